@@ -22,7 +22,9 @@ TIMED = {
     "achieved_occupancy": "sm__warps_active.avg.pct_of_peak_sustained_active",
     "ipc": "smsp__inst_executed.avg.per_cycle_active",
     "sm__cycles_active.max": "sm__cycles_active.max",
+    "gpu__time_duration.sum": "gpu__time_duration.sum",
 }
+DOT = ("dot", "scenarios", "dot", "824")
 PRINTED_PRECISION = 0.00501  # ncu prints two decimals
 
 
@@ -45,36 +47,64 @@ class CounterTest(GpuTest):
 
 @unittest.skipUnless(shutil.which("ncu"), "Nsight Compute is not on the PATH")
 class AgainstNsightCompute(CounterTest):
-    def ask_ncu(self, kernel, name, *arguments):
+    def ask_ncu(self, metrics, kernel, name, *arguments):
         """It is told to leave the clocks and caches alone, as cutline does."""
         command = ["ncu", "--clock-control=none", "--cache-control=none", "--csv", "--page=raw"]
         command += [f"--kernel-name=regex:{kernel}", "--print-units=base"]
-        command += ["--metrics=" + ",".join((EXACT | TIMED).values())]
+        command += ["--metrics=" + ",".join(metrics.values())]
         printed = subprocess.check_output([*command, program(name), *arguments], text=True, timeout=60)
         return list(csv.DictReader(line for line in printed.splitlines() if line.startswith('"')))[1:]
 
-    def compare(self, runs, kernel, *command):
-        ours = {metric: [] for metric in EXACT | TIMED}
-        theirs = {metric: [] for metric in EXACT | TIMED}
+    def ask_both(self, metrics, runs, kernel, *command):
+        """For each metric, cutline's values and Nsight Compute's, from runs that take turns."""
+        values = {metric: ([], []) for metric in metrics}
         for _ in range(runs):
-            self.measure(*command, metrics=",".join(["basic", *ours]), options=["--kernel", kernel])
-            launches = self.ask_ncu(kernel, *command)
-            for metric, modern in (EXACT | TIMED).items():
-                ours[metric] += self.counters(metric)
-                theirs[metric] += [float(launch[modern].replace(",", "")) for launch in launches]
-        for metric in ours:
-            print(f"{metric}: cutline {ours[metric]}, ncu {theirs[metric]}")
-            with self.subTest(metric):
-                self.assertEqual(len(ours[metric]), len(theirs[metric]))
-                apart = abs(statistics.median(ours[metric]) - statistics.median(theirs[metric]))
-                spread = sum(max(values) - min(values) for values in (ours[metric], theirs[metric]))
-                self.assertLessEqual(apart, PRINTED_PRECISION + (spread if metric in TIMED else 0))
+            self.measure(*command, metrics=",".join(metrics), options=["--kernel", kernel])
+            launches = self.ask_ncu(metrics, kernel, *command)
+            for metric, (ours, theirs) in values.items():
+                ours += self.counters(metric)
+                theirs += [float(launch[metrics[metric]].replace(",", "")) for launch in launches]
+        for metric, (ours, theirs) in values.items():
+            print(f"{metric}: cutline {sorted(round(value, 3) for value in ours)}, ncu {sorted(theirs)}")
+            self.assertEqual(len(ours), len(theirs), metric)
+            self.assertGreaterEqual(len(ours), runs, metric)
+        return values
 
-    def test_dot(self):
-        self.compare(3, "dot", "scenarios", "dot", "824")
+    def assert_equal_counts(self, values):
+        for metric in EXACT:
+            with self.subTest(metric):
+                for ours, theirs in zip(*values[metric], strict=True):
+                    self.assertAlmostEqual(ours, theirs, delta=PRINTED_PRECISION)
+
+    def assert_within_spread(self, values):
+        for metric in TIMED:
+            with self.subTest(metric):
+                ours, theirs = values[metric]
+                spread = sum(max(runs) - min(runs) for runs in (ours, theirs))
+                self.assertAlmostEqual(
+                    statistics.median(ours), statistics.median(theirs), delta=PRINTED_PRECISION + spread
+                )
+
+    def test_dot_in_one_pass(self):
+        """Nothing is replayed, so both tools find the caches as the program left them."""
+        values = self.ask_both(TIMED, 10, *DOT)
+        self.assertEqual(self.column("SELECT passes FROM counter_launches"), [1])
+        self.assert_within_spread(values)
+
+    def test_dot_replayed(self):
+        """A stray wait for memory adds a third to this kernel's cycles, and replay decides how often.
+
+        Such a wait never shortens a run, so the quickest runs are the ones to compare.
+        """
+        values = self.ask_both(EXACT | TIMED, 20, *DOT)
+        self.assert_equal_counts(values)
+        ours, theirs = values["sm__cycles_active.max"]
+        self.assertAlmostEqual(min(ours) / min(theirs), 1, delta=0.07)
 
     def test_nvrtc(self):
-        self.compare(1, ".", "counted", "nvrtc")
+        values = self.ask_both(EXACT | TIMED, 2, ".", "counted", "nvrtc")
+        self.assert_equal_counts(values)
+        self.assert_within_spread(values)
         self.assertLess(self.counters("warp_execution_efficiency")[0], 90)
 
 
