@@ -105,7 +105,7 @@ static void converse(struct session *session)
             has_changed |= viewer_refresh(viewer);
         }
         if (!has_changed && viewer_has_work(viewer)) {
-            union_work(&viewer->unions, viewer->trace);
+            viewer_work(viewer);
             has_changed = !viewer_has_work(viewer);
         }
         if (has_changed && !viewer->quit)

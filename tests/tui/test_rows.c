@@ -69,6 +69,52 @@ static void crowded_ranges_mark_their_work_and_not_the_pause(void **state)
     scene_close(viewer);
 }
 
+/* Returns how many columns of the projected ranges are marked, and checks that each has work under it. */
+static int count_marked(struct viewer *viewer, const struct canvas *canvas, const bool *has_work)
+{
+    int y =
+        layout_row_y(viewer, rows_find(&viewer->rows, &viewer->tree, tree_find(&viewer->tree, "r2.0"), 0));
+    int marked = 0;
+    for (int column = 0; column < viewer->axis.width; column++) {
+        bool is_marked = canvas_at(canvas, viewer->layout.timeline.x + column, y)->character == U'░';
+        assert_true(!is_marked || has_work[column]);
+        marked += is_marked;
+    }
+    return marked;
+}
+
+/* Twelve bursts of ranges on forty streams. Each burst's last kernel, on a quiet stream, outlasts the rest.
+ */
+static void crowds_on_many_streams_are_finished_between_keys(void **state)
+{
+    const int64_t period_ns = 10000 * US, busy_ns = 5000 * US;
+    struct scene scene = scene_begin(WRITER_BULK);
+    for (int64_t burst_ns = 0; burst_ns < 12 * period_ns; burst_ns += period_ns)
+        for (int i = 0; i < 80; i++) {
+            int64_t ns = burst_ns + 10 * US * i;
+            scene_event(&scene, scene.ranges, CATEGORY_RANGE, "step", ns, ns + 9 * US);
+            scene_launch(&scene, i % 2 ? 20 + i / 2 : 7, "work", ns + US, ns + 8 * US,
+                         i == 79 ? burst_ns + busy_ns : ns + 9 * US);
+        }
+    struct viewer *viewer = scene_view(scene_finish(&scene), 200, 30, UNICODE);
+    struct canvas canvas = {0};
+    viewer_draw(viewer, &canvas);
+    bool has_work[200] = {0};
+    int wanted = 0;
+    for (int64_t burst_ns = 0; burst_ns < 12 * period_ns; burst_ns += period_ns)
+        for (int column = axis_column(&viewer->axis, burst_ns + 8 * US);
+             column <= axis_column(&viewer->axis, burst_ns + busy_ns - 1); column++, wanted++)
+            has_work[column] = true;
+    assert_in_range(count_marked(viewer, &canvas, has_work), 12, wanted - 1);
+    while (viewer_has_work(viewer))
+        viewer_work(viewer);
+    viewer_draw(viewer, &canvas);
+    assert_int_equal(count_marked(viewer, &canvas, has_work), wanted);
+    assert_false(viewer_has_work(viewer));
+    canvas_free(&canvas);
+    scene_close(viewer);
+}
+
 static void a_name_does_not_follow_a_run_of_other_kernels(void **state)
 {
     struct scene scene = scene_begin(WRITER_BULK);
@@ -139,6 +185,7 @@ int main(void)
         cmocka_unit_test(threads_are_told_apart_on_a_narrow_screen),
         cmocka_unit_test(overhead_is_named_only_where_there_is_some),
         cmocka_unit_test(crowded_ranges_mark_their_work_and_not_the_pause),
+        cmocka_unit_test(crowds_on_many_streams_are_finished_between_keys),
         cmocka_unit_test(a_name_does_not_follow_a_run_of_other_kernels),
         cmocka_unit_test(a_connector_leaves_its_sign_whole),
         cmocka_unit_test(fitting_a_call_scrolls_to_the_stream_of_its_work),

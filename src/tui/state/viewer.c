@@ -68,6 +68,7 @@ static void forget(struct viewer *viewer)
     map_free(&viewer->projections);
     vec_free(&viewer->overview);
     union_free(&viewer->unions);
+    crowds_forget(&viewer->crowds);
     viewer->axis.width = 0;
     viewer->stats_table.is_current = false;
     viewer->findings_list.is_current = false;
@@ -192,16 +193,25 @@ void viewer_draw(struct viewer *viewer, struct canvas *canvas)
 {
     canvas_reset(canvas, viewer->width, viewer->height, viewer->look);
     union_begin_frame(&viewer->unions);
+    crowds_forget(&viewer->crowds);
     viewer->view->draw(viewer, canvas);
     chrome_draw(viewer, canvas);
+}
+
+void viewer_work(struct viewer *viewer)
+{
+    if (viewer->crowds.jobs.count)
+        crowds_work(viewer);
+    else
+        union_work(&viewer->unions, viewer->trace);
 }
 
 void viewer_draw_exactly(struct viewer *viewer, struct canvas *canvas)
 {
     viewer_draw(viewer, canvas);
-    if (!viewer->unions.jobs.count)
-        return;
-    while (viewer->unions.jobs.count)
-        union_work(&viewer->unions, viewer->trace);
-    viewer_draw(viewer, canvas);
+    bool is_rough = false;
+    for (; viewer->unions.jobs.count || viewer->crowds.jobs.count; is_rough = true)
+        viewer_work(viewer);
+    if (is_rough)
+        viewer_draw(viewer, canvas);
 }

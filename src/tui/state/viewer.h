@@ -12,6 +12,7 @@
 #include "tui/state/search.h"
 #include "tui/terminal/keys.h"
 #include "tui/timeline/axis.h"
+#include "tui/timeline/crowds.h"
 #include "tui/timeline/nicknames.h"
 #include "tui/timeline/rows.h"
 #include "tui/timeline/union.h"
@@ -94,6 +95,7 @@ struct viewer {
     struct map projections;  /* see projection.c */
     union_sum_list overview; /* see overview.c */
     struct unions unions;
+    struct crowds crowds;
     struct window automatic; /* the window that the viewer last chose itself */
 };
 
@@ -107,14 +109,16 @@ void viewer_input(struct viewer *viewer, struct input input);
 /* Takes in what a live trace has gained, unless paused, and says whether to draw again. */
 bool viewer_refresh(struct viewer *viewer);
 void viewer_draw(struct viewer *viewer, struct canvas *canvas);
-/* The same, however long it takes to count the overlap in every column. */
+/* The same, with no work left for later, however long that takes. */
 void viewer_draw_exactly(struct viewer *viewer, struct canvas *canvas);
-/* Whether the last frame left work that union_work can do between keys. That of a trace which is being
+/* Whether the last frame left work that viewer_work can do between keys. That of a trace which is being
  * followed would be out of date before it was done. */
 static inline bool viewer_has_work(const struct viewer *viewer)
 {
-    return viewer->unions.jobs.count && !viewer->following;
+    return (viewer->unions.jobs.count || viewer->crowds.jobs.count) && !viewer->following;
 }
+/* Does about a millisecond of it. Draw again once there is none. */
+void viewer_work(struct viewer *viewer);
 
 /* Brings the layout, the rows and the axis up to date with the state. */
 void viewer_settle(struct viewer *viewer);

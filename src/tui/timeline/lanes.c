@@ -323,7 +323,9 @@ static void gather_projection(struct painter *painter, const struct row *row, bo
 {
     struct viewer *viewer = painter->viewer;
     projected_list ranges = {0}, crowds = {0};
-    projection_in_view(viewer, viewer_node(viewer, row), row->lane, &ranges, &crowds);
+    struct filter asked;
+    projection_in_view(viewer, viewer_node(viewer, row), row->lane, &ranges, &asked);
+    crowds_in_view(viewer, viewer_node(viewer, row), &asked, &crowds);
     int64_t covered_ns = INT64_MIN;
     vec_each (each, &ranges) {
         count_projected(painter, each, covered_ns);

@@ -1,10 +1,10 @@
 #include "tui/timeline/projection.h"
 
 #include "explain/calls/enclosing.h"
+#include "tui/state/viewer.h"
 
 enum {
     MIN_COLUMNS_PER_RANGE = 2,
-    COLUMNS_PER_CROWD = 4,
     MAX_TRIES = 256, /* of another thread's work, or of ranges without any, before giving up */
     MAX_REMEMBERED = 1 << 16
 };
@@ -54,11 +54,15 @@ static bool outermost_op(struct viewer *viewer, const struct filter *work, const
     return false;
 }
 
-static bool compute(struct viewer *viewer, const struct event *range, int64_t device, struct projected *out)
+static bool compute(struct viewer *viewer, const struct event *range, int64_t device, int32_t stream,
+                    struct projected *out)
 {
     struct filter work;
     struct event first, last, latest;
-    if (!work_filter(viewer->trace, range, &work) || !outermost_op(viewer, &work, range, device, 1, &first))
+    if (!work_filter(viewer->trace, range, &work))
+        return false;
+    work.track = stream;
+    if (!outermost_op(viewer, &work, range, device, 1, &first))
         return false;
     if (!outermost_op(viewer, &work, range, device, -1, &last))
         last = first;
@@ -69,15 +73,26 @@ static bool compute(struct viewer *viewer, const struct event *range, int64_t de
     return true;
 }
 
-/* The map holds the start under the range's id and the end under its negative; UNKNOWN means no work. `key`
- * tells apart what is asked of one range. */
-static bool recall(struct viewer *viewer, const struct event *range, int64_t device, int64_t key,
+static int64_t key_of(const struct event *range, int64_t device, int32_t stream)
+{
+    int64_t question[] = {device, stream, range->end_ns};
+    return (int64_t)hash_bytes(question, sizeof question);
+}
+
+bool projection_is_known(struct viewer *viewer, const struct event *range, int64_t device)
+{
+    return map_find(&viewer->projections, range->id, key_of(range, device, 0)) != NULL;
+}
+
+/* The map holds the start under the range's id and the end under its negative; UNKNOWN means no work. */
+bool projection_on(struct viewer *viewer, const struct event *range, int64_t device, int32_t stream,
                    struct projected *out)
 {
     struct map *known = &viewer->projections;
+    int64_t key = key_of(range, device, stream);
     if (!map_find(known, range->id, key)) {
         struct projected found = {.start_ns = UNKNOWN};
-        compute(viewer, range, device, &found);
+        compute(viewer, range, device, stream, &found);
         if (known->count > MAX_REMEMBERED)
             map_free(known);
         *map_slot(known, range->id, key) = found.start_ns;
@@ -91,7 +106,7 @@ static bool recall(struct viewer *viewer, const struct event *range, int64_t dev
 
 bool projection_of(struct viewer *viewer, const struct event *range, int64_t device, struct projected *out)
 {
-    return event_is(range, CATEGORY_BIT(CATEGORY_RANGE)) && recall(viewer, range, device, device, out);
+    return event_is(range, CATEGORY_BIT(CATEGORY_RANGE)) && projection_on(viewer, range, device, 0, out);
 }
 
 /* When the work on the axis was launched, at the earliest: a queue can be many screens deep. */
@@ -136,38 +151,8 @@ static int compare_starts(const void *left, const void *right)
     return COMPARE(((const struct projected *)left)->start_ns, ((const struct projected *)right)->start_ns);
 }
 
-/* Slices lie on a lattice, so that panning finds most of them remembered. Before the window they are as wide
- * as it takes to keep them few. */
-static int64_t slice_end_ns(const struct axis *axis, int64_t from_ns, int64_t ns)
-{
-    int64_t slice_ns = axis->window.cell_ns * COLUMNS_PER_CROWD, before_ns = axis->window.start_ns - from_ns;
-    if (ns >= axis->window.start_ns)
-        return (ns / slice_ns + 1) * slice_ns;
-    while (before_ns / axis->width * COLUMNS_PER_CROWD > slice_ns)
-        slice_ns *= 2;
-    return MIN((ns / slice_ns + 1) * slice_ns, axis->window.start_ns);
-}
-
-/* Projects the ranges that start in each slice of time as if they were one. */
-static void project_crowds(struct viewer *viewer, struct filter ranges, int64_t device, projected_list *out)
-{
-    struct event first, last = {.start_ns = INT64_MIN};
-    struct projected crowd;
-    int64_t long_ns = ranges.min_duration_ns; /* a range as long as this is projected by itself */
-    ranges.min_duration_ns = 0;
-    while (events_next(viewer->trace, &ranges, last.start_ns, last.id, &first) &&
-           events_previous(viewer->trace, &ranges,
-                           slice_end_ns(&viewer->axis, ranges.from_ns, first.start_ns), 0, &last)) {
-        first.end_ns = event_duration_ns(&last) < long_ns ? last.end_ns : last.start_ns;
-        int64_t key = (int64_t)hash_bytes((int64_t[]){device, first.end_ns}, 2 * sizeof(int64_t));
-        if (recall(viewer, &first, device, key, &crowd) &&
-            axis_shows(&viewer->axis, crowd.start_ns, crowd.end_ns))
-            vec_push(out, crowd);
-    }
-}
-
 void projection_in_view(struct viewer *viewer, const struct node *node, int lane, projected_list *out,
-                        projected_list *crowds)
+                        struct filter *asked)
 {
     const struct axis *axis = &viewer->axis;
     struct filter ranges = axis_filter(axis, node->track, lane);
@@ -186,8 +171,8 @@ void projection_in_view(struct viewer *viewer, const struct node *node, int lane
             vec_push(out, *each);
     vec_free(&gathering.ranges);
     vec_sort(out, compare_starts);
-    if (crowds && ranges.min_duration_ns)
-        project_crowds(viewer, ranges, node->device, crowds);
+    if (asked)
+        *asked = ranges;
 }
 
 bool projection_step(struct viewer *viewer, const struct node *node, int lane, int direction,

@@ -1,7 +1,9 @@
 /* Ranges projected onto a GPU: from the first to the last of the work that was launched inside them. */
 #pragma once
 
-#include "tui/state/viewer.h"
+#include "tui/timeline/rows.h"
+
+struct viewer;
 
 struct projected {
     struct event range;
@@ -12,11 +14,16 @@ typedef VEC(struct projected) projected_list;
 
 /* Leaves `out` alone and returns false if the range launched nothing on this device. */
 bool projection_of(struct viewer *viewer, const struct event *range, int64_t device, struct projected *out);
+/* The same for the track of one stream, or with 0 for all. The range's end may have been moved. */
+bool projection_on(struct viewer *viewer, const struct event *range, int64_t device, int32_t stream,
+                   struct projected *out);
+/* Whether the answer for all streams is remembered. */
+bool projection_is_known(struct viewer *viewer, const struct event *range, int64_t device);
 
 /* Appends one lane's ranges whose work is on the axis, in order. Where they are too many to tell apart it
- * gives only the longest, and appends to `crowds`, unless NULL, stretches that hold the work of the rest. */
+ * gives only the longest. `asked`, unless NULL, gets the filter that chose them. */
 void projection_in_view(struct viewer *viewer, const struct node *node, int lane, projected_list *out,
-                        projected_list *crowds);
+                        struct filter *asked);
 
 /* The lane's next or previous range that has work here, from the place (start_ns, id) on the host. */
 bool projection_step(struct viewer *viewer, const struct node *node, int lane, int direction,
