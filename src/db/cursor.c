@@ -1,9 +1,10 @@
 /* Reads events in order by keeping a heap of what is still to come: nodes not yet opened, under their
- * first start, and open leaves, under their next event. */
+ * first start, and open leaves, under their next event. Going backward, it keeps the places negated. */
 #include "db/match.h"
 
 struct pending {
-    int64_t start_ns, id; /* id is 0 for a node not yet opened, which puts it before events of that start */
+    int64_t start_ns,
+        id; /* a node not yet opened has the least id, which puts it before events of that start */
     struct lane *lane;
     size_t summary;    /* for such a node, its place in `summaries` */
     struct node *leaf; /* pinned */
@@ -13,6 +14,8 @@ struct pending {
 struct cursor {
     struct trace *trace;
     struct filter filter;
+    int direction;
+    int64_t start_ns, id; /* the place that it set out from */
     VEC(struct pending) heap;
     summary_list summaries;
     VEC(size_t) free_summaries;
@@ -53,7 +56,9 @@ static void pop(struct cursor *cursor)
 
 static void push_node(struct cursor *cursor, struct lane *lane, const struct summary *summary)
 {
-    if (!match_summary(&cursor->filter, lane, summary))
+    bool forward = cursor->direction > 0;
+    if ((forward ? summary->last_start_ns < cursor->start_ns : summary->first_start_ns > cursor->start_ns) ||
+        !match_summary(&cursor->filter, lane, summary))
         return;
     size_t place = cursor->summaries.count;
     if (cursor->free_summaries.count) {
@@ -62,18 +67,28 @@ static void push_node(struct cursor *cursor, struct lane *lane, const struct sum
     } else {
         vec_push(&cursor->summaries, *summary);
     }
-    push(cursor, (struct pending){.start_ns = summary->first_start_ns, .lane = lane, .summary = place});
+    push(cursor, (struct pending){.start_ns = forward ? summary->first_start_ns : -summary->last_start_ns,
+                                  .id = INT64_MIN,
+                                  .lane = lane,
+                                  .summary = place});
+}
+
+static const struct event *take(const struct cursor *cursor, struct run *run)
+{
+    return cursor->direction > 0 ? run->first++ : --run->end;
 }
 
 /* Moves an open leaf on to its next match, or releases it and returns false. */
 static bool settle(struct cursor *cursor, struct pending *open)
 {
-    for (; open->run.first < open->run.end; open->run.first++)
-        if (match_event(cursor->trace, &cursor->filter, open->run.first)) {
-            open->start_ns = open->run.first->start_ns;
-            open->id = open->run.first->id;
+    for (struct run rest = open->run; rest.first < rest.end; open->run = rest) {
+        const struct event *event = take(cursor, &rest);
+        if (match_event(cursor->trace, &cursor->filter, event)) {
+            open->start_ns = cursor->direction * event->start_ns;
+            open->id = cursor->direction * event->id;
             return true;
         }
+    }
     index_release(open->leaf);
     return false;
 }
@@ -89,7 +104,8 @@ static void open_top(struct cursor *cursor)
         return;
     if (node->level == 0) {
         top.leaf = node;
-        top.run = match_run(&cursor->filter, top.lane, node);
+        top.run = run_beyond(match_run(&cursor->filter, top.lane, node), cursor->direction, cursor->start_ns,
+                             cursor->id);
         if (settle(cursor, &top))
             push(cursor, top);
         return;
@@ -99,15 +115,21 @@ static void open_top(struct cursor *cursor)
     index_release(node);
 }
 
-struct cursor *events_open(struct trace *trace, const struct filter *filter)
+struct cursor *events_open_from(struct trace *trace, const struct filter *filter, int direction,
+                                int64_t start_ns, int64_t id)
 {
     struct cursor *cursor = xcalloc(1, sizeof *cursor);
-    cursor->trace = trace;
-    cursor->filter = *filter;
+    *cursor = (struct cursor){
+        .trace = trace, .filter = *filter, .direction = direction, .start_ns = start_ns, .id = id};
     vec_each (lane, index_track_lanes(trace, filter->track))
         for (size_t i = 0; match_lane(filter, *lane) && i <= (*lane)->roots.count; i++)
             push_node(cursor, *lane, lane_root(*lane, i));
     return cursor;
+}
+
+struct cursor *events_open(struct trace *trace, const struct filter *filter)
+{
+    return events_open_from(trace, filter, 1, INT64_MIN, 0);
 }
 
 bool events_read(struct cursor *cursor, struct event *out)
@@ -117,7 +139,7 @@ bool events_read(struct cursor *cursor, struct event *out)
     if (!cursor->heap.count)
         return false;
     struct pending *top = &cursor->heap.items[0];
-    *out = *top->run.first++;
+    *out = *take(cursor, &top->run);
     if (settle(cursor, top))
         sink_top(cursor);
     else

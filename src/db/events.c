@@ -92,13 +92,11 @@ static bool is_backward(enum goal goal)
 static void search_leaf(struct search *search, const struct node *leaf)
 {
     struct run run = match_run(search->filter, search->lane, leaf);
-    if (search->goal == GOAL_NEXT)
-        run.first = run_seek(run, search->start_ns, search->id + (search->id < INT64_MAX));
-    else if (search->goal == GOAL_PREVIOUS)
-        run.end = run_seek(run, search->start_ns, search->id);
-    bool first_is_best = search->goal == GOAL_NEXT || search->goal == GOAL_PREVIOUS ||
-                         (search->goal == GOAL_LAST_TO_END && leaf->ends_ascend);
-    bool backward = is_backward(search->goal);
+    bool backward = is_backward(search->goal),
+         has_place = search->goal == GOAL_NEXT || search->goal == GOAL_PREVIOUS;
+    if (has_place)
+        run = run_beyond(run, backward ? -1 : 1, search->start_ns, search->id);
+    bool first_is_best = has_place || (search->goal == GOAL_LAST_TO_END && leaf->ends_ascend);
     while (run.first < run.end && !search->stopped)
         if (consider(search, backward ? --run.end : run.first++) && first_is_best)
             return;

@@ -42,6 +42,9 @@ bool events_each(struct trace *trace, const struct filter *filter,
 /* Every match in order, in bounded memory. Other queries may run while cursors are open. */
 struct cursor;
 struct cursor *events_open(struct trace *trace, const struct filter *filter);
+/* Only those after (direction 1) or before (-1) a place, nearest first. */
+struct cursor *events_open_from(struct trace *trace, const struct filter *filter, int direction,
+                                int64_t start_ns, int64_t id);
 bool events_read(struct cursor *cursor, struct event *out);
 void events_close(struct cursor *cursor);
 

@@ -73,7 +73,8 @@ struct run match_run(const struct filter *filter, const struct lane *lane, const
     return run;
 }
 
-const struct event *run_seek(struct run run, int64_t start_ns, int64_t id)
+/* The first event of the run that does not precede the place. */
+static const struct event *run_seek(struct run run, int64_t start_ns, int64_t id)
 {
     while (run.first < run.end) {
         const struct event *middle = run.first + (run.end - run.first) / 2;
@@ -83,4 +84,10 @@ const struct event *run_seek(struct run run, int64_t start_ns, int64_t id)
             run.end = middle;
     }
     return run.first;
+}
+
+struct run run_beyond(struct run run, int direction, int64_t start_ns, int64_t id)
+{
+    return direction > 0 ? (struct run){run_seek(run, start_ns, id + (id < INT64_MAX)), run.end}
+                         : (struct run){run.first, run_seek(run, start_ns, id)};
 }

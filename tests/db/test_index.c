@@ -105,6 +105,19 @@ static bool add_id(void *sum, const struct event *event)
     return true;
 }
 
+static void check_cursor_from(const struct sample *sample, const struct filter *filter,
+                              const struct event *place, int direction)
+{
+    struct cursor *cursor = events_open_from(sample->trace, filter, direction, place->start_ns, place->id);
+    struct event got;
+    for (int64_t i = place - sample->events.items + direction; i >= 0 && i < (int64_t)sample->events.count;
+         i += direction)
+        if (matches(sample->trace, filter, &sample->events.items[i]))
+            assert_int_equal(events_read(cursor, &got) ? got.id : 0, sample->events.items[i].id);
+    assert_false(events_read(cursor, &got));
+    events_close(cursor);
+}
+
 static void check_filter(const struct sample *sample, const struct filter *filter, const struct event *place)
 {
     struct trace *trace = sample->trace;
@@ -127,6 +140,8 @@ static void check_filter(const struct sample *sample, const struct filter *filte
     }
     assert_false(events_read(cursor, &got));
     events_close(cursor);
+    check_cursor_from(sample, filter, place, 1);
+    check_cursor_from(sample, filter, place, -1);
     events_each(trace, filter, add_id, &visited);
     assert_int_equal(visited, ids);
     assert_int_equal(events_next(trace, filter, place->start_ns, place->id, &got) ? got.id : 0, next);

@@ -19,21 +19,19 @@ static uint32_t kind_of(const struct event *event)
 }
 
 struct walk {
-    struct event place;
-    int64_t passed;
-    bool forward, ended;
+    struct cursor *cursor;
+    int64_t id, passed;
+    bool ended;
 };
 
-static void step(struct trace *trace, const struct filter *filter, struct walk *walk,
-                 duration_list *durations)
+static void step(struct walk *walk, duration_list *durations)
 {
     struct event found;
-    walk->ended = !(walk->forward ? events_next : events_previous)(trace, filter, walk->place.start_ns,
-                                                                   walk->place.id, &found);
+    walk->ended = !events_read(walk->cursor, &found);
     if (walk->ended)
         return;
-    walk->passed += MIN(llabs(found.id - walk->place.id), SKIPPED_GAP);
-    walk->place = found;
+    walk->passed += MIN(llabs(found.id - walk->id), SKIPPED_GAP);
+    walk->id = found.id;
     if (!found.unfinished)
         vec_push(durations, event_duration_ns(&found));
 }
@@ -45,15 +43,20 @@ static bool gather_namesakes(struct trace *trace, const struct event *event, int
     bool *names = xcalloc(trace_name_count(trace) + 1, sizeof *names);
     names[event->name] = true;
     struct filter filter = {.categories = kind_of(event), .names = names};
-    struct walk later = {.place = *event, .forward = true}, earlier = {.place = *event};
+    struct walk later = {.cursor = events_open_from(trace, &filter, 1, event->start_ns, event->id),
+                         .id = event->id};
+    struct walk earlier = {.cursor = events_open_from(trace, &filter, -1, event->start_ns, event->id),
+                           .id = event->id};
     vec_push(durations, event_duration_ns(event));
     for (bool forward = true; !(later.ended && earlier.ended); forward = !forward) {
         if (durations->count == (size_t)limit || later.passed + earlier.passed > limit * PASSED_PER_EVENT)
             break;
         struct walk *walk = forward ? &later : &earlier;
         if (!walk->ended)
-            step(trace, &filter, walk, durations);
+            step(walk, durations);
     }
+    events_close(later.cursor);
+    events_close(earlier.cursor);
     free(names);
     return later.ended && earlier.ended;
 }
