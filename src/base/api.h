@@ -34,6 +34,12 @@ enum api_class {
     API_RESET, /* destroys a context */
 };
 
+/* Whether calls of this class queue an operation. */
+static inline bool api_makes_work(enum api_class class)
+{
+    return class == API_LAUNCH || class == API_GRAPH_LAUNCH || class == API_COPY || class == API_MEMSET;
+}
+
 /* Takes a name with or without suffixes. */
 enum api_class api_classify(const char *name);
 /* The length of the name without its _v3020, _v2, _ptsz and _ptds suffixes. */

@@ -5,6 +5,7 @@
 #include "db/model.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -56,8 +57,22 @@ static int run(int argc, char **argv)
     return verb ? verb->run(verb, argc - 1, argv + 1) : verb_view.run(&verb_view, argc, argv);
 }
 
+static void do_nothing(int number)
+{
+    (void)number;
+}
+
+/* A write past `ulimit -f` then fails, and is reported. A handler, unlike SIG_IGN, does not pass on to the
+ * programs that cutline starts. */
+static void survive_size_limit(void)
+{
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
+}
+
 int main(int argc, char **argv)
 {
+    survive_size_limit();
     int status = run(argc - 1, argv + 1);
     errno = 0;
     if (fflush(stdout) != 0 || ferror(stdout)) {

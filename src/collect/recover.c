@@ -18,19 +18,12 @@ static bool is_running(int64_t pid)
     return name_end && name_end[1] && name_end[2] != 'Z';
 }
 
-static int64_t number_in(struct trace *trace, const char *key)
-{
-    const char *text = trace_property(trace, 0, key);
-    int64_t value;
-    return text && units_parse_integer(text, &value) ? value : UNKNOWN;
-}
-
 /* Closes drain->earlier, and the writer. */
 static bool drain_rest(struct drain *drain, bool *running, struct error *error)
 {
     *running = is_running(drain->folder->settings->program_pid);
-    drain->commit = number_in(drain->earlier, PROPERTY_SPOOL_COMMIT);
-    drain->end_ns = number_in(drain->earlier, PROPERTY_END_NS);
+    drain->commit = trace_number(drain->earlier, PROPERTY_SPOOL_COMMIT);
+    drain->end_ns = trace_number(drain->earlier, PROPERTY_END_NS);
     writer_notice(drain->writer, &(struct notice){NOTICE_OTHER, UNKNOWN, UNKNOWN,
                                                   "The recorder stopped before the program did. The rest of "
                                                   "the trace was recovered from its spool."});
@@ -56,8 +49,8 @@ static bool recover(struct spool_folder *folder, const char *live_path, bool *ru
     struct drain drain = {.folder = folder, .trace_path = live_path, .earlier = trace_open(live_path, error)};
     if (!drain.earlier)
         return false;
-    bool matches = number_in(drain.earlier, PROPERTY_EPOCH_NS) == folder->settings->epoch_ns &&
-                   number_in(drain.earlier, PROPERTY_SPOOL_COMMIT) > 0;
+    bool matches = trace_number(drain.earlier, PROPERTY_EPOCH_NS) == folder->settings->epoch_ns &&
+                   trace_number(drain.earlier, PROPERTY_SPOOL_COMMIT) > 0;
     bool live = trace_is_live(drain.earlier);
     if (matches && live && (drain.writer = writer_resume(live_path, error)))
         return drain_rest(&drain, running, error);

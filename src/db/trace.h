@@ -37,6 +37,8 @@ const struct notice *trace_notices(const struct trace *trace, size_t *count);
 bool trace_has_notice(const struct trace *trace, enum notice_kind kind, int64_t process);
 const struct property *trace_properties(const struct trace *trace, size_t *count);
 const char *trace_property(const struct trace *trace, int64_t process, const char *key); /* or NULL */
+/* A property of the whole trace that is an integer, or UNKNOWN. */
+int64_t trace_number(const struct trace *trace, const char *key);
 
 struct extent {
     int64_t count, start_ns, end_ns; /* of timed events; all 0 if there are none */

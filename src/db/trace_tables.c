@@ -83,6 +83,13 @@ const char *trace_property(const struct trace *trace, int64_t process, const cha
     return NULL;
 }
 
+int64_t trace_number(const struct trace *trace, const char *key)
+{
+    const char *text = trace_property(trace, 0, key);
+    int64_t value;
+    return text && units_parse_integer(text, &value) ? value : UNKNOWN;
+}
+
 static struct extent extent_of(const lane_list *lanes, uint32_t categories)
 {
     struct summary total = {0};

@@ -72,7 +72,8 @@ struct nsys_tables {
 static bool check(struct nsys_tables *tables, int result, int wanted)
 {
     if (result != wanted && !tables->failed) {
-        error_format(&tables->failure, "%s", sqlite3_errmsg(tables->db));
+        int system = sqlite3_errcode(tables->db) == SQLITE_IOERR ? sqlite3_system_errno(tables->db) : 0;
+        error_format(&tables->failure, "%s", system ? strerror(system) : sqlite3_errmsg(tables->db));
         tables->failed = true;
     }
     return !tables->failed;

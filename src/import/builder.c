@@ -248,15 +248,10 @@ static int32_t call_detail_id(struct builder *builder, const struct call_detail 
     return builder->last_detail_id;
 }
 
-static bool makes_work(enum api_class class)
-{
-    return class == API_LAUNCH || class == API_GRAPH_LAUNCH || class == API_COPY || class == API_MEMSET;
-}
-
 static void tally_success(struct process_tally *tally, enum api_class class)
 {
     bool launches = (class == API_LAUNCH || class == API_GRAPH_LAUNCH) && !tally->open_captures;
-    tally->work_calls += makes_work(class);
+    tally->work_calls += api_makes_work(class);
     tally->launches += launches && class == API_LAUNCH; /* a graph may hold nothing but copies */
     tally->launches_since_op += launches;
     tally->open_captures += class == API_BEGIN_CAPTURE;

@@ -3,7 +3,6 @@
 import gzip
 import json
 import resource
-import signal
 import sqlite3
 import unittest
 from collections import defaultdict
@@ -56,7 +55,6 @@ def awkward():
 
 
 def limit_file_size():
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
 
 

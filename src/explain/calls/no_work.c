@@ -7,11 +7,6 @@ enum {
     MOST_SYNCS_READ = 64
 };
 
-bool no_work_expects_work(enum api_class class)
-{
-    return class == API_LAUNCH || class == API_GRAPH_LAUNCH || class == API_COPY || class == API_MEMSET;
-}
-
 /* Imports do not say which calls were captured. With no work to show, one made during a capture was, in
  * whichever stream: others join a capture through events. */
 static bool is_capture_open(struct explainer *explainer, const struct event *call, int32_t track)
@@ -81,7 +76,7 @@ enum no_work no_work_reason(struct explainer *explainer, const struct event *cal
     struct call_detail detail = *trace_call_detail(explainer->trace, call);
     if (class == API_FREE || class == API_FREE_HOST || class == API_FREE_ASYNC)
         return detail.destination == 0 ? NO_WORK_NULL_POINTER : NO_WORK_NONE;
-    if (!no_work_expects_work(class))
+    if (!api_makes_work(class))
         return NO_WORK_NONE;
     if (call->category == CATEGORY_CALL_FAILED)
         return NO_WORK_FAILED;

@@ -7,8 +7,6 @@
 enum no_work no_work_reason(struct explainer *explainer, const struct event *call, enum rule_id rule);
 /* The reason as a phrase: "captured into a graph", with "likely" unless the trace states the capture. */
 const char *no_work_phrase(enum no_work no_work, bool capture_stated);
-/* Whether calls of this class queue an operation. */
-bool no_work_expects_work(enum api_class class);
 
 struct no_work_group {
     int32_t call_name, kernel_name; /* kernel_name is 0 if there is none, or the trace does not say */

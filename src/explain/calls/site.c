@@ -295,11 +295,6 @@ const struct frame *site_of_stack(struct trace *trace, int64_t stack)
     return &definition;
 }
 
-const struct frame *site_of_call(struct trace *trace, const struct event *call)
-{
-    return site_of_stack(trace, trace_call_detail(trace, call)->stack);
-}
-
 /* Where the name of an operator begins, or NULL. One among the template arguments is some other function. */
 static const char *operator_name(const char *function)
 {

@@ -9,10 +9,9 @@
  * library and site-packages are not. A frame with a line is preferred to one further in that has none. */
 const struct frame *site_in_frames(const struct frame *frames, size_t count);
 
-/* The same for a stack id (UNKNOWN and 0 give NULL) or for a call. Each asks trace_stack, and the frame
+/* The same for a stack id (UNKNOWN and 0 give NULL). It asks trace_stack, and the frame
  * lasts as long as that result. To go over many calls, group them by call_detail.stack first. */
 const struct frame *site_of_stack(struct trace *trace, int64_t stack);
-const struct frame *site_of_call(struct trace *trace, const struct event *call);
 
 /* Whether a stack's lines are where its functions begin, and not where they made their calls. */
 bool site_lines_are_definitions(const struct trace *trace, const struct frame *frames, size_t count);

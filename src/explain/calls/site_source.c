@@ -81,8 +81,7 @@ bool site_source_line(struct buffer *out, const struct frame *frame)
 bool site_source_is_newer(const struct trace *trace, const struct frame *frame)
 {
     const int64_t second_ns = 1000000000;
-    const char *text = trace_property(trace, 0, PROPERTY_EPOCH_NS);
-    int64_t epoch_ns = text ? strtoll(text, NULL, 10) : 0;
+    int64_t epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS);
     struct stat status;
     if (epoch_ns <= 0 || !frame->file || stat(frame->file, &status) != 0)
         return false;

@@ -47,7 +47,7 @@ static bool is_blind(const struct account *account)
     struct explainer *explainer = account->survey->explainer;
     bool trusted = survey_trusts_gaps(explainer->trace, explainer_process(explainer, account->call));
     if (RULES[verdict->rule].scope == SCOPE_NONE)
-        return !trusted && no_work_expects_work(order_class(explainer->order, account->call));
+        return !trusted && api_makes_work(order_class(explainer->order, account->call));
     return (!trusted || verdict->scope_partial || verdict->scope_unstated || verdict->host_func ||
             (verdict->outlasted_by.id && RULES[verdict->rule].earlier == WAITS_ALWAYS));
 }

@@ -234,13 +234,6 @@ static void close_part(struct job *job, struct trace *trace)
     trace_close(trace);
 }
 
-static int64_t number_property(const struct trace *trace, const char *key)
-{
-    const char *text = trace_property(trace, 0, key);
-    int64_t value;
-    return text && units_parse_integer(text, &value) ? value : UNKNOWN;
-}
-
 /* Finds each part's place in time, and writes what holds for the whole. */
 static void survey(struct job *job, const struct merge_part *parts, size_t count, struct writer *writer,
                    struct part_clock *clocks)
@@ -251,12 +244,12 @@ static void survey(struct job *job, const struct merge_part *parts, size_t count
     for (size_t i = 0; i < count && (trace = open_part(job, &parts[i])); i++) {
         const struct process *first = trace_process(trace, 1);
         clocks[i] = (struct part_clock){.name = basename(parts[i].name),
-                                        .epoch_ns = number_property(trace, PROPERTY_EPOCH_NS),
+                                        .epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS),
                                         .pid = first ? first->pid : UNKNOWN,
                                         .rank = first ? first->rank : UNKNOWN,
                                         .extent = trace_extent(trace, 0)};
         for (size_t j = 0; j < COUNT_OF(SUMMED); j++) {
-            int64_t value = number_property(trace, SUMMED[j]);
+            int64_t value = trace_number(trace, SUMMED[j]);
             sums[j] += CLAMP(value, 0, INT64_C(1) << 40);
         }
         close_part(job, trace);

@@ -134,11 +134,6 @@ int64_t axis_time(const struct axis *axis, int column)
     return segment->grid.start_ns + (column - segment->column) * segment->grid.cell_ns;
 }
 
-bool axis_is_fold(const struct axis *axis, int column)
-{
-    return segment_of_column(axis, column)->is_fold;
-}
-
 int axis_eighths(const struct axis *axis, int64_t ns)
 {
     if (ns < axis->window.start_ns)

@@ -35,7 +35,6 @@ void axis_free(struct axis *axis);
 
 /* Where a column begins; `width` gives the end of the last. */
 int64_t axis_time(const struct axis *axis, int column);
-bool axis_is_fold(const struct axis *axis, int column);
 /* The column that holds a time: -1 or `width` if it lies outside. */
 int axis_column(const struct axis *axis, int64_t ns);
 /* The same in eighths of a column. It is a multiple of 8 only at the very edge of a column. */

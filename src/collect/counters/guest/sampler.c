@@ -267,10 +267,9 @@ static void cover_device(const struct counted_call *call)
     pthread_mutex_unlock(&lock);
 }
 
-static bool makes_work(enum api_class class)
+static bool uses_gpu(enum api_class class)
 {
-    return class == API_LAUNCH || class == API_GRAPH_LAUNCH || class == API_COPY || class == API_MEMSET ||
-           class == API_PREFETCH || class == API_ALLOC;
+    return api_makes_work(class) || class == API_PREFETCH || class == API_ALLOC;
 }
 
 static void on_call(const struct counted_call *call)
@@ -286,7 +285,7 @@ static void on_call(const struct counted_call *call)
         wanted = true;
     if (call->class == API_RESET)
         read_all(false);
-    if (!context || !makes_work(call->class) ||
+    if (!context || !uses_gpu(call->class) ||
         (context == covered.context && covered.generation == contexts_destroyed))
         return;
     covered.context = context;
