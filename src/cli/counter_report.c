@@ -13,12 +13,23 @@ enum {
     MAX_OMISSIONS_SAID = 8
 };
 
-static const struct column COLUMNS[] = {
-    {NULL, "Kernel", COLUMN_NAME},  {"name", NULL, COLUMN_PLAIN},        {"metric", NULL, COLUMN_PLAIN},
-    {NULL, "Metric", COLUMN_PLAIN}, {"value", NULL, COLUMN_PLAIN},       {"unit", NULL, COLUMN_PLAIN},
-    {NULL, "Mean", COLUMN_PLAIN},   {"count", "Launches", COLUMN_COUNT}, {"min", NULL, COLUMN_PLAIN},
-    {"max", NULL, COLUMN_PLAIN},    {"derived", NULL, COLUMN_PLAIN},     {"limit", NULL, COLUMN_PLAIN},
-    {NULL, "Note", COLUMN_PLAIN},   {"full_name", NULL, COLUMN_PLAIN},   {0}};
+static const struct column COLUMNS[] = {{NULL, "Kernel", COLUMN_NAME},
+                                        {"name", NULL, COLUMN_PLAIN},
+                                        {"metric", NULL, COLUMN_PLAIN},
+                                        {NULL, "Metric", COLUMN_PLAIN},
+                                        {"value", NULL, COLUMN_PLAIN},
+                                        {"unit", NULL, COLUMN_PLAIN},
+                                        {NULL, "Mean", COLUMN_PLAIN},
+                                        {"count", "Launches", COLUMN_COUNT},
+                                        {"min", NULL, COLUMN_PLAIN},
+                                        {"max", NULL, COLUMN_PLAIN},
+                                        {"derived", NULL, COLUMN_PLAIN},
+                                        {"limit", NULL, COLUMN_PLAIN},
+                                        {NULL, "Note", COLUMN_PLAIN},
+                                        {"full_name", NULL, COLUMN_PLAIN},
+                                        {"inexact", NULL, COLUMN_PLAIN},
+                                        {"small_grids", NULL, COLUMN_COUNT},
+                                        {0}};
 
 static void add_note(struct buffer *note, const char *text)
 {
@@ -34,9 +45,10 @@ static void print_row(struct table *table, const char *label, const struct stats
     counter_text_of(&mean, row->mean, metric);
     counter_text_spread(&note, row->min, row->max, metric->unit);
     if (metric == &THEORETICAL_OCCUPANCY) {
-        occupancy_name_limits(&limit, &row->lowest);
-        buffer_printf(&note, "%s%s", note.size ? "; the lowest is " : "", limit.data);
-        add_note(&note, row->small_grids == row->count ? "the grid is too small to reach it" : NULL);
+        occupancy_list_limits(&limit, &row->lowest);
+        buffer_puts(&note, note.size ? "; the lowest is " : "");
+        occupancy_name_limits(&note, &row->lowest);
+        add_note(&note, row->small_grids == row->count ? "too few blocks to fill the GPU" : NULL);
     } else {
         add_note(&note, counter_text_caveat(row->max, metric));
     }
@@ -54,6 +66,8 @@ static void print_row(struct table *table, const char *label, const struct stats
     table_text(table, limit.data);
     table_text(table, buffer_text(&note));
     table_text(table, kernel->full_name);
+    table_bool(table, counter_text_is_inexact(row->max, metric));
+    table_integer(table, metric == &THEORETICAL_OCCUPANCY ? row->small_grids : UNKNOWN);
     buffer_free(&mean);
     buffer_free(&limit);
     buffer_free(&note);
@@ -101,6 +115,18 @@ static void say_warm_caches(const struct counter_stats *stats)
             "replay does not empty the caches, so a normal run may have more DRAM traffic and fewer L2 hits");
 }
 
+static void say_brief_kernels(const struct stats *kernels, const struct counter_stats *stats)
+{
+    bool any = false;
+    vec_each (row, &stats->rows)
+        any |= row->metric != &THEORETICAL_OCCUPANCY &&
+               kernels->rows.items[row->kernel].time.min_ns < BRIEF_KERNEL_NS;
+    if (any)
+        verb_say(
+            "a kernel shorter than %s runs differently each time, so its cycles, stalls and rates are rough",
+            units_duration(BRIEF_KERNEL_NS).text);
+}
+
 static void say_no_counters(struct trace *trace)
 {
     verb_say("this trace has no counters%s; 'cutline record --metrics basic' reads some",
@@ -126,6 +152,7 @@ void counter_report_print(struct trace *trace, const struct stats_scope *scope, 
         fflush(stdout);
         say_unknown_occupancy(&kernels, &stats);
         say_warm_caches(&stats);
+        say_brief_kernels(&kernels, &stats);
         if (!counter_report_omissions(trace))
             say_no_counters(trace);
         if (!kernels.rows.count)

@@ -1,6 +1,5 @@
 #include "cli/record_counters.h"
 
-#include "base/text.h"
 #include "cli/counter_report.h"
 #include "collect/counters/plan.h"
 #include "db/samples.h"
@@ -64,23 +63,14 @@ bool record_counters_plan(const struct verb *verb, struct counters_request choic
     return outcome != COUNTERS_MISUSED;
 }
 
-static bool was_refused(const struct trace *trace, bool sampling)
-{
-    size_t count;
-    const struct notice *notices = trace_notices(trace, &count);
-    for (size_t i = 0; i < count; i++)
-        if (text_starts_with(notices[i].text, plan_refusal(sampling)))
-            return true;
-    return false;
-}
-
 static void summarise_samples(struct trace *trace)
 {
     sample_series_list series = {0};
     samples_series(trace, &series);
-    if (!series.count && !was_refused(trace, true))
-        verb_say("no samples were taken: the program's GPU work, if any, ended within two intervals; lower "
-                 "--gpu-metrics-interval");
+    if (!series.count && !trace_has_notice(trace, NOTICE_NO_COUNTERS, 0))
+        verb_say("there are no samples: either the GPU was in use for less than two intervals (lower "
+                 "--gpu-metrics-interval), or a signal or _exit ended the process before they were flushed "
+                 "(lower --flush-interval)");
     vec_free(&series);
 }
 
@@ -90,7 +80,7 @@ static void summarise_launches(struct trace *trace)
     if (measured)
         verb_say("read the counters of %s launch%s; see them with: cutline stats --report counters",
                  units_count(measured).text, measured == 1 ? "" : "es");
-    else if (!was_refused(trace, false))
+    else if (!trace_has_notice(trace, NOTICE_NO_COUNTERS, 0))
         verb_say("no launch was measured; check --kernel and --launch-skip against `cutline stats`");
 }
 

@@ -9,15 +9,15 @@
     ((struct counters_request){.interval_ns = UNKNOWN, .launch_skip = UNKNOWN, .launch_count = UNKNOWN})
 
 /* clang-format off */
-#define COUNTER_FLAGS(choice)                                                                                  \
-    {"metrics", 0, "LIST", "replay kernels to read these counters, or basic; see `cutline metrics`",           \
-     .text = &(choice)->metrics},                                                                              \
-    {"kernel", 0, "REGEX", "read them only of these kernels", .text = &(choice)->kernels},                     \
-    {"exclude-kernel", 0, "REGEX", "never replay these, as when they wait for each other",                     \
-     .text = &(choice)->excluded},                                                                             \
-    {"launch-skip", 0, "N", "pass over the first N chosen launches", .integer = &(choice)->launch_skip},       \
-    {"launch-count", 0, "N", "then measure at most N", .integer = &(choice)->launch_count},                    \
-    {"gpu-metrics", 0, NULL, "sample SM, tensor, DRAM and PCIe load over time", .on = &(choice)->sampling},    \
+#define COUNTER_FLAGS(choice)                                                                               \
+    {"metrics", 0, "LIST", "replay kernels to read these counters, or basic; see `cutline metrics`",        \
+     .text = &(choice)->metrics, .joint = ','},                                                             \
+    {"kernel", 0, "REGEX", "read them only of these kernels", .text = &(choice)->kernels, .joint = '|'},    \
+    {"exclude-kernel", 0, "REGEX", "never replay these, as when they wait for each other",                  \
+     .text = &(choice)->excluded, .joint = '|'},                                                            \
+    {"launch-skip", 0, "N", "pass over the first N chosen launches", .integer = &(choice)->launch_skip},    \
+    {"launch-count", 0, "N", "then measure at most N", .integer = &(choice)->launch_count},                 \
+    {"gpu-metrics", 0, NULL, "sample SM, tensor, DRAM and PCIe load over time", .on = &(choice)->sampling}, \
     {"gpu-metrics-interval", 0, "TIME", "how often (200us)", .duration_ns = &(choice)->interval_ns}
 /* clang-format on */
 

@@ -12,14 +12,15 @@
         .from_ns = UNKNOWN, .to_ns = UNKNOWN, .pid = UNKNOWN, .device = UNKNOWN, .stream = UNKNOWN})
 
 /* clang-format off */
-#define SCOPE_FLAGS(scope)                                                                                    \
-    {"from", 0, "TIME", "only what ends after this time, such as 1.5s", .duration_ns = &(scope)->from_ns},    \
-    {"to", 0, "TIME", "only what starts before this time", .duration_ns = &(scope)->to_ns},                   \
-    {"range", 0, "PATTERN", "only what was called or launched in such a range", .text = &(scope)->range},     \
-    {"name", 0, "PATTERN", "only these names; * and ? are wildcards", .text = &(scope)->name},                \
-    {"pid", 0, "PID", "only this process", .integer = &(scope)->pid},                                         \
-    {"device", 0, "N", "only this GPU", .integer = &(scope)->device},                                         \
-    {"stream", 0, "N", "only this stream", .integer = &(scope)->stream},                                      \
+#define SCOPE_FLAGS(scope)                                                                                   \
+    {"from", 0, "TIME", "only what ends after this time, such as 1.5s", .duration_ns = &(scope)->from_ns},   \
+    {"to", 0, "TIME", "only what starts before this time", .duration_ns = &(scope)->to_ns},                  \
+    {"range", 0, "PATTERN", "only what was called or launched in such a range",                              \
+     .text = &(scope)->range, .once = true},                                                                 \
+    {"name", 0, "PATTERN", "only these names; * and ? are wildcards", .text = &(scope)->name, .once = true}, \
+    {"pid", 0, "PID", "only this process", .integer = &(scope)->pid, .once = true},                          \
+    {"device", 0, "N", "only this GPU", .integer = &(scope)->device, .once = true},                          \
+    {"stream", 0, "N", "only this stream", .integer = &(scope)->stream, .once = true},                       \
     {"short-names", 0, NULL, "one row for all of a kernel's instantiations", .on = &(scope)->short_names}
 /* clang-format on */
 

@@ -4,6 +4,7 @@
 #include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/vec.h"
 
 #include <string.h>
 
@@ -71,7 +72,15 @@ static const struct flag *find_flag(const struct flag *flags, const char *word, 
     return NULL;
 }
 
-static bool store(const struct flag *flag, const char *value, struct error *error)
+/* Like the command line's own words, the result lasts until the program ends. */
+static const char *join(const char *first, char joint, const char *second)
+{
+    static VEC(char *) joined;
+    vec_push(&joined, xasprintf("%s%c%s", first, joint, second));
+    return *vec_last(&joined);
+}
+
+static bool store(const struct flag *flag, const char *value, bool is_repeated, struct error *error)
 {
     if (flag->on) {
         *flag->on = true;
@@ -79,12 +88,16 @@ static bool store(const struct flag *flag, const char *value, struct error *erro
     }
     if (!value)
         return error_set(error, "--%s needs a value: %s", flag->name, flag->value ? flag->value : "");
+    if (is_repeated && flag->once)
+        return error_set(error, "--%s was given twice, and takes only one value; leave one out", flag->name);
+    if (is_repeated && flag->joint && (!*value || !**flag->text))
+        return error_set(error, "one --%s is empty; leave it out", flag->name);
     if (flag->integer && !units_parse_integer(value, flag->integer))
         return error_set(error, "--%s needs a whole number, not '%s'", flag->name, value);
     if (flag->duration_ns && !units_parse_duration(value, 1000000000, flag->duration_ns))
         return error_set(error, "--%s needs a time such as 2s, 1.5ms or 20us, not '%s'", flag->name, value);
     if (flag->text)
-        *flag->text = value;
+        *flag->text = is_repeated && flag->joint ? join(*flag->text, flag->joint, value) : value;
     return true;
 }
 
@@ -92,6 +105,7 @@ bool verb_parse(const struct verb *verb, const struct flag *flags, int *argc, ch
 {
     int kept = 0;
     bool options_ended = false;
+    uint64_t given = 0; /* a bit for each of `flags` */
     for (int i = 0; i < *argc; i++) {
         const char *word = argv[i], *value = NULL;
         bool is_comment = strncmp(word, "-- ", 3) == 0; /* how a query may begin */
@@ -113,10 +127,13 @@ bool verb_parse(const struct verb *verb, const struct flag *flags, int *argc, ch
         const struct flag *flag = find_flag(flags, word, &value);
         if (flag && !flag->on && !value && i + 1 < *argc)
             value = argv[++i];
-        if (!(flag ? store(flag, value, &error) : error_set(&error, "unknown option %s", word))) {
+        uint64_t bit = flag ? UINT64_C(1) << (flag - flags) : 0;
+        if (!(flag ? store(flag, value, given & bit, &error)
+                   : error_set(&error, "unknown option %s", word))) {
             *status = verb_misused(verb, "%s", error.message);
             return false;
         }
+        given |= bit;
     }
     argv[kept] = NULL;
     *argc = kept;

@@ -34,9 +34,12 @@ struct flag {
     const char **text;
     int64_t *integer;
     int64_t *duration_ns; /* a bare number is seconds */
+    /* When it is given again the last value holds, unless one of these is set. */
+    char joint; /* goes between the texts */
+    bool once;  /* it selects something, so dropping a value would mislead */
 };
 
-/* Reads `flags`, which ends with a zeroed entry, and moves the other words to the front of `argv`,
+/* Reads `flags`, at most 64 and then a zeroed entry, and moves the other words to the front of `argv`,
  * leaving their number in *argc. Returns false with *status set after --help or a usage error. */
 bool verb_parse(const struct verb *verb, const struct flag *flags, int *argc, char **argv, int *status);
 

@@ -252,7 +252,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         {.name = "calls", .help = "every call: when it returned, and what it waited for", .on = &calls},
         {.name = "ops", .help = "every GPU operation, and what held it", .on = &ops},
         {.name = "no-work", .help = "the calls that have no GPU work, by reason", .on = &no_work},
-        {.name = "id", .value = "N", .help = "the caption of one event", .integer = &id},
+        {.name = "id", .value = "N", .help = "the caption of one event", .integer = &id, .once = true},
         {.name = "all", .help = "list every finding, not only the worst ten", .on = &all},
         TABLE_FLAGS(&choice),
         {0}};

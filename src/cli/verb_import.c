@@ -58,7 +58,8 @@ static int run(const struct verb *verb, int argc, char **argv)
     const struct flag flags[] = {
         {"output", 'o', "FILE", "the trace to write", .text = &output},
         {"force", 'f', NULL, "replace an existing file", .on = &force},
-        {"counters", 0, "FILE", "lay the counters of this recording over the kernels", .text = &counted},
+        {"counters", 0, "FILE", "lay the counters of this recording over the kernels", .text = &counted,
+         .once = true},
         {0},
     };
     int status;

@@ -83,7 +83,8 @@ static int run(const struct verb *verb, int argc, char **argv)
     struct table_choice choice = {0};
     const struct flag flags[] = {
         {"chip", 0, "NAME", "for this chip, such as GH100 or GA100; needs no GPU", .text = &request.chip},
-        {"passes", 0, "LIST", "check a list for --metrics, and count its passes", .text = &request.metrics},
+        {"passes", 0, "LIST", "check a list for --metrics, and count its passes", .text = &request.metrics,
+         .joint = ','},
         {"cupti", 0, "PATH", "the libcupti to load", .text = &request.cupti},
         TABLE_FLAGS(&choice),
         {0}};

@@ -159,7 +159,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"capture-range", 'c', "KIND", "record only inside cudaProfilerApi or nvtx ranges",
          .text = &choices.capture_range},
         {"nvtx-capture", 'p', "RANGE", "that NVTX range, as NAME or NAME@DOMAIN",
-         .text = &choices.nvtx_capture},
+         .text = &choices.nvtx_capture, .once = true},
         {"capture-range-end", 0, "THEN", "repeat (the default), or stop after the first",
          .text = &choices.capture_end},
         {"delay", 'y', "TIME", "start recording after this long", .duration_ns = &settings->delay_ns},

@@ -183,7 +183,7 @@ static int run(const struct verb *verb, int argc, char **argv)
     const char *report = NULL, *sort = "total";
     const struct flag flags[] = {
         {"report", 0, "NAME", "kernels, calls, copies, ranges, launches, sites, gpus or counters",
-         .text = &report},
+         .text = &report, .once = true},
         SCOPE_FLAGS(&request.scope),
         {"sort", 0, "KEY", "total (the default), count, mean, median, min, max or name", .text = &sort},
         {"limit", 0, "N", "only the first N rows", .integer = &request.limit},

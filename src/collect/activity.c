@@ -73,6 +73,7 @@ static void convert_kernel(const struct activity_sink *sink, const kernel_record
     detail->static_shared_bytes = record->staticSharedMemory;
     detail->dynamic_shared_bytes = record->dynamicSharedMemory;
     detail->local_bytes = record->localMemoryPerThread;
+    detail->carveout_bytes = unless_zero(record->sharedMemoryExecuted);
     emit_operation(sink, &operation, record->start, record->correlationId,
                    record->name ? sink->name(sink->context, record->name) : 0);
 }

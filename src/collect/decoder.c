@@ -143,6 +143,10 @@ void decoder_record(void *context, const struct spool_record *record)
         if (notice_kind_name(record->key))
             decoder_notice(decoder, record->key, UNKNOWN, spool_text(record));
         break;
+    case RECORD_REMARK:
+        if (decoder->say)
+            decoder->say("%s", spool_text(record));
+        break;
     case RECORD_PROPERTY:
         decode_property(decoder, record);
         break;

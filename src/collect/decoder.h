@@ -40,6 +40,7 @@ struct decoder {
     struct writer *writer;
     struct spool_file *file;
     struct stack_store *stacks; /* shared by all processes; set by the owner */
+    __attribute__((format(printf, 1, 2))) void (*say)(const char *format, ...); /* likewise, or NULL */
     int64_t epoch_ns;
     int32_t process;
     enum intake intake;

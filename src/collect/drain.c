@@ -49,6 +49,7 @@ static void follow(struct drain *drain, const char *path)
     struct decoder *decoder =
         decoder_new(drain->writer, file, drain->folder->settings->epoch_ns, known ? (int32_t)known->id : 0);
     decoder->stacks = drain->stacks;
+    decoder->say = drain->say;
     if (known)
         decoder_resume(decoder, drain->earlier);
     header->trace_process = decoder->process;

@@ -20,6 +20,7 @@ struct drain {
     struct spool_folder *folder;
     struct writer *writer;
     const char *trace_path;
+    __attribute__((format(printf, 1, 2))) void (*say)(const char *format, ...); /* for remarks, or NULL */
 
     /* The program itself: how it ended is known, and is said by whoever started it. */
     int64_t child_pid;

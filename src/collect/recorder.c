@@ -237,6 +237,7 @@ static bool start(struct recorder *recorder, int *status)
         launch_start(&(struct launch){recording->command, recorder->library, recorder->folder.path,
                                       recorder->log, &recorder->original_mask},
                      status, recorder->error);
+    recorder->drain.say = recording->live ? NULL : recording->say;
     recorder->drain.child_pid = recorder->folder.settings->program_pid = recorder->child;
     if (recorder->child > 0 && recording->live) {
         char *command[] = {"/proc/self/exe", "view", "--", (char *)recorder->drain.trace_path, NULL};

@@ -130,6 +130,7 @@ enum record_type {
     RECORD_MEASUREMENT, /* key: correlation; see counters/plan.h; text: the reason */
     RECORD_COUNTERS,    /* key: correlation; see counters/plan.h */
     RECORD_SAMPLES,     /* see counters/plan.h */
+    RECORD_REMARK,      /* text, for the user at once and not for the trace */
     RECORD_STACK /* key: what later returns of this thread have as `stack`; text: see stacks/record.h */
 };
 

@@ -76,14 +76,14 @@ const char *stream_kind_name(int64_t kind)
 const char *notice_kind_name(int64_t kind)
 {
     NAME_OF(kind, "other", "incomplete", "dropped", "gpu_not_traced", "api_not_traced", "clock_skew",
-            "untimed", "distorted", "partial");
+            "untimed", "distorted", "partial", "no_counters", "samples_lost");
 }
 
 /* By position, so that -Wextra reports a field that is added to a struct and not here. */
 #define UNKNOWN_3 UNKNOWN, UNKNOWN, UNKNOWN
 #define UNKNOWN_9 UNKNOWN_3, UNKNOWN_3, UNKNOWN_3
 const struct call_detail NO_CALL_DETAIL = {UNKNOWN_9, UNKNOWN_9, UNKNOWN_3, UNKNOWN, UNKNOWN};
-const struct op_detail NO_OP_DETAIL = {UNKNOWN_9, UNKNOWN_9, UNKNOWN_3, UNKNOWN_3};
+const struct op_detail NO_OP_DETAIL = {UNKNOWN_9, UNKNOWN_9, UNKNOWN_3, UNKNOWN_3, UNKNOWN};
 const struct process NO_PROCESS = {UNKNOWN_3, NULL, NULL, NULL};
 const struct track NO_TRACK = {UNKNOWN_9, NULL, NULL};
 const struct device NO_DEVICE = {UNKNOWN, UNKNOWN, NULL, NULL, UNKNOWN_9};

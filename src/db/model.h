@@ -154,9 +154,10 @@ struct op_detail {
     int64_t registers, static_shared_bytes, dynamic_shared_bytes, local_bytes;
     int64_t bytes, direction, source_kind, destination_kind; /* a memset's target is the destination */
     int64_t source_device, destination_device;
-    int64_t copy_count; /* copies merged into this row */
-    int64_t migration;  /* known only for a unified-memory migration */
-    int64_t value;      /* of a memset */
+    int64_t copy_count;     /* copies merged into this row */
+    int64_t migration;      /* known only for a unified-memory migration */
+    int64_t value;          /* of a memset */
+    int64_t carveout_bytes; /* of each SM's L1, that served as shared memory while the kernel ran */
 };
 
 struct process {
@@ -206,10 +207,12 @@ enum notice_kind {
     NOTICE_DROPPED,        /* `count` records were lost */
     NOTICE_GPU_NOT_TRACED, /* which is not the same as idle */
     NOTICE_API_NOT_TRACED,
-    NOTICE_CLOCK_SKEW, /* host and GPU times cannot be compared */
-    NOTICE_UNTIMED,    /* `count` rows have no usable times */
-    NOTICE_DISTORTED,  /* kernels were serialised or replayed */
-    NOTICE_PARTIAL     /* covers only part of the run, by choice */
+    NOTICE_CLOCK_SKEW,  /* host and GPU times cannot be compared */
+    NOTICE_UNTIMED,     /* `count` rows have no usable times */
+    NOTICE_DISTORTED,   /* kernels were serialised or replayed */
+    NOTICE_PARTIAL,     /* covers only part of the run, by choice */
+    NOTICE_NO_COUNTERS, /* counters or samples were asked for, and could not be had */
+    NOTICE_SAMPLES_LOST
 };
 
 const char *notice_kind_name(int64_t kind);

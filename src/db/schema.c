@@ -63,7 +63,8 @@ TABLE(TABLE_OP_DETAILS, "op_details", NULL, NUMBER(id), DETAIL(context), DETAIL(
       DETAIL(channel_type), DETAIL(graph), DETAIL(graph_node), DETAIL_XYZ(grid), DETAIL_XYZ(block),
       DETAIL(registers), DETAIL(static_shared_bytes), DETAIL(dynamic_shared_bytes), DETAIL(local_bytes),
       DETAIL(bytes), DETAIL(direction), DETAIL(source_kind), DETAIL(destination_kind), DETAIL(source_device),
-      DETAIL(destination_device), DETAIL(copy_count), DETAIL(migration), DETAIL(value));
+      DETAIL(destination_device), DETAIL(copy_count), DETAIL(migration), DETAIL(value),
+      DETAIL(carveout_bytes));
 #undef ROW
 
 #define ROW struct property
@@ -124,11 +125,23 @@ static void create_counter_tables(struct store *store, const char *prefix)
     buffer_free(&sql);
 }
 
-void schema_ensure_counters(struct store *store)
+static bool finds_none(struct store *store, const char *query)
 {
-    if (store_integer(store, store_statement(store, "SELECT 1 FROM sqlite_master WHERE name = 'metrics'")) !=
-        1)
+    return store_integer(store, store_statement(store, query)) != 1;
+}
+
+void schema_fill_in(struct store *store)
+{
+    if (finds_none(store, "SELECT 1 FROM sqlite_master WHERE name = 'metrics'"))
         create_counter_tables(store, "temp.");
+    if (finds_none(store,
+                   "SELECT 1 FROM sqlite_master WHERE name = 'op_details' AND sql LIKE '%carveout_bytes%'")) {
+        struct buffer sql = {0};
+        rows_define(&TABLE_OP_DETAILS, "temp.", &sql);
+        buffer_puts(&sql, "INSERT INTO temp.op_details SELECT *, NULL FROM main.op_details");
+        store_exec(store, sql.data);
+        buffer_free(&sql);
+    }
 }
 
 /* `events` has no index: one costs a third of its size, and the index_ tables serve the viewer. */

@@ -27,8 +27,9 @@ extern const struct table_layout TABLE_PROCESSES, TABLE_TRACKS, TABLE_DEVICES, T
 #define EVENT_COLUMNS "id, track_id, lane, category, start_ns, duration_ns, name_id, correlation, detail_id"
 
 void schema_create(struct store *store);
-/* Gives a file that lacks the tables of counters and samples empty ones, in temporary storage. */
-void schema_ensure_counters(struct store *store);
+/* A file may lack the tables of counters and samples, and `carveout_bytes`. This supplies them empty, in
+ * temporary storage. */
+void schema_fill_in(struct store *store);
 void schema_create_views(struct store *store, const char *prefix); /* "" or "temp." */
 /* False if the row holds values that no writer stores. An unfinished event gets no duration. */
 bool schema_read_event(sqlite3_stmt *statement, struct event *event);

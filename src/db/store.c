@@ -23,6 +23,8 @@ static void fail(struct store *store)
     if (store->failed)
         return;
     int code = sqlite3_errcode(store->db), system = sqlite3_system_errno(store->db);
+    if (!system && code == SQLITE_IOERR) /* a commit that fails leaves it only there */
+        sqlite3_file_control(store->db, "main", SQLITE_FCNTL_LAST_ERRNO, &system);
     bool by_system = system && (code == SQLITE_CANTOPEN || code == SQLITE_IOERR);
     const char *cause = code == SQLITE_FULL ? "disk full"
                         : by_system         ? strerror(system)

@@ -142,7 +142,7 @@ struct trace *trace_open(const char *path, struct error *error)
     trace->path = xstrdup(path);
     store_open_for_reading(&trace->store, path);
     if (check_version(&trace->store, error)) {
-        schema_ensure_counters(&trace->store);
+        schema_fill_in(&trace->store);
         load(trace, true);
         if (trace_ok(trace, error))
             return trace;
@@ -165,7 +165,7 @@ static void detach_from_log(struct trace *trace)
         struct store old = trace->store;
         trace->store = fresh;
         fresh = old;
-        schema_ensure_counters(&trace->store);
+        schema_fill_in(&trace->store);
     }
     store_close(&fresh);
 }

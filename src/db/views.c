@@ -50,8 +50,9 @@ static void define_op_views(struct buffer *sql, const char *prefix)
     end_op(sql, CATEGORY_KERNEL, CATEGORY_GRAPH);
 
     begin(sql, prefix, "kernels",
-          OP_COLUMNS ",\n  " SHAPE
-                     ", d.registers, d.static_shared_bytes, d.dynamic_shared_bytes, d.local_bytes");
+          OP_COLUMNS
+          ",\n  " SHAPE
+          ", d.registers, d.static_shared_bytes, d.dynamic_shared_bytes, d.local_bytes, d.carveout_bytes");
     end_op(sql, CATEGORY_KERNEL, CATEGORY_KERNEL);
 
     begin(sql, prefix, "copies", OP_COLUMNS ", d.bytes, d.source_device, d.destination_device, d.copy_count");

@@ -275,11 +275,10 @@ static void write_notices(struct chrome *chrome)
 
 static void write_header(struct chrome *chrome)
 {
-    const char *epoch = trace_property(chrome->trace, 0, PROPERTY_EPOCH_NS);
-    int64_t base_ns;
+    int64_t base_ns = trace_number(chrome->trace, PROPERTY_EPOCH_NS);
     json_integer(&chrome->json, "schemaVersion", 1);
     json_string(&chrome->json, "displayTimeUnit", "ns");
-    if (epoch && units_parse_integer(epoch, &base_ns) && base_ns > 0)
+    if (base_ns > 0)
         json_integer(&chrome->json, "baseTimeNanoseconds", base_ns + chrome->zero_ns);
     write_devices(chrome);
     write_notices(chrome);

@@ -104,7 +104,8 @@ static void write_op(struct nsys *nsys, const struct event *op)
                     N(name_id(nsys, op->name, false)), N(detail->registers), N(detail->grid_x),
                     N(detail->grid_y), N(detail->grid_z), N(detail->block_x), N(detail->block_y),
                     N(detail->block_z), N(detail->static_shared_bytes), N(detail->dynamic_shared_bytes),
-                    N(detail->local_bytes), N(detail->graph_node), N(detail->graph));
+                    N(detail->local_bytes), N(detail->graph_node), N(detail->graph),
+                    N(detail->carveout_bytes));
     else if (op->category == CATEGORY_MEMSET)
         NSYS_INSERT(nsys->tables, NSYS_MEMSETS, ON_GPU, N(detail->bytes), N(detail->value),
                     N(memory_kind(detail->destination_kind)), N(detail->graph_node));
@@ -275,12 +276,16 @@ static void describe_session(struct nsys *nsys)
                                               {"EXPORT_SCHEMA_VERSION_MICRO", "3"}};
     for (size_t i = 0; i < COUNT_OF(metadata); i++)
         NSYS_INSERT(nsys->tables, NSYS_METADATA, T(metadata[i][0]), T(metadata[i][1]));
-    const char *epoch = trace_property(nsys->trace, 0, PROPERTY_EPOCH_NS);
-    int64_t epoch_ns;
-    if (epoch && units_parse_integer(epoch, &epoch_ns))
+    int64_t epoch_ns = trace_number(nsys->trace, PROPERTY_EPOCH_NS);
+    if (epoch_ns != UNKNOWN)
         NSYS_INSERT(nsys->tables, NSYS_START_TIME, N(epoch_ns));
     int64_t end_ns = trace_extent(nsys->trace, 0).end_ns;
     NSYS_INSERT(nsys->tables, NSYS_ANALYSIS, N(INT64_C(1) << 2 * ID_BITS), N(end_ns), N(0), N(end_ns));
+    size_t count;
+    const struct notice *notices = trace_notices(nsys->trace, &count);
+    for (size_t i = 0; i < count; i++)
+        NSYS_INSERT(nsys->tables, NSYS_NOTICES, T(notice_kind_name(notices[i].kind)), N(notices[i].count),
+                    T(notices[i].text));
 }
 
 bool export_nsys(struct trace *trace, const char *path, const struct progress *progress, int64_t *left_out,

@@ -6,6 +6,7 @@
 
 #include <sqlite3.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define ON_GPU                                                                                          \
     "start INTEGER, end INTEGER, deviceId INTEGER, contextId INTEGER, streamId INTEGER, correlationId " \
@@ -43,7 +44,7 @@ static const struct {
                              "gridX INTEGER, gridY INTEGER, gridZ INTEGER, blockX INTEGER, blockY INTEGER, "
                              "blockZ INTEGER, staticSharedMemory INTEGER, dynamicSharedMemory INTEGER, "
                              "localMemoryPerThread INTEGER, graphNodeId INTEGER, graphId INTEGER, "
-                             "greenContextId INTEGER"},
+                             "sharedMemoryExecuted INTEGER, greenContextId INTEGER"},
     [NSYS_COPIES] = {"CUPTI_ACTIVITY_KIND_MEMCPY",
                      ON_GPU "bytes INTEGER, copyKind INTEGER, srcKind INTEGER, dstKind INTEGER, "
                             "srcDeviceId INTEGER, dstDeviceId INTEGER, migrationCause INTEGER, "
@@ -60,7 +61,8 @@ static const struct {
     [NSYS_RANGES] = {"NVTX_EVENTS",
                      "start INTEGER, end INTEGER, eventType INTEGER, globalTid INTEGER, domainId INTEGER, "
                      "text TEXT, textId INTEGER, endGlobalTid INTEGER, rangeId INTEGER, category INTEGER, "
-                     "color INTEGER"}};
+                     "color INTEGER"},
+    [NSYS_NOTICES] = {"CUTLINE_NOTICES", "kind TEXT, count INTEGER, text TEXT"}};
 
 struct nsys_tables {
     sqlite3 *db;
@@ -72,7 +74,9 @@ struct nsys_tables {
 static bool check(struct nsys_tables *tables, int result, int wanted)
 {
     if (result != wanted && !tables->failed) {
-        int system = sqlite3_errcode(tables->db) == SQLITE_IOERR ? sqlite3_system_errno(tables->db) : 0;
+        int system = 0;
+        if (sqlite3_errcode(tables->db) == SQLITE_IOERR)
+            sqlite3_file_control(tables->db, "main", SQLITE_FCNTL_LAST_ERRNO, &system);
         error_format(&tables->failure, "%s", system ? strerror(system) : sqlite3_errmsg(tables->db));
         tables->failed = true;
     }

@@ -25,6 +25,7 @@ enum nsys_table {
     NSYS_GRAPHS,
     NSYS_OVERHEADS,
     NSYS_RANGES,
+    NSYS_NOTICES, /* our own */
     NSYS_TABLE_COUNT
 };
 

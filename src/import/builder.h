@@ -30,6 +30,8 @@ void builder_set_number(struct builder *builder, const char *property, int64_t v
 /* A notice on the whole trace. */
 void builder_notice(struct builder *builder, enum notice_kind kind, int64_t count, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
+/* One that cutline's own export carries. Those that the rows show are left to be found again. */
+void builder_exported_notice(struct builder *builder, const char *kind, int64_t count, const char *text);
 /* Replaces the general notice for calls whose GPU work is missing. */
 void builder_explain_missing_work(struct builder *builder, const char *sentence);
 

@@ -2,6 +2,8 @@
 #include "base/buffer.h"
 #include "import/builder_state.h"
 
+#include <string.h>
+
 enum {
     /* A recording that is stopped in mid-run always loses the work of its last few launches. */
     MANY_LAST_LAUNCHES = 100
@@ -22,6 +24,15 @@ void builder_notice(struct builder *builder, enum notice_kind kind, int64_t coun
     va_start(arguments, format);
     add_notice(builder, (struct notice){kind, UNKNOWN, count, NULL}, format, arguments);
     va_end(arguments);
+}
+
+void builder_exported_notice(struct builder *builder, const char *kind, int64_t count, const char *text)
+{
+    static const enum notice_kind KEPT[] = {NOTICE_OTHER, NOTICE_INCOMPLETE, NOTICE_DROPPED,
+                                            NOTICE_DISTORTED};
+    for (size_t i = 0; kind && text && i < COUNT_OF(KEPT); i++)
+        if (strcmp(kind, notice_kind_name(KEPT[i])) == 0)
+            builder_notice(builder, KEPT[i], count, "%.1000s", text);
 }
 
 __attribute__((format(printf, 4, 5))) static void notice_on(struct builder *builder, int32_t process,

@@ -140,6 +140,7 @@ void cupti_take_kernel(void *context, const int64_t *row)
     detail.static_shared_bytes = own[8];
     detail.dynamic_shared_bytes = own[9];
     detail.local_bytes = own[10];
+    detail.carveout_bytes = positive(own[11]);
     add_op(context, row, CATEGORY_KERNEL, cupti_name(context, own[0], NAME_KERNEL), &detail);
 }
 

@@ -41,9 +41,10 @@ void cupti_read_device(sqlite3_stmt *query, int first_column, struct device *dev
 
 /* Columns and functions for table_merge, whose context must begin with a cupti_source. */
 #define CUPTI_OP_COLUMNS "!start,!end,globalPid,correlationId,deviceId,contextId,streamId,graphNodeId,graphId"
-#define CUPTI_KERNEL_COLUMNS                                                                 \
-    CUPTI_OP_COLUMNS ",demangledName|name|shortName,gridX,gridY,gridZ,blockX,blockY,blockZ," \
-                     "registersPerThread,staticSharedMemory,dynamicSharedMemory,localMemoryPerThread"
+#define CUPTI_KERNEL_COLUMNS                                                                           \
+    CUPTI_OP_COLUMNS ",demangledName|name|shortName,gridX,gridY,gridZ,blockX,blockY,blockZ,"           \
+                     "registersPerThread,staticSharedMemory,dynamicSharedMemory,localMemoryPerThread," \
+                     "sharedMemoryExecuted"
 #define CUPTI_MEMCPY_COLUMNS \
     CUPTI_OP_COLUMNS ",bytes,copyKind,srcKind,dstKind,srcDeviceId,dstDeviceId,migrationCause,copyCount"
 #define CUPTI_MEMSET_COLUMNS CUPTI_OP_COLUMNS ",bytes,value,memKind|memoryKind"

@@ -48,7 +48,31 @@ static void each_limit_is_named(void **state)
                      "number of blocks that an SM holds");
     assert_described(kernel(1, 1024, 16, 0),
                      "100% in theory (2 blocks, 64 of an SM's 64 warps), limited only by the "
-                     "SM's warps; reaching that takes 200 blocks, and the grid has only 1");
+                     "SM's warps; filling the GPU takes 200 blocks, and the grid has only 1");
+}
+
+static void assert_carved(struct op_detail shape, int64_t carveout_kib, int64_t blocks, const char *tokens)
+{
+    struct device h100 = gpu(9, 0, 64, 228);
+    struct occupancy occupancy;
+    struct buffer text = {0};
+    shape.carveout_bytes = carveout_kib << 10;
+    assert_true(occupancy_of(&h100, &shape, &occupancy));
+    assert_int_equal(occupancy.blocks, blocks);
+    occupancy_list_limits(&text, &occupancy);
+    assert_string_equal(text.data, tokens);
+    buffer_free(&text);
+}
+
+static void a_carve_out_is_blamed_only_where_a_larger_one_would_help(void **state)
+{
+    assert_carved(kernel(9999, 128, 16, 16 << 10), 32, 1, "carveout");
+    assert_carved(kernel(9999, 128, 16, 16 << 10), 228, 13, "shared_memory");
+    assert_carved(kernel(9999, 256, 64, 15 << 10), 64, 4, "registers");
+    assert_carved(kernel(9999, 256, 64, 50 << 10), 228, 4, "registers,shared_memory");
+    assert_carved(kernel(9999, 1024, 16, 0), 8, 2, "none");
+    assert_carved(kernel(9999, 128, 16, 16 << 10), 8, 13,
+                  "shared_memory"); /* it ran, so that size is wrong */
 }
 
 static void what_the_trace_does_not_state_is_not_guessed(void **state)
@@ -117,8 +141,10 @@ static void it_equals_the_toolkits_calculator(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(each_limit_is_named),
-                                       cmocka_unit_test(what_the_trace_does_not_state_is_not_guessed),
-                                       cmocka_unit_test(it_equals_the_toolkits_calculator)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(each_limit_is_named),
+        cmocka_unit_test(a_carve_out_is_blamed_only_where_a_larger_one_would_help),
+        cmocka_unit_test(what_the_trace_does_not_state_is_not_guessed),
+        cmocka_unit_test(it_equals_the_toolkits_calculator)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

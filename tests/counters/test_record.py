@@ -54,6 +54,30 @@ class Replay(CountingTest):
         wanted = {"name": "work", "metric": "ipc", "value": 4, "min": 2, "max": 6, "count": 3}
         self.assertEqual({key: row[key] for key in wanted}, wanted)
 
+    def test_an_export_stays_distorted(self):
+        self.record("--metrics ipc", "launch=2", "sleep=20", "launch=1")
+        for format_name in "chrome", "nsys":
+            self.run_cutline("export", "--format", format_name, "-o", format_name)
+            kinds = self.run_cutline("sql", "--csv", format_name, "SELECT kind FROM warnings").stdout
+            self.assertEqual(kinds.split(), ["kind", "distorted"])
+
+    def test_repeated_lists_and_patterns_add_up(self):
+        self.record("--metrics ipc --metrics inst_issued --kernel fill --kernel ^dot$", *KERNELS)
+        self.assertEqual(self.column("SELECT name FROM metrics"), ["ipc", "inst_issued"])
+        self.assertEqual(self.measured(), ["fill", "dot"])
+        self.record("--metrics ipc --exclude-kernel fill --exclude-kernel ^dot$", *KERNELS)
+        self.assertEqual(self.measured(), ["dotted"])
+        for command in "stats --name a --name b", "import a --counters b --counters c -o d":
+            self.assertIn("given twice", self.run_cutline(*command.split(), status=2).stderr)
+
+    def test_a_crowded_gpu_is_remarked_on_once_if_it_must_be_copied(self):
+        crowded = {"STANDIN_CROWDED": "1"}
+        for options, variables, remarks in ("basic", crowded, 1), ("ipc", crowded, 0), ("basic", {}, 0):
+            said = self.record(f"--metrics {options}", "launch=2", **variables)
+            self.assertEqual(said.count("over half"), remarks)
+        self.record("--metrics basic", "launch=1", status=137, STANDIN_DIE="2", **crowded)
+        self.assertIn("over half is in use", self.value("SELECT reason FROM counter_launches"))
+
     def test_formulas_follow_precedence_and_brackets(self):
         self.record("--metrics flop_count_sp,global_hit_rate", "launch=1")
         wanted = [2 + 3 + 2 * 4, 100 * (5 + 6 + 7 + 8) / (9 + 10 + 11 + 12)]
@@ -154,6 +178,12 @@ class Sampling(CountingTest):
         self.assertGreaterEqual(self.value("SELECT sum(duration_ns) FROM samples"), 6 * 39_000_000)
         self.assertEqual((self.work(), self.warnings()), ((2, 1, 0), ""))
 
+    def test_sampling_is_set_up_before_a_capture_range_opens(self):
+        self.record("--gpu-metrics --delay 300ms", "launch=1", "sleep=600", "launch=1", "sleep=5")
+        self.assertEqual(self.value("SELECT count(*) FROM overheads WHERE name = 'Sampling set-up'"), 0)
+        launched_ns = self.value("SELECT max(start_ns) FROM kernels")
+        self.assertLess(self.value("SELECT min(start_ns) FROM samples"), launched_ns)
+
     def test_every_generation_samples_sm_and_dram_in_one_pass(self):
         for chip in "TU104", "GA100", "AD102", "GB100", "GB202":
             self.record("--gpu-metrics", "launch=1", "sleep=3", STANDIN_CHIP=chip)
@@ -165,6 +195,7 @@ class Sampling(CountingTest):
             "--gpu-metrics --flush-interval 5ms", "launch=1", "sleep=300", STANDIN_OVERFLOW="1"
         )
         self.assertEqual(said.count("overflowed"), 1)
+        self.assertEqual(self.column("SELECT kind FROM warnings"), ["samples_lost"])
         self.assertGreater(self.value("SELECT max(end_ns) - min(start_ns) FROM samples"), 100_000_000)
 
     def test_samples_lost_in_silence_before_the_first_reading_are_reported(self):
@@ -181,7 +212,7 @@ class Sampling(CountingTest):
 class Refusals(CountingTest):
     def assert_ordinary(self, said, *words):
         self.assertEqual(self.work(), (3, 1, 0))
-        self.assertEqual(self.column("SELECT kind FROM warnings"), ["other"])
+        self.assertEqual(self.column("SELECT kind FROM warnings"), ["no_counters"])
         (message,) = [line for line in said.splitlines() if "takes" not in line and "wrote" not in line]
         for word in words:
             self.assertIn(word, message)
@@ -214,6 +245,7 @@ class Refusals(CountingTest):
             "--metrics ipc --launch-count 0": "1 or more",
             "--metrics ipc --launch-skip -1": "0 or more",
             "--metrics ipc --gpu-metrics": "once with each",
+            "--metrics ipc --kernel dot --kernel=": "one --kernel is empty",
             "--kernel dot": "need --metrics",
             "--gpu-metrics-interval 1ms": "needs --gpu-metrics",
             "--gpu-metrics --gpu-metrics-interval 5": "from 10us to 1s",

@@ -63,7 +63,7 @@ class Dot(FixtureTest):
 
     def test_the_report_and_the_pane_qualify_what_could_mislead(self):
         report = self.run_cutline("stats", self.trace, "--report=counters")
-        self.assertRegex(report.stdout, r"dot +theoretical_occupancy +100% .*the grid is too small")
+        self.assertRegex(report.stdout, r"dot +theoretical_occupancy +100% .*too few blocks to fill the GPU")
         self.assertRegex(report.stdout, r"dot +ipc +[\d.]+ instructions/cycle per scheduler")
         self.assertRegex(report.stdout, r"dot +gld_transactions_per_request +4 sectors/request")
         for percent, note in re.findall(r" ([\d.]+)% +1 (.*)", report.stdout):

@@ -255,6 +255,40 @@ static void shapes()
     OK(cudaDeviceSynchronize());
 }
 
+// The same for kernels that ask for a carve-out.
+static void carve_outs()
+{
+    float *out = zeroed<float>(256);
+    cudaDeviceProp gpu;
+    OK(cudaGetDeviceProperties(&gpu, 0));
+    auto kernel = hold_registers<4>;
+    for (int percent : {0, 10, 40, 100})
+        for (int shared_bytes : {0, 16384}) {
+            int blocks;
+            OK(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent));
+            OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 128, shared_bytes));
+            kernel<<<1, 128, shared_bytes>>>(out);
+            OK(cudaDeviceSynchronize());
+            printf("%f\n", 100.0 * blocks * 128 / gpu.maxThreadsPerMultiProcessor);
+        }
+}
+
+// 1,000 fused multiply-adds on a pair of halves in each thread.
+__global__ void multiply_pairs(half2 *values)
+{
+    half2 factor = values[0], term = values[1], result = values[2];
+#pragma unroll
+    for (int i = 0; i < 1000; i++)
+        result = __hfma2(result, factor, term);
+    values[3 + threadIdx.x] = result;
+}
+
+static void halves()
+{
+    multiply_pairs<<<1, 32>>>(zeroed<half2>(64));
+    OK(cudaDeviceSynchronize());
+}
+
 int main(int argc, char **argv)
 {
     std::string name = argc > 1 ? argv[1] : "";
@@ -270,7 +304,13 @@ int main(int argc, char **argv)
         load(argc > 2 ? atoi(argv[2]) : 0);
     else if (name == "shapes")
         shapes();
+    else if (name == "carve-outs")
+        carve_outs();
+    else if (name == "halves")
+        halves();
     else
-        return fputs("usage: counted nvrtc|streams|hazards|failures|load [MS]|shapes\n", stderr), 2;
+        return fputs("usage: counted nvrtc|streams|hazards|failures|load [MS]|shapes|carve-outs|halves\n",
+                     stderr),
+               2;
     return 0;
 }

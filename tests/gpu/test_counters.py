@@ -20,7 +20,7 @@ EXACT = {
 }
 TIMED = {
     "achieved_occupancy": "sm__warps_active.avg.pct_of_peak_sustained_active",
-    "ipc": "smsp__inst_executed.avg.per_cycle_active",
+    "ipc": "sm__inst_executed.avg.per_cycle_active",
     "sm__cycles_active.max": "sm__cycles_active.max",
     "gpu__time_duration.sum": "gpu__time_duration.sum",
 }
@@ -160,6 +160,15 @@ class Replay(CounterTest):
             scope = ["--from", f"{start_ns}ns", "--to", f"{start_ns + 1}ns"]
             printed = self.run_cutline("stats", "--report=counters", "--json", *scope).stdout
             self.assertAlmostEqual(json.loads(printed.splitlines()[0])["value"], percent, 3, kernel)
+
+    def test_occupancy_follows_the_carve_out_whether_replayed_or_not(self):
+        for run in self.record, self.measure:
+            result = run("counted", "carve-outs")
+            self.assert_occupancy_is_cudas([float(line) for line in result.stdout.split()])
+
+    def test_pairs_of_halves_count_as_two(self):
+        self.measure("counted", "halves", metrics="flop_count_hp")
+        self.assertAlmostEqual(self.counters("flop_count_hp")[0], 32 * 1000 * 4, delta=32 * 4 * 2)
 
     def test_failures_are_named_and_earlier_counters_kept(self):
         result = self.measure("counted", "failures", metrics="basic,smsp__warps_launched")

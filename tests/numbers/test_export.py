@@ -171,7 +171,7 @@ class Export(Case):
         files = set(self.folder.iterdir())
         for format_name in ("chrome", "nsys"):
             done = self.export(format_name, "kept", "--force", status=1, preexec_fn=limit_file_size)
-            self.assertIn("cannot write kept", done.stderr)
+            self.assertIn("cannot write kept: File too large", done.stderr)
             self.assertEqual(
                 ((self.folder / "kept").read_text(), set(self.folder.iterdir())), ("mine", files)
             )

@@ -11,7 +11,9 @@ const struct metric_set METRIC_SETS[] = {
               "dram_read_throughput,dram_write_throughput"},
     {"memory", "dram_*_bytes,dram_*_throughput,dram_utilization,g??_efficiency,g??_transactions_per_request,"
                "global_hit_rate,l2_tex_hit_rate,l2_utilization,shared_*_bank_conflict,local_*_transactions"},
-    {"stalls", "stall_*,eligible_warps_per_cycle,issue_slot_utilization"},
+    {"stalls", "stall_*,smsp__warp_issue_stalled_gmma_per_warp_active," /* nvprof had no name for these */
+               "smsp__warp_issue_stalled_branch_resolving_per_warp_active,"
+               "smsp__warp_issue_stalled_selected_per_warp_active,eligible_warps_per_cycle,issue_slot_utilization"},
     {"flops", "flop_*,*_precision_fu_utilization"},
     {"nvprof", NULL},
     {"all", NULL},
@@ -33,7 +35,7 @@ const struct alias SAMPLED_ALIASES[] = {
     {"pcie_in", "pcie__read_bytes.sum.per_second|PCI.TriageCompute.pcie__read_bytes.sum.per_second",
      NULL, "bytes that the GPU received over PCIe, protocol included"},
     {"pcie_out", "pcie__write_bytes.sum.per_second|PCI.TriageCompute.pcie__write_bytes.sum.per_second",
-     NULL, "bytes that the GPU sent over PCIe, protocol included"},
+     NULL, "bytes that the GPU sent over PCIe, with protocol and the samples themselves"},
     {0}};
 /* clang-format on */
 

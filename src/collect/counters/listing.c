@@ -16,11 +16,12 @@ static const char *kind_of(const struct catalog *catalog, const struct metric *m
 
 static struct listed_metric list_set(const struct metric_set *set)
 {
-    const char *description = set->members ? set->members
+    const char *description = set->members ? "those of its members that the chip has"
                               : strcmp(set->name, "all") == 0
                                   ? "every name here but those of PCIe and NVLink"
                                   : "all of nvprof's names but those of PCIe and NVLink";
-    return (struct listed_metric){"set", {.name = set->name, .unit = "", .description = description}};
+    return (struct listed_metric){
+        "set", {.name = set->name, .unit = "", .description = description, .formula = set->members}};
 }
 
 /* A plain word is looked for anywhere in a name, and one with a dot at the start of the suffix. */

@@ -28,6 +28,7 @@
     SAME("flop_count_" name "_fma", THREADS(letter "fma")),                                                   \
     SAME("flop_" name "_efficiency",                                                                          \
          "smsp__sass_thread_inst_executed_ops_" letter "add_" letter "mul_" letter "fma_pred_on" ELAPSED)
+#define PAIRS ". An upper bound: each instruction counts as a pair, even if it works on one value or only loads a constant"
 #define BYTE_RATE "byte/second"
 
 const struct alias NVPROF_ALIASES[] = {
@@ -44,14 +45,12 @@ const struct alias NVPROF_ALIASES[] = {
      "share of a warp's 32 threads that were active, and not predicated off, for an instruction"},
     {"achieved_occupancy", "sm__warps_active" ACTIVE, NULL,
      "warps resident on an active SM, as a share of the most it can hold; nvprof gave a fraction"},
-    {"ipc", "smsp__inst_executed.avg.per_cycle_active", NULL,
-     "instructions executed per active cycle by each of an SM's four schedulers; nvprof counted per SM"},
-    {"issued_ipc", "smsp__inst_issued.avg.per_cycle_active", NULL,
-     "instructions issued per active cycle by each of an SM's four schedulers; nvprof counted per SM"},
+    {"ipc", "sm__inst_executed.avg.per_cycle_active", NULL, "warp instructions executed by an SM per active cycle"},
+    {"issued_ipc", "sm__inst_issued.avg.per_cycle_active", NULL, "warp instructions issued by an SM per active cycle"},
     SAME("issue_slots", "smsp__inst_issued.sum"),
     SAME("issue_slot_utilization", "smsp__issue_active" ACTIVE),
-    {"eligible_warps_per_cycle", "smsp__warps_eligible.avg.per_cycle_active", NULL,
-     "warps ready to issue per active cycle at each of an SM's four schedulers; nvprof counted per SM"},
+    {"eligible_warps_per_cycle", "smsp__warps_eligible.sum / sm__cycles_active.sum", "warp",
+     "warps ready to issue on an SM, in an active cycle"},
     {"sm_efficiency", "sm__cycles_active" ELAPSED, NULL, "share of the SMs' time with at least one warp resident"},
     {"cf_executed", "smsp__inst_executed_pipe_cbu.sum + smsp__inst_executed_pipe_adu.sum", NULL,
      "warp instructions executed by the control-flow units"},
@@ -82,10 +81,16 @@ const struct alias NVPROF_ALIASES[] = {
 
     FLOPS("sp", "f", "single"),
     FLOPS("dp", "d", "double"),
-    FLOPS("hp", "h", "half"),
+    {"flop_count_hp", "2 * (" THREADS("hadd") " + " THREADS("hmul") ") + 4 * " THREADS("hfma"), "operation",
+     "half-precision adds, multiplies and fused multiply-adds, which count twice; no tensor cores" PAIRS},
+    {"flop_count_hp_add", "2 * " THREADS("hadd"), "operation", "half-precision adds" PAIRS},
+    {"flop_count_hp_mul", "2 * " THREADS("hmul"), "operation", "half-precision multiplies" PAIRS},
+    {"flop_count_hp_fma", "2 * " THREADS("hfma"), "operation", "half-precision fused multiply-adds" PAIRS},
+    SAME("flop_hp_efficiency", "smsp__sass_thread_inst_executed_ops_hadd_hmul_hfma_pred_on" ELAPSED),
     SAME("single_precision_fu_utilization", "smsp__pipe_fma_cycles_active" ACTIVE),
     SAME("double_precision_fu_utilization", "smsp__inst_executed_pipe_fp64" ACTIVE),
-    SAME("half_precision_fu_utilization", "smsp__inst_executed_pipe_fp16" ACTIVE),
+    SAME("half_precision_fu_utilization", "smsp__inst_executed_pipe_fp16" ACTIVE
+                                          "|smsp__inst_executed_pipe_fma_type_fp16" ACTIVE),
     SAME("tensor_precision_fu_utilization", "sm__pipe_tensor_op_hmma_cycles_active" ACTIVE
                                             "|sm__pipe_tensor_subpipe_hmma_cycles_active" ACTIVE),
     SAME("tensor_int_fu_utilization", "sm__pipe_tensor_op_imma_cycles_active" ACTIVE
@@ -103,7 +108,7 @@ const struct alias NVPROF_ALIASES[] = {
      "share of warps waiting for room in the memory queue, or for it to drain"},
     SAME("stall_not_selected", STALL("not_selected")),
     {"stall_other", STALL("dispatch_stall") " + " STALL("misc"), NULL,
-     "share of warps waiting for the dispatcher or for some other reason"},
+     "share of warps waiting for the dispatcher, or for what the hardware calls miscellaneous"},
     {"stall_pipe_busy", STALL("math_pipe_throttle") " + " STALL("mio_throttle"), NULL,
      "share of warps waiting for a busy pipeline"},
     SAME("stall_sleeping", STALL("sleeping")),
@@ -234,5 +239,10 @@ const char *const NVPROF_ORPHANS[] = {
     "local_memory_overhead", "shared_load_throughput", "shared_store_throughput",
     "shared_load_transactions_per_request", "shared_store_transactions_per_request", "sysmem_utilization",
     "sysmem_read_utilization", "sysmem_write_utilization", "tex_cache_throughput", "tex_cache_transactions",
-    "tex_utilization", "unique_warps_launched", NULL};
+    "tex_utilization", "unique_warps_launched", "l2_global_reduction_bytes", "l2_surface_atomic_bytes",
+    "l2_surface_reduction_bytes", "nvlink_overhead_data_received", "nvlink_overhead_data_transmitted",
+    "nvlink_total_nratom_data_transmitted", "nvlink_total_ratom_data_transmitted",
+    "nvlink_total_response_data_received", "nvlink_total_write_data_transmitted",
+    "nvlink_user_nratom_data_transmitted", "nvlink_user_ratom_data_transmitted",
+    "nvlink_user_response_data_received", "nvlink_user_write_data_transmitted", NULL};
 /* clang-format on */

@@ -29,14 +29,18 @@ static const char *remedy(CUptiResult result)
 {
     switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-        return "the driver keeps them for administrators; run as root or with CAP_SYS_ADMIN (in Docker, "
+        return "the driver keeps the counters for administrators; run as root or with CAP_SYS_ADMIN (in "
+               "Docker, "
                "--cap-add SYS_ADMIN), or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
     case CUPTI_ERROR_HARDWARE_BUSY:
-        return "something else holds them; pause DCGM (dcgmi profile --pause) and any other profiler";
+        return "another process holds the GPU's counters, which serve one at a time; run only one of the "
+               "program's processes on each GPU, and pause DCGM (dcgmi profile --pause) and any other "
+               "profiler";
     case CUPTI_ERROR_OUT_OF_MEMORY:
         return "memory ran out; ask for fewer metrics, or leave more of the GPU's memory free";
     default:
-        return "CUPTI refused; they serve one process at a time, and not under MPS or in most virtual "
+        return "CUPTI refused; the counters serve one process at a time, and not under MPS or in most "
+               "virtual "
                "machines, so pause DCGM and other profilers, and check that libnvperf_host.so lies beside "
                "libcupti";
     }

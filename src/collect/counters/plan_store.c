@@ -10,7 +10,7 @@ bool counters_store_plan(const struct counters_plan *plan, const char *folder, s
                          struct error *error)
 {
     if (*plan->obstacle.message)
-        writer_notice(writer, &(struct notice){NOTICE_OTHER, UNKNOWN, UNKNOWN, plan->obstacle.message});
+        writer_notice(writer, &(struct notice){NOTICE_NO_COUNTERS, UNKNOWN, UNKNOWN, plan->obstacle.message});
     if (!plan->file.size)
         return true;
     vec_each (metric, &plan->metrics)

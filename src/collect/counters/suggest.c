@@ -82,9 +82,12 @@ static void suggest_name(const struct catalog *catalog, const char *word, struct
     struct nearest nearest = {.word = word, .length = MIN(strcspn(word, "."), MAX_WORD_BYTES)};
     for (const struct metric_set *set = METRIC_SETS; set->name; set++)
         consider(&nearest, set->name);
+    struct metric metric;
     for (const struct alias *alias = NVPROF_ALIASES; alias->name; alias++)
-        if (strcmp(alias->name, word) != 0)
+        if (aliases_resolve(catalog, alias, 0, &metric)) {
             consider(&nearest, alias->name);
+            aliases_free_metric(&metric);
+        }
     vec_each (base, &catalog->bases)
         consider(&nearest, base->name);
     offer(&nearest, "", error);

@@ -60,9 +60,10 @@ void counters_start(void)
     if (start)
         counters = start(&host);
     else
-        definitions_notice(NOTICE_OTHER, "Counters could not be read: " PLAN_LIBRARY
-                                         " could not be loaded; copy it from the build folder to lie beside "
-                                         "libcutline-inject.so.");
+        definitions_notice(NOTICE_NO_COUNTERS,
+                           "Counters could not be read: " PLAN_LIBRARY
+                           " could not be loaded; copy it from the build folder to lie beside "
+                           "libcutline-inject.so.");
     dlerror(); /* the program must not find our failures there */
 }
 

@@ -79,12 +79,13 @@ void counter_text(struct buffer *text, double value, const char *unit)
     append_unit(text, unit, value != 1);
 }
 
-/* nvprof's ipc was that of a whole SM, which is four times as much. */
+/* An SM has four schedulers, so its own figure is four times as much. */
 void counter_text_of(struct buffer *text, double value, const struct metric *metric)
 {
+    const char *formula = metric->formula ? metric->formula : metric->name;
     counter_text(text, value, metric->unit);
-    if (isfinite(value) && metric->formula && text_starts_with(metric->formula, "smsp__") &&
-        text_ends_with(metric->formula, ".avg.per_cycle_active"))
+    if (isfinite(value) && text_starts_with(formula, "smsp__") &&
+        text_ends_with(formula, ".avg.per_cycle_active"))
         buffer_puts(text, " per scheduler");
 }
 
@@ -102,11 +103,16 @@ void counter_text_spread(struct buffer *text, double least, double most, const c
 }
 
 /* The hits and the look-ups of one rate may be counted in different passes, which never run quite alike. */
-const char *counter_text_caveat(double value, const struct metric *metric)
+bool counter_text_is_inexact(double value, const struct metric *metric)
 {
     bool is_share =
         strcmp(metric->unit, "percent") == 0 && (metric->formula || strstr(metric->name, "hit_rate"));
-    if (is_share && value >= 100.055) /* the least that is shown as more than 100% */
+    return is_share && value >= 100.055; /* the least that is shown as more than 100% */
+}
+
+const char *counter_text_caveat(double value, const struct metric *metric)
+{
+    if (counter_text_is_inexact(value, metric))
         return "inexact: over 100%";
     return metric->derived == 1 ? "derived" : NULL;
 }

@@ -53,6 +53,14 @@ static double product(int64_t x, int64_t y, int64_t z)
     return (double)known_or(x, 1) * (double)known_or(y, 1) * (double)known_or(z, 1);
 }
 
+static int64_t least_allowed(const struct occupancy *occupancy)
+{
+    int64_t least = INT64_MAX;
+    for (int limit = 0; limit < OCCUPANCY_LIMIT_COUNT; limit++)
+        least = MIN(least, occupancy->allowed[limit]);
+    return least;
+}
+
 /* The fallbacks are as large as any GPU's limits. */
 static void apply_limits(const struct device *device, const struct rules *rules,
                          const struct op_detail *shape, int64_t block_warps, struct occupancy *out)
@@ -69,6 +77,12 @@ static void apply_limits(const struct device *device, const struct rules *rules,
     out->allowed[OCCUPANCY_REGISTERS] = file_warps * rules->register_files / block_warps;
     out->allowed[OCCUPANCY_SHARED] = known_or(device->shared_bytes_per_sm, 256 << 10) / MAX(shared_bytes, 1);
     out->allowed[OCCUPANCY_BLOCKS] = known_or(device->max_blocks_per_sm, rules->max_blocks);
+    /* Left to itself the driver carves out just enough for the blocks that fit otherwise, which limits
+     * nothing. */
+    out->allowed[OCCUPANCY_CARVEOUT] = INT64_MAX;
+    int64_t carved_blocks = known_or(shape->carveout_bytes, 0) / MAX(shared_bytes, 1);
+    if (carved_blocks && carved_blocks < least_allowed(out))
+        out->allowed[OCCUPANCY_CARVEOUT] = carved_blocks;
 }
 
 bool occupancy_of(const struct device *device, const struct op_detail *shape, struct occupancy *out)
@@ -82,9 +96,7 @@ bool occupancy_of(const struct device *device, const struct op_detail *shape, st
     double threads = product(shape->block_x, shape->block_y, shape->block_z);
     int64_t block_warps = round_up((int64_t)MIN(threads, MAX_BLOCK_THREADS), WARP_THREADS) / WARP_THREADS;
     apply_limits(device, &rules, shape, block_warps, out);
-    int64_t least = INT64_MAX;
-    for (int limit = 0; limit < OCCUPANCY_LIMIT_COUNT; limit++)
-        least = MIN(least, out->allowed[limit]);
+    int64_t least = least_allowed(out);
     out->blocks = MAX(least, 1); /* it ran, so if no block fits, the trace's figures are wrong */
     out->warps = out->blocks * block_warps;
     out->percent = 100.0 * (double)out->warps / (double)out->max_warps;
@@ -108,21 +120,37 @@ bool occupancy_grid_is_small(const struct occupancy *occupancy)
     return occupancy->waves < 0.99;
 }
 
+static const struct {
+    const char *token, *phrase;
+} LIMITS[OCCUPANCY_LIMIT_COUNT] = {{"block_size", "the block's size"},
+                                   {"registers", "registers"},
+                                   {"shared_memory", "shared memory"},
+                                   {"blocks", "the number of blocks that an SM holds"},
+                                   {"carveout", "its carve-out of shared memory"}};
+
+static void join_limits(struct buffer *text, const struct occupancy *occupancy, bool as_tokens)
+{
+    for (int limit = 0, count = 0; limit < OCCUPANCY_LIMIT_COUNT; limit++)
+        if (occupancy->allowed[limit] == occupancy->blocks) {
+            buffer_puts(text, !count++ ? "" : as_tokens ? "," : " and ");
+            buffer_puts(text, as_tokens ? LIMITS[limit].token : LIMITS[limit].phrase);
+        }
+}
+
 void occupancy_name_limits(struct buffer *text, const struct occupancy *occupancy)
 {
-    static const char *const NAMES[OCCUPANCY_LIMIT_COUNT] = {"the block's size", "registers", "shared memory",
-                                                             "the number of blocks that an SM holds"};
-    if (occupancy->warps >= occupancy->max_warps) {
-        buffer_puts(text, "limited only by the SM's warps");
-        return;
-    }
-    const char *joint = "limited by ";
-    for (int limit = 0; limit < OCCUPANCY_LIMIT_COUNT; limit++) {
-        if (occupancy->allowed[limit] == occupancy->blocks) {
-            buffer_printf(text, "%s%s", joint, NAMES[limit]);
-            joint = " and ";
-        }
-    }
+    bool is_full = occupancy->warps >= occupancy->max_warps;
+    buffer_puts(text, is_full ? "limited only by the SM's warps" : "limited by ");
+    if (!is_full)
+        join_limits(text, occupancy, false);
+}
+
+void occupancy_list_limits(struct buffer *text, const struct occupancy *occupancy)
+{
+    if (occupancy->warps >= occupancy->max_warps)
+        buffer_puts(text, "none");
+    else
+        join_limits(text, occupancy, true);
 }
 
 void occupancy_describe(struct buffer *text, const struct occupancy *occupancy)
@@ -136,7 +164,7 @@ void occupancy_describe(struct buffer *text, const struct occupancy *occupancy)
 void occupancy_describe_grid(struct buffer *text, const struct occupancy *occupancy)
 {
     if (occupancy_grid_is_small(occupancy))
-        buffer_printf(text, "reaching that takes %s blocks, and the grid has only %s",
+        buffer_printf(text, "filling the GPU takes %s blocks, and the grid has only %s",
                       units_count(occupancy->gpu_blocks).text,
                       units_count(llround(occupancy->waves * (double)occupancy->gpu_blocks)).text);
 }

@@ -9,6 +9,7 @@ enum occupancy_limit {
     OCCUPANCY_REGISTERS,
     OCCUPANCY_SHARED,
     OCCUPANCY_BLOCKS,
+    OCCUPANCY_CARVEOUT, /* only where it allows fewer blocks than all the others */
     OCCUPANCY_LIMIT_COUNT
 };
 
@@ -22,8 +23,8 @@ struct occupancy {
 };
 
 /* Returns whether the trace states all that it takes. If not, `blocks` is an upper bound and `waves` a lower
- * one, or 0 for a kernel of unknown shape. `device` may be NULL. It assumes that the kernel leaves the split
- * between shared memory and L1 to the driver, and has no cluster and few named barriers: no trace says. */
+ * one, or 0 for a kernel of unknown shape. `device` may be NULL. It assumes no cluster and few named
+ * barriers, which no trace tells, and the largest carve-out where this one does not. */
 bool occupancy_of(const struct device *device, const struct op_detail *shape, struct occupancy *out);
 bool occupancy_of_kernel(struct trace *trace, const struct event *kernel, struct occupancy *out);
 
@@ -32,7 +33,9 @@ bool occupancy_grid_is_small(const struct occupancy *occupancy);
 
 /* Appends "limited by registers", or that nothing limits it. */
 void occupancy_name_limits(struct buffer *text, const struct occupancy *occupancy);
+/* The same for scripts: "registers,shared_memory". */
+void occupancy_list_limits(struct buffer *text, const struct occupancy *occupancy);
 /* Appends "50% in theory (4 blocks, 32 of an SM's 64 warps), limited by registers". */
 void occupancy_describe(struct buffer *text, const struct occupancy *occupancy);
-/* Appends "reaching that takes 528 blocks, and the grid has only 24", or nothing if it has enough. */
+/* Appends "filling the GPU takes 528 blocks, and the grid has only 24", or nothing if it has enough. */
 void occupancy_describe_grid(struct buffer *text, const struct occupancy *occupancy);

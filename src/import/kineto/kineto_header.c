@@ -48,12 +48,10 @@ static void read_device(struct kineto *kineto, struct token object)
 /* `cutline export` passes on its trace's notices. Those that follow from the events are found again. */
 static void read_notice(struct kineto *kineto, struct token object)
 {
-    static const enum notice_kind KEPT[] = {NOTICE_OTHER, NOTICE_INCOMPLETE, NOTICE_DROPPED,
-                                            NOTICE_DISTORTED};
-    const char *text = token_text(member_of(object, "text"), &kineto->text);
-    for (size_t i = 0; text && i < COUNT_OF(KEPT); i++)
-        if (token_is(member_of(object, "kind"), notice_kind_name(KEPT[i])))
-            builder_notice(kineto->builder, KEPT[i], count_in(object, "count"), "%.1000s", text);
+    char *kind = copy_text(kineto, member_of(object, "kind"));
+    builder_exported_notice(kineto->builder, kind, count_in(object, "count"),
+                            token_text(member_of(object, "text"), &kineto->text));
+    free(kind);
 }
 
 static void read_items(struct kineto *kineto, struct token array, void (*read)(struct kineto *, struct token))

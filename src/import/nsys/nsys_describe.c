@@ -178,6 +178,15 @@ static void notice_losses(struct nsys *nsys)
                        "Nsight Systems warned that it may not have collected every CUDA event.");
 }
 
+static void read_our_notices(struct nsys *nsys)
+{
+    struct foreign *foreign = &nsys->source.foreign;
+    sqlite3_stmt *query = foreign_select(foreign, "CUTLINE_NOTICES", "kind,count,text", "LIMIT 1000");
+    while (foreign_step(foreign, &query))
+        builder_exported_notice(nsys->source.builder, foreign_text(query, 0), foreign_integer(query, 1),
+                                foreign_text(query, 2));
+}
+
 void nsys_describe(struct nsys *nsys)
 {
     struct foreign *foreign = &nsys->source.foreign;
@@ -192,4 +201,5 @@ void nsys_describe(struct nsys *nsys)
     describe_streams(nsys);
     describe_gpus(nsys);
     notice_losses(nsys);
+    read_our_notices(nsys);
 }

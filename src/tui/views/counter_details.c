@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "db/counters.h"
+#include "db/events.h"
 #include "explain/captions/counter_text.h"
 #include "explain/stats/occupancy.h"
 
@@ -104,8 +105,8 @@ static void list_meanings(const metric_list *metrics, const counter_list *counte
     }
 }
 
-static void describe_counters(struct trace *trace, const struct measurement *measurement, bool complete,
-                              struct document *document)
+static void describe_counters(struct trace *trace, const struct measurement *measurement, bool is_brief,
+                              bool complete, struct document *document)
 {
     metric_list metrics = {0};
     counter_list counters = {0};
@@ -120,10 +121,22 @@ static void describe_counters(struct trace *trace, const struct measurement *mea
                  measurement->origin ? measurement->origin : "",
                  is_warm ? "; each warms the caches for the next, which can hide DRAM traffic" : "");
     list_counters(&metrics, &counters, complete, document);
+    if (is_brief && measurement->passes > 1)
+        document_add(document, "",
+                     "So brief a kernel runs differently in each pass, so ratios of times are rough.")
+            ->style = INK(COLOUR_DIM);
     if (complete)
         list_meanings(&metrics, &counters, document);
     vec_free(&counters);
     counters_free_metrics(&metrics);
+}
+
+static bool is_brief(struct trace *trace, const struct event *event)
+{
+    struct event kernel = *event;
+    struct filter work = events_work_of(trace, event);
+    return (event->category == CATEGORY_KERNEL || events_next(trace, &work, INT64_MIN, 0, &kernel)) &&
+           !kernel.untimed && event_duration_ns(&kernel) < BRIEF_KERNEL_NS;
 }
 
 void counter_details_describe(struct trace *trace, const struct event *event, bool complete,
@@ -137,7 +150,7 @@ void counter_details_describe(struct trace *trace, const struct event *event, bo
     counters_measurements(trace, trace_track(trace, event->track)->process, event->correlation, &found);
     vec_each (measurement, &found) {
         if (measurement->state == MEASUREMENT_DONE)
-            describe_counters(trace, measurement, complete, document);
+            describe_counters(trace, measurement, is_brief(trace, event), complete, document);
         else
             document_add(document, "counters", "none: %s",
                          measurement->reason ? measurement->reason

@@ -1,7 +1,8 @@
 /* Adds what replay needs to the stand-in for libcuda.
  *
  * From the synchronisation numbered STANDIN_FAULT on, the context has failed; at STANDIN_DIE the process is
- * killed. With STANDIN_STUCK no event ever completes. */
+ * killed. With STANDIN_STUCK no event ever completes, and with STANDIN_CROWDED over half the memory is in
+ * use. */
 #include <cuda.h>
 #include <signal.h>
 #include <stdbool.h>
@@ -35,6 +36,18 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
 CUresult cuKernelGetAttribute(int *pi, CUfunction_attribute attrib, CUkernel kernel, CUdevice dev)
 {
     return CUDA_ERROR_INVALID_HANDLE;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    return CUDA_ERROR_INVALID_DEVICE;
+}
+
+CUresult cuMemGetInfo(size_t *free, size_t *total)
+{
+    *total = 1000;
+    *free = getenv("STANDIN_CROWDED") ? 499 : 500;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuEventCreate(CUevent *phEvent, unsigned Flags)

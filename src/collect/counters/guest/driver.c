@@ -1,5 +1,7 @@
 #include "collect/counters/guest/driver.h"
 
+#include "base/alloc.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -15,6 +17,8 @@ static struct {
     __typeof__(cuGetErrorName) *error_name;
     __typeof__(cuFuncGetAttribute) *function_attribute;
     __typeof__(cuKernelGetAttribute) *kernel_attribute;
+    __typeof__(cuDeviceGetAttribute) *device_attribute;
+    CUresult (*memory)(size_t *free_bytes, size_t *total_bytes);
     __typeof__(cuEventCreate) *create_event;
     __typeof__(cuEventRecord) *record_event;
     __typeof__(cuEventQuery) *query_event;
@@ -36,6 +40,7 @@ bool driver_load(void)
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
     return library && LOAD(synchronize, "cuCtxSynchronize") && LOAD(error_name, "cuGetErrorName") &&
            LOAD(function_attribute, "cuFuncGetAttribute") && LOAD(kernel_attribute, "cuKernelGetAttribute") &&
+           LOAD(device_attribute, "cuDeviceGetAttribute") && LOAD(memory, "cuMemGetInfo_v2") &&
            LOAD(create_event, "cuEventCreate") && LOAD(record_event, "cuEventRecord") &&
            LOAD(query_event, "cuEventQuery");
 }
@@ -43,6 +48,12 @@ bool driver_load(void)
 CUresult driver_synchronize(void)
 {
     return driver.synchronize();
+}
+
+bool driver_memory_is_crowded(void)
+{
+    size_t free_bytes, total_bytes;
+    return driver.memory(&free_bytes, &total_bytes) == CUDA_SUCCESS && free_bytes < total_bytes / 2;
 }
 
 const char *driver_result_name(CUresult result)
@@ -61,11 +72,37 @@ static int64_t attribute_of(void *function, uint32_t device, CUfunction_attribut
     return known ? value : UNKNOWN;
 }
 
+static int64_t limit_of(uint32_t device, CUdevice_attribute attribute)
+{
+    int value;
+    return driver.device_attribute(&value, attribute, (CUdevice)device) == CUDA_SUCCESS ? value : 0;
+}
+
+/* A replay leaves no record of it. The driver rounds the kernel's wish up to a size that the SM has, and to
+ * one that holds a block. */
+static int64_t carveout_bytes(void *function, uint32_t device, const struct op_detail *detail)
+{
+    static const int64_t SIZES_KIB[] = {8, 16, 32, 64, 100, 132, 164, 196};
+    int64_t percent = attribute_of(function, device, CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT);
+    int64_t most_bytes = limit_of(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
+    if (percent < 0 || !most_bytes)
+        return UNKNOWN;
+    int64_t block_bytes = MAX(detail->static_shared_bytes, 0) + MAX(detail->dynamic_shared_bytes, 0) +
+                          limit_of(device, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
+    bool is_turing = limit_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) == 7;
+    int64_t wanted_bytes = MAX(MAX(most_bytes * percent / 100, block_bytes), is_turing ? 32 << 10 : 0);
+    for (size_t i = 0; i < COUNT_OF(SIZES_KIB); i++)
+        if (SIZES_KIB[i] << 10 >= wanted_bytes)
+            return MIN(SIZES_KIB[i] << 10, most_bytes);
+    return most_bytes;
+}
+
 void driver_describe_kernel(void *function, uint32_t device, struct op_detail *detail)
 {
     detail->registers = attribute_of(function, device, CU_FUNC_ATTRIBUTE_NUM_REGS);
     detail->static_shared_bytes = attribute_of(function, device, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES);
     detail->local_bytes = attribute_of(function, device, CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES);
+    detail->carveout_bytes = carveout_bytes(function, device, detail);
 }
 
 static struct followed *place_for(CUcontext context, CUstream stream)

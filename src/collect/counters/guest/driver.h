@@ -6,7 +6,9 @@
 bool driver_load(void);
 CUresult driver_synchronize(void);
 const char *driver_result_name(CUresult result);
-/* Sets the registers and the static shared and local memory, where the driver tells them. */
+/* Whether more of the GPU's memory is in use than is free, so that a copy of it cannot lie there. */
+bool driver_memory_is_crowded(void);
+/* Sets the registers, the static shared and local memory and the carve-out, where the driver tells them. */
 void driver_describe_kernel(void *function, uint32_t device, struct op_detail *detail);
 
 /* Replay first waits for the whole context, which never ends if a kernel there waits for a later launch.

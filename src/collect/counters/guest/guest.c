@@ -18,7 +18,7 @@ static const char *subject(void)
 void guest_refused(CUptiResult result)
 {
     host->notice(
-        NOTICE_OTHER, "%s: %s.", subject(),
+        NOTICE_NO_COUNTERS, "%s: %s.", subject(),
         result == CUPTI_ERROR_INVALID_CHIP_NAME
             ? "the program uses a kind of GPU that the recorder did not see; set CUDA_VISIBLE_DEVICES "
               "for cutline, not inside the program"
@@ -56,14 +56,15 @@ cutline_counters_start(const struct counters_host *given)
 {
     host = given;
     if (!(plan = map_plan())) {
-        host->notice(NOTICE_OTHER, "Counters could not be read: their plan is missing from the spool; choose "
-                                   "another --spool-dir.");
+        host->notice(NOTICE_NO_COUNTERS,
+                     "Counters could not be read: their plan is missing from the spool; choose "
+                     "another --spool-dir.");
         return NULL;
     }
     bool replays = plan->mode == PLAN_REPLAY;
     if (!perf_load(host->cupti,
                    replays ? CUPTI_PROFILER_TYPE_RANGE_PROFILER : CUPTI_PROFILER_TYPE_PM_SAMPLING)) {
-        host->notice(NOTICE_OTHER, "%s: " PERF_TOO_OLD ".", subject());
+        host->notice(NOTICE_NO_COUNTERS, "%s: " PERF_TOO_OLD ".", subject());
         return NULL;
     }
     if (!replays)

@@ -22,7 +22,7 @@ bool launches_start(void)
 {
     if (driver_load() && choice_start())
         return true;
-    host->notice(NOTICE_OTHER,
+    host->notice(NOTICE_NO_COUNTERS,
                  "Counters could not be read: the driver lacks a function that replay needs, or "
                  "memory ran out; upgrade the driver.");
     return false;

@@ -43,6 +43,24 @@ static void announce_distortion(void)
     announced = true;
 }
 
+/* Says beforehand what will take long, and gives the reason that stands if the replay never ends. */
+static const char *foresee_delay(void)
+{
+    static bool remarked;
+    if (current.meter->schedule.passes == 1 || !driver_memory_is_crowded())
+        return "its replay never ended; if it waits for another kernel or for the host, leave it out with "
+               "--exclude-kernel";
+    const char *remark = "over half of the GPU's memory is in use, and replay must first copy the program's "
+                         "share elsewhere, which can take minutes; a list that fits one pass needs no copy";
+    if (!remarked)
+        host->write(&(struct spool_entry){.type = RECORD_REMARK, SPOOL_TEXT(remark)});
+    remarked = true;
+    return "its replay never ended. Copying the GPU's memory is slow when over half is in use: try a smaller "
+           "input, or a list that fits one pass. If it waits for another kernel or for the host, leave it "
+           "out "
+           "with --exclude-kernel";
+}
+
 /* While CUPTI traces a kernel it adds instructions to it, which the counters would count. */
 static CUptiResult start(CUcontext context)
 {
@@ -72,9 +90,7 @@ enum measure_result measure_begin(const struct counted_call *call)
         return MEASURE_IMPOSSIBLE;
     }
     announce_distortion();
-    write_state(call, MEASUREMENT_UNFINISHED,
-                "its replay never ended; if it waits for another kernel or for the host, leave it out with "
-                "--exclude-kernel");
+    write_state(call, MEASUREMENT_UNFINISHED, foresee_delay());
     current.start_ns = host->now_ns();
     return MEASURE_BEGUN;
 }

@@ -1,5 +1,6 @@
-/* Samples each GPU from the program's first call on it. The GPU writes samples into a buffer by itself,
- * and the collector's thread reads them at each flush, so the program's work is left as it is. */
+/* Samples each GPU from the program's first call on it, so that the slow start does not fall into a later
+ * capture range. The GPU writes samples into a buffer by itself, and the collector's thread reads them at
+ * each flush, so the program's work is left as it is. */
 #include "collect/counters/guest/guest.h"
 
 #include "base/alloc.h"
@@ -105,7 +106,7 @@ static void switch_off(struct sampler *sampler)
 static void report_overflow(struct sampler *sampler)
 {
     if (!sampler->overflowed)
-        host->notice(NOTICE_OTHER,
+        host->notice(NOTICE_SAMPLES_LOST,
                      "The buffer of GPU %u's samples overflowed, so its graphs have gaps. Raise "
                      "--gpu-metrics-interval, or lower --flush-interval.",
                      sampler->meter.device);
@@ -255,6 +256,7 @@ static void cover_device(const struct counted_call *call)
     pthread_mutex_lock(&lock);
     if (!sampler->tried) {
         int64_t start_ns = host->now_ns();
+        bool is_recorded = host->is_recording();
         sampler->tried = true;
         CUptiResult result = meter_open(&sampler->meter, device, NULL);
         if (result || (result = switch_on(sampler))) {
@@ -262,7 +264,8 @@ static void cover_device(const struct counted_call *call)
             guest_refused(result);
         }
         read_before_cupti_exits();
-        guest_overhead(call, start_ns, "Sampling set-up");
+        if (is_recorded)
+            guest_overhead(call, start_ns, "Sampling set-up");
     }
     pthread_mutex_unlock(&lock);
 }
@@ -279,9 +282,9 @@ static void on_call(const struct counted_call *call)
         int generation;
     } covered;
     CUcontext context = call->data->context;
-    if (call->data->callbackSite != CUPTI_API_ENTER || !host->is_recording())
+    if (call->data->callbackSite != CUPTI_API_ENTER || host->is_over())
         return;
-    if (!atomic_load_explicit(&wanted, memory_order_relaxed))
+    if (!atomic_load_explicit(&wanted, memory_order_relaxed) && host->is_recording())
         wanted = true;
     if (call->class == API_RESET)
         read_all(false);
