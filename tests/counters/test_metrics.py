@@ -51,6 +51,14 @@ class Metrics(RecordingTest):
         formulas = [self.ask("dram_read_bytes", chip=chip)[0]["formula"] for chip in ("gh100", "GB202")]
         self.assertEqual(formulas, ["dram__bytes_read.sum", "dram__bytes_op_read.sum"])
 
+    def test_a_set_has_the_modern_names_that_the_chip_has(self):
+        self.assertEqual(self.plan("stalls", "GH100")[0], self.plan("stalls", "GA100")[0] + 1)
+        self.assertIn("stalled_gmma", self.ask("stalls")[0]["formula"])
+
+    def test_only_names_that_the_chip_has_are_suggested(self):
+        self.assertIn("l2_global_load_bytes", self.refusal("--passes", "l2_global_load_byte", chip="GA100"))
+        self.assertNotIn("l2_global_load_bytes", self.refusal("--passes", "l2_global_load_byte"))
+
     def test_patterns(self):
         self.assertEqual(self.names("ipc"), ["ipc", "issued_ipc"])
         self.assertEqual(self.names("g??_efficiency"), ["gld_efficiency", "gst_efficiency"])

@@ -78,6 +78,11 @@ class Replay(CountingTest):
         self.record("--metrics basic", "launch=1", status=137, STANDIN_DIE="2", **crowded)
         self.assertIn("over half is in use", self.value("SELECT reason FROM counter_launches"))
 
+    def test_a_schedulers_rate_is_not_passed_off_as_an_sms(self):
+        self.record("--metrics ipc,smsp__inst_executed.avg.per_cycle_active", "launch=1")
+        lines = self.run_cutline("stats", "--report=counters").stdout.splitlines()[1:]
+        self.assertEqual(["per scheduler" in line for line in lines], [False, True])
+
     def test_formulas_follow_precedence_and_brackets(self):
         self.record("--metrics flop_count_sp,global_hit_rate", "launch=1")
         wanted = [2 + 3 + 2 * 4, 100 * (5 + 6 + 7 + 8) / (9 + 10 + 11 + 12)]

@@ -64,11 +64,17 @@ class Dot(FixtureTest):
     def test_the_report_and_the_pane_qualify_what_could_mislead(self):
         report = self.run_cutline("stats", self.trace, "--report=counters")
         self.assertRegex(report.stdout, r"dot +theoretical_occupancy +100% .*too few blocks to fill the GPU")
-        self.assertRegex(report.stdout, r"dot +ipc +[\d.]+ instructions/cycle per scheduler")
+        self.assertRegex(report.stdout, r"dot +ipc +[\d.]+ instructions/cycle  ")
         self.assertRegex(report.stdout, r"dot +gld_transactions_per_request +4 sectors/request")
         for percent, note in re.findall(r" ([\d.]+)% +1 (.*)", report.stdout):
             self.assertEqual("inexact" in note, float(percent) > 100)
         self.assertIn("does not empty the caches", report.stderr)
+        self.assertIn("stalls and rates are rough", report.stderr)
+        printed = self.run_cutline("stats", self.trace, "--report=counters", "--json", "--name=dot").stdout
+        occupancy, *rows = map(json.loads, printed.splitlines())
+        self.assertEqual((occupancy["limit"], occupancy["small_grids"]), ("none", 1))
+        for row in rows:
+            self.assertEqual(row["inexact"], row["unit"] == "percent" and (row["max"] or 0) > 100.055)
         screen = self.screen("--select", self.value("SELECT id FROM kernels WHERE name = 'dot'"))
         self.assertIn("takes 264 blocks, and the grid has only 1", screen)
         self.assertIn("warms the caches", screen)

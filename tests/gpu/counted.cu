@@ -255,7 +255,7 @@ static void shapes()
     OK(cudaDeviceSynchronize());
 }
 
-// The same for kernels that ask for a carve-out.
+// The same for kernels that ask for a carve-out. One without shared memory is not held to its wish.
 static void carve_outs()
 {
     float *out = zeroed<float>(256);
@@ -263,10 +263,11 @@ static void carve_outs()
     OK(cudaGetDeviceProperties(&gpu, 0));
     auto kernel = hold_registers<4>;
     for (int percent : {0, 10, 40, 100})
-        for (int shared_bytes : {0, 16384}) {
-            int blocks;
+        for (int shared_bytes : {0, 3000, 16384}) {
+            int blocks = gpu.maxThreadsPerMultiProcessor / 128;
             OK(cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, percent));
-            OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 128, shared_bytes));
+            if (shared_bytes)
+                OK(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, 128, shared_bytes));
             kernel<<<1, 128, shared_bytes>>>(out);
             OK(cudaDeviceSynchronize());
             printf("%f\n", 100.0 * blocks * 128 / gpu.maxThreadsPerMultiProcessor);

@@ -166,6 +166,11 @@ class Replay(CounterTest):
             result = run("counted", "carve-outs")
             self.assert_occupancy_is_cudas([float(line) for line in result.stdout.split()])
 
+    def test_the_stalls_account_for_all_warps(self):
+        self.measure("counted", "nvrtc", metrics="stalls", options=["--launch-count=1"])
+        total = self.value("SELECT sum(value) FROM counters WHERE metric LIKE '%stall%'")
+        self.assertAlmostEqual(total, 100, delta=3)
+
     def test_pairs_of_halves_count_as_two(self):
         self.measure("counted", "halves", metrics="flop_count_hp")
         self.assertAlmostEqual(self.counters("flop_count_hp")[0], 32 * 1000 * 4, delta=32 * 4 * 2)

@@ -11,9 +11,9 @@ const struct metric_set METRIC_SETS[] = {
               "dram_read_throughput,dram_write_throughput"},
     {"memory", "dram_*_bytes,dram_*_throughput,dram_utilization,g??_efficiency,g??_transactions_per_request,"
                "global_hit_rate,l2_tex_hit_rate,l2_utilization,shared_*_bank_conflict,local_*_transactions"},
-    {"stalls", "stall_*,smsp__warp_issue_stalled_gmma_per_warp_active," /* nvprof had no name for these */
-               "smsp__warp_issue_stalled_branch_resolving_per_warp_active,"
-               "smsp__warp_issue_stalled_selected_per_warp_active,eligible_warps_per_cycle,issue_slot_utilization"},
+    {"stalls", "stall_*,smsp__warp_issue_stalled_gmma_per_warp_active.pct," /* nvprof had no name for these */
+               "smsp__warp_issue_stalled_branch_resolving_per_warp_active.pct,"
+               "smsp__warp_issue_stalled_selected_per_warp_active.pct,eligible_warps_per_cycle,issue_slot_utilization"},
     {"flops", "flop_*,*_precision_fu_utilization"},
     {"nvprof", NULL},
     {"all", NULL},

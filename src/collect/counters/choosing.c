@@ -89,7 +89,7 @@ static bool add_set(struct choosing *choosing, const char *name)
         add_matches(choosing, "*", false);
     const char *members = set->members ? set->members : "*";
     for (char *word; set->name && (word = next_word(&members)); free(word))
-        add_aliases(choosing, word, false);
+        (strchr(word, '.') ? add_matches : add_aliases)(choosing, word, false);
     return set->name != NULL;
 }
 

@@ -79,7 +79,8 @@ static int64_t limit_of(uint32_t device, CUdevice_attribute attribute)
 }
 
 /* A replay leaves no record of it. The driver rounds the kernel's wish up to a size that the SM has, and to
- * one that holds a block. */
+ * one that holds a block. A kernel with no shared memory gets 32 KiB or more, whatever CUDA's calculator
+ * says. */
 static int64_t carveout_bytes(void *function, uint32_t device, const struct op_detail *detail)
 {
     static const int64_t SIZES_KIB[] = {8, 16, 32, 64, 100, 132, 164, 196};
@@ -87,10 +88,11 @@ static int64_t carveout_bytes(void *function, uint32_t device, const struct op_d
     int64_t most_bytes = limit_of(device, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR);
     if (percent < 0 || !most_bytes)
         return UNKNOWN;
-    int64_t block_bytes = MAX(detail->static_shared_bytes, 0) + MAX(detail->dynamic_shared_bytes, 0) +
-                          limit_of(device, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
+    int64_t own_bytes = MAX(detail->static_shared_bytes, 0) + MAX(detail->dynamic_shared_bytes, 0);
+    int64_t block_bytes = own_bytes + limit_of(device, CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK);
     bool is_turing = limit_of(device, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) == 7;
-    int64_t wanted_bytes = MAX(MAX(most_bytes * percent / 100, block_bytes), is_turing ? 32 << 10 : 0);
+    int64_t least_bytes = is_turing || !own_bytes ? 32 << 10 : 0;
+    int64_t wanted_bytes = MAX(MAX(most_bytes * percent / 100, block_bytes), least_bytes);
     for (size_t i = 0; i < COUNT_OF(SIZES_KIB); i++)
         if (SIZES_KIB[i] << 10 >= wanted_bytes)
             return MIN(SIZES_KIB[i] << 10, most_bytes);
