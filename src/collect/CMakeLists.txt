@@ -42,7 +42,8 @@ target_link_libraries(cutline_collect PRIVATE cutline_cuda_headers ${CMAKE_DL_LI
 function(cutline_injection name)
   set(here ${PROJECT_SOURCE_DIR}/src/collect)
   file(GLOB sources CONFIGURE_DEPENDS ${here}/inject/*.c)
-  add_library(${name} MODULE ${sources} ${here}/activity.c ${here}/cupti_search.c ${here}/../base/api.c)
+  add_library(${name} MODULE ${sources} ${here}/activity.c ${here}/cupti_search.c ${here}/peers.c
+                             ${here}/../base/api.c)
   target_link_libraries(${name} PRIVATE cutline_stacks_guest cutline_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(${name} PRIVATE -fvisibility=hidden)
   target_link_options(${name} PRIVATE -Wl,--version-script=${here}/inject/exports.map,-z,nodelete,-z,now)

@@ -272,6 +272,27 @@ static void threads(long count, long launches)
 }
 
 // Prints the host's microseconds for each replay of a graph of 100 kernels.
+// Peer copies within one GPU: in one context, and between two.
+static void peers()
+{
+    char *first;
+    OK(cudaMalloc(&first, 8192));
+    OK(cudaMemcpyPeer(first, 0, first + 4096, 0, 1000));
+    CUcontext primary, other;
+    CUdeviceptr theirs;
+    OK(cuCtxGetCurrent(&primary));
+#if CUDA_VERSION >= 13000
+    OK(cuCtxCreate(&other, nullptr, 0, 0));
+#else
+    OK(cuCtxCreate(&other, 0, 0));
+#endif
+    OK(cuMemAlloc(&theirs, 4096));
+    OK(cuMemcpyPeer(theirs, other, (CUdeviceptr)first, primary, 2000));
+    OK(cuMemcpy((CUdeviceptr)first, theirs, 3000));
+    OK(cuCtxSynchronize());
+    OK(cuCtxSetCurrent(primary));
+}
+
 static void replay(long count)
 {
     cudaStream_t stream = new_stream();
@@ -342,6 +363,8 @@ int main(int argc, char **argv)
         barrier<<<1, 1>>>(count * MS);
         puts("stuck");
         fflush(stdout);
+    } else if (name == "peers") {
+        peers();
     } else if (name == "replay") {
         replay(count);
     } else if (name == "endure") {

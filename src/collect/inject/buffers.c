@@ -6,6 +6,7 @@
 #include "collect/inject/library.h"
 #include "collect/inject/table.h"
 #include "collect/inject/window.h"
+#include "collect/peers.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -32,6 +33,7 @@ static struct text_cache texts;
 static struct table names_by_pointer;
 static atomic_bool any_requested; /* flushing before that has been seen to deadlock */
 static atomic_bool traces_unified_memory;
+static bool has_peers;
 
 static void spool_entry(void *context, const struct spool_entry *entry)
 {
@@ -130,6 +132,7 @@ static void measure_record(CUpti_ActivityKind kind)
 
 bool buffers_start(void)
 {
+    has_peers = peers_may_exist("/dev");
     uint8_t zeroed = 1;
     size_t bytes = sizeof zeroed;
     cupti.set_thread_id_type(CUPTI_ACTIVITY_THREAD_ID_TYPE_SYSTEM);
@@ -156,6 +159,8 @@ bool buffers_start(void)
 void buffers_trace_gpu(bool on)
 {
     for (size_t i = 0; i < sizeof WORK_KINDS / sizeof WORK_KINDS[0]; i++) {
+        if (WORK_KINDS[i] == CUPTI_ACTIVITY_KIND_MEMCPY2 && !has_peers)
+            continue;
         CUptiResult result = on ? cupti.enable_kind(WORK_KINDS[i]) : cupti.disable_kind(WORK_KINDS[i]);
         if (!on || WORK_KINDS[i] != CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
             continue;
