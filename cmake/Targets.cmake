@@ -9,7 +9,9 @@ add_library(cutline_sanitizers INTERFACE)
 if(CUTLINE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(cutline_sanitizers INTERFACE ${sanitizers} -Og -g1 -fno-omit-frame-pointer)
-  target_link_options(cutline_sanitizers INTERFACE ${sanitizers})
+  # Without -no-pie, each start relocates the sanitizers' tables.
+  target_link_options(cutline_sanitizers INTERFACE ${sanitizers}
+                      $<$<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>:-no-pie>)
 endif()
 
 # Every module, for tests and benchmarks.

@@ -11,6 +11,13 @@ endif()
 set(test_environment CUTLINE=$<TARGET_FILE:cutline> CUTLINE_BUILD=${PROJECT_BINARY_DIR}
                      PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1)
 
+if(CUTLINE_SANITIZE)
+  # A sanitized cutline takes ten times as long to start. These start it hundreds of times to check texts and files,
+  # through code that the others cover.
+  set(left_out docs_docs install_install learn_lessons)
+  list(APPEND test_environment ASAN_OPTIONS=malloc_context_size=4:quarantine_size_mb=64)
+endif()
+
 file(GLOB support CONFIGURE_DEPENDS support/*.c)
 add_library(test_support STATIC ${support})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
@@ -31,8 +38,11 @@ function(add_test_folder folder)
   foreach(file ${programs} ${scripts})
     get_filename_component(stem ${file} NAME_WE)
     string(REGEX REPLACE "^test" "${folder}" name ${stem})
-    if(file MATCHES "\\.c$")
+    if(name IN_LIST left_out)
+      continue()
+    elseif(file MATCHES "\\.c$")
       add_executable(${name} ${file})
+      target_compile_options(${name} PRIVATE -O0) # the tests' own code takes longer to optimise than to run
       target_link_libraries(${name} PRIVATE ${libraries})
       add_test(NAME ${name} COMMAND ${name})
     else()
