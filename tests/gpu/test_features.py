@@ -23,7 +23,8 @@ class Features(gpu.GpuTest, ArgumentFacts, StructureFacts):
     def test_peer_copies_within_one_gpu(self):
         self.record("features", "peers")
         query = "SELECT c.name, o.bytes FROM copies o JOIN calls c ON c.id = o.call_id ORDER BY o.bytes"
-        self.assertEqual(self.rows(query), [("cudaMemcpyPeer", 1000), ("cuMemcpyPeer", 2000), ("cuMemcpy", 3000)])
+        wanted = [("cudaMemcpyPeer", 1000), ("cuMemcpyPeer", 2000), ("cuMemcpy", 3000)]
+        self.assertEqual(self.rows(query), wanted)
 
     def test_all_calls(self):
         self.record("scenarios", "capture", options=["--all-calls"])
