@@ -1,5 +1,6 @@
 #include "cli/counter_report.h"
 
+#include "cli/counter_sheet.h"
 #include "cli/progress_bar.h"
 #include "cli/stats_common.h"
 #include "explain/captions/counter_text.h"
@@ -13,64 +14,39 @@ enum {
     MAX_OMISSIONS_SAID = 8
 };
 
-static const struct column COLUMNS[] = {{NULL, "Kernel", COLUMN_NAME},
-                                        {"name", NULL, COLUMN_PLAIN},
+static const struct column COLUMNS[] = {{"name", NULL, COLUMN_PLAIN},
                                         {"metric", NULL, COLUMN_PLAIN},
-                                        {NULL, "Metric", COLUMN_PLAIN},
                                         {"value", NULL, COLUMN_PLAIN},
                                         {"unit", NULL, COLUMN_PLAIN},
-                                        {NULL, "Mean", COLUMN_PLAIN},
-                                        {"count", "Launches", COLUMN_COUNT},
+                                        {"count", NULL, COLUMN_COUNT},
                                         {"min", NULL, COLUMN_PLAIN},
                                         {"max", NULL, COLUMN_PLAIN},
                                         {"derived", NULL, COLUMN_PLAIN},
                                         {"limit", NULL, COLUMN_PLAIN},
-                                        {NULL, "Note", COLUMN_PLAIN},
                                         {"full_name", NULL, COLUMN_PLAIN},
                                         {"inexact", NULL, COLUMN_PLAIN},
                                         {"small_grids", NULL, COLUMN_COUNT},
                                         {0}};
 
-static void add_note(struct buffer *note, const char *text)
-{
-    if (text)
-        buffer_printf(note, "%s%s", note->size ? "; " : "", text);
-}
-
-static void print_row(struct table *table, const char *label, const struct stats_row *kernel,
-                      const struct counter_row *row)
+static void print_row(struct table *table, const struct stats_row *kernel, const struct counter_row *row)
 {
     const struct metric *metric = row->metric;
-    struct buffer mean = {0}, limit = {0}, note = {0};
-    counter_text_of(&mean, row->mean, metric);
-    counter_text_spread(&note, row->min, row->max, metric->unit);
-    if (metric == &THEORETICAL_OCCUPANCY) {
+    struct buffer limit = {0};
+    if (metric == &THEORETICAL_OCCUPANCY)
         occupancy_list_limits(&limit, &row->lowest);
-        buffer_puts(&note, note.size ? "; the lowest is " : "");
-        occupancy_name_limits(&note, &row->lowest);
-        add_note(&note, row->small_grids == row->count ? "too few blocks to fill the GPU" : NULL);
-    } else {
-        add_note(&note, counter_text_caveat(row->max, metric));
-    }
-    table_text(table, label);
     table_text(table, kernel->name);
-    table_text(table, metric->name);
     table_text(table, metric->name);
     table_real(table, row->mean);
     table_text(table, metric->unit);
-    table_text(table, mean.data);
     table_integer(table, row->count);
     table_real(table, row->min);
     table_real(table, row->max);
     table_bool(table, metric->derived == 1);
     table_text(table, limit.data);
-    table_text(table, buffer_text(&note));
     table_text(table, kernel->full_name);
     table_bool(table, counter_text_is_inexact(row->max, metric));
     table_integer(table, metric == &THEORETICAL_OCCUPANCY ? row->small_grids : UNKNOWN);
-    buffer_free(&mean);
     buffer_free(&limit);
-    buffer_free(&note);
 }
 
 static void print_rows(const struct stats *kernels, const struct counter_stats *stats, int64_t limit,
@@ -79,16 +55,18 @@ static void print_rows(const struct stats *kernels, const struct counter_stats *
     struct labels labels = {0};
     vec_each (kernel, &kernels->rows)
         labels_note(&labels, kernel);
-    struct table *table = table_open(stdout, format, COLUMNS);
-    size_t last = SIZE_MAX;
-    vec_each (row, &stats->rows) {
-        const struct stats_row *kernel = &kernels->rows.items[row->kernel];
-        if (row->kernel != last && limit-- == 0)
-            break;
-        last = row->kernel;
-        print_row(table, labels_get(&labels, kernel), kernel, row);
+    struct table *table = format == TABLE_TEXT ? NULL : table_open(stdout, format, COLUMNS);
+    for (size_t first = 0, end = 0; first < stats->rows.count && limit-- != 0; first = end) {
+        const struct counter_row *rows = stats->rows.items;
+        const struct stats_row *kernel = &kernels->rows.items[rows[first].kernel];
+        for (; end < stats->rows.count && rows[end].kernel == rows[first].kernel; end++)
+            if (table)
+                print_row(table, kernel, &rows[end]);
+        if (!table)
+            counter_sheet_print(labels_get(&labels, kernel), kernel->time.count, rows + first, end - first);
     }
-    table_close(table);
+    if (table)
+        table_close(table);
     labels_free(&labels);
 }
 

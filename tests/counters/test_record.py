@@ -83,6 +83,11 @@ class Replay(CountingTest):
         lines = self.run_cutline("stats", "--report=counters").stdout.splitlines()[1:]
         self.assertEqual(["per scheduler" in line for line in lines], [False, True])
 
+    def test_the_report_says_how_many_launches_its_means_are_of(self):
+        self.record("--metrics inst_executed --launch-count 2", "launch=3")
+        wanted = ["work: 3 launches, 2 with counters", "  inst_executed  3 instructions (2 to 4)"]
+        self.assertEqual(self.run_cutline("stats", "--report=counters").stdout.splitlines(), wanted)
+
     def test_formulas_follow_precedence_and_brackets(self):
         self.record("--metrics flop_count_sp,global_hit_rate", "launch=1")
         wanted = [2 + 3 + 2 * 4, 100 * (5 + 6 + 7 + 8) / (9 + 10 + 11 + 12)]
@@ -94,7 +99,7 @@ class Replay(CountingTest):
         query = "SELECT DISTINCT value FROM counters WHERE metric NOT GLOB '*.*'"
         self.assertEqual(self.column(query), [None])
         printed = self.run_cutline("stats", "--report=counters").stdout
-        self.assertRegex(printed, r"gst_efficiency +undefined +0\b")
+        self.assertRegex(printed, r"gst_efficiency +undefined\n")
         self.record("--metrics gst_efficiency,branch_efficiency", "launch=1")
         self.assertEqual(self.column("SELECT value FROM counters ORDER BY metric"), [4, 2])
 

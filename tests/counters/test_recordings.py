@@ -63,10 +63,13 @@ class Dot(FixtureTest):
 
     def test_the_report_and_the_pane_qualify_what_could_mislead(self):
         report = self.run_cutline("stats", self.trace, "--report=counters")
-        self.assertRegex(report.stdout, r"dot +theoretical_occupancy +100% .*too few blocks to fill the GPU")
-        self.assertRegex(report.stdout, r"dot +ipc +[\d.]+ instructions/cycle  ")
-        self.assertRegex(report.stdout, r"dot +gld_transactions_per_request +4 sectors/request")
-        for percent, note in re.findall(r" ([\d.]+)% +1 (.*)", report.stdout):
+        self.assertRegex(report.stdout, r"dot: 1 launch\n +theoretical_occupancy +100%\n.*\n +too few blocks")
+        self.assertRegex(report.stdout, r"ipc +[\d.]+ instructions/cycle\n")
+        self.assertRegex(report.stdout, r"gld_transactions_per_request +4 sectors/request")
+        self.assertLessEqual(max(map(len, report.stdout.splitlines())), 80)
+        percents = re.findall(r" ([\d.]+)%(.*)", report.stdout)
+        self.assertGreater(len(percents), 20)
+        for percent, note in percents:
             self.assertEqual("inexact" in note, float(percent) > 100)
         self.assertIn("does not empty the caches", report.stderr)
         self.assertIn("stalls and rates are rough", report.stderr)
