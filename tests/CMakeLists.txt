@@ -12,9 +12,8 @@ set(test_environment CUTLINE=$<TARGET_FILE:cutline> CUTLINE_BUILD=${PROJECT_BINA
                      PYTHONPATH=${CMAKE_CURRENT_SOURCE_DIR}/support PYTHONDONTWRITEBYTECODE=1)
 
 if(CUTLINE_SANITIZE)
-  # A sanitized cutline takes ten times as long to start. These start it hundreds of times to check texts and files,
-  # through code that the others cover.
-  set(left_out docs_docs install_install learn_lessons)
+  # These spend their time starting cutline, which the sanitizers make ten times as slow, or in others' libraries.
+  set(left_out collect_versions counters_metrics db_formats docs_docs install_install learn_lessons)
   list(APPEND test_environment ASAN_OPTIONS=malloc_context_size=4:quarantine_size_mb=64)
 endif()
 
