@@ -12,7 +12,8 @@ enum {
 const char QUERY_CONTENTS[] =
     "SELECT t.name, t.type, (SELECT group_concat(name, ', ') FROM pragma_table_info(t.name)) AS columns FROM"
     " (SELECT name, type, rowid AS place FROM sqlite_temp_master UNION ALL"
-    "  SELECT name, type, 1000 + rowid FROM sqlite_master WHERE type = 'table' AND rootpage) t"
+    "  SELECT name, type, 1000 + rowid FROM sqlite_master WHERE type = 'table' AND rootpage"
+    "  AND name NOT IN (SELECT name FROM sqlite_temp_master)) t"
     " WHERE t.type != 'index' AND t.name NOT GLOB 'index_*' ORDER BY t.place";
 
 struct query {

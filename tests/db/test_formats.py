@@ -39,6 +39,13 @@ class Formats(RecordingTest):
                     with self.subTest(format=listing.parent.name, trace=name, table=table):
                         self.assertEqual(self.contents(table, stored["columns"]), stored)
 
+    def test_every_file_lists_the_same_tables_once(self):
+        listings = set()
+        for packed in FORMATS.glob("*/*.db.xz"):
+            self.unpack(packed)
+            listings.add(tuple(sorted((table["name"], table["columns"]) for table in self.ask())))
+        self.assertEqual(len(listings), 1)
+
     def test_every_reading_command_takes_them(self):
         for packed in FORMATS.glob("*/*.db.xz"):
             self.unpack(packed)
