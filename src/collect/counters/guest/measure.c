@@ -57,8 +57,7 @@ static const char *foresee_delay(void)
     remarked = true;
     return "its replay never ended. Copying the GPU's memory is slow when over half is in use: try a smaller "
            "input, or a list that fits one pass. If it waits for another kernel or for the host, leave it "
-           "out "
-           "with --exclude-kernel";
+           "out with --exclude-kernel";
 }
 
 /* While CUPTI traces a kernel it adds instructions to it, which the counters would count. */
