@@ -49,25 +49,43 @@ static void print_row(struct table *table, const struct stats_row *kernel, const
     buffer_free(&limit);
 }
 
-static void print_rows(const struct stats *kernels, const struct counter_stats *stats, int64_t limit,
-                       enum table_format format)
+/* Where the rows of the kernel that begins at `first` end. */
+static size_t end_of_kernel(const struct counter_stats *stats, size_t first)
+{
+    size_t end = first;
+    while (end < stats->rows.count && stats->rows.items[end].kernel == stats->rows.items[first].kernel)
+        end++;
+    return end;
+}
+
+static void print_sheets(const struct stats *kernels, const struct counter_stats *stats, size_t count)
 {
     struct labels labels = {0};
     vec_each (kernel, &kernels->rows)
         labels_note(&labels, kernel);
-    struct table *table = format == TABLE_TEXT ? NULL : table_open(stdout, format, COLUMNS);
-    for (size_t first = 0, end = 0; first < stats->rows.count && limit-- != 0; first = end) {
-        const struct counter_row *rows = stats->rows.items;
-        const struct stats_row *kernel = &kernels->rows.items[rows[first].kernel];
-        for (; end < stats->rows.count && rows[end].kernel == rows[first].kernel; end++)
-            if (table)
-                print_row(table, kernel, &rows[end]);
-        if (!table)
-            counter_sheet_print(labels_get(&labels, kernel), kernel->time.count, rows + first, end - first);
+    for (size_t first = 0, end; first < count; first = end) {
+        const struct counter_row *rows = &stats->rows.items[first];
+        const struct stats_row *kernel = &kernels->rows.items[rows->kernel];
+        end = end_of_kernel(stats, first);
+        counter_sheet_print(labels_get(&labels, kernel), kernel->time.count, rows, end - first);
     }
-    if (table)
-        table_close(table);
     labels_free(&labels);
+}
+
+static void print_rows(const struct stats *kernels, const struct counter_stats *stats, int64_t limit,
+                       enum table_format format)
+{
+    size_t count = 0;
+    while (count < stats->rows.count && limit-- != 0)
+        count = end_of_kernel(stats, count);
+    if (format == TABLE_TEXT) {
+        print_sheets(kernels, stats, count);
+        return;
+    }
+    struct table *table = table_open(stdout, format, COLUMNS);
+    for (size_t i = 0; i < count; i++)
+        print_row(table, &kernels->rows.items[stats->rows.items[i].kernel], &stats->rows.items[i]);
+    table_close(table);
 }
 
 static void say_unknown_occupancy(const struct stats *kernels, const struct counter_stats *stats)

@@ -2,7 +2,7 @@
 
 #include "cli/counter_report.h"
 #include "collect/counters/plan.h"
-#include "db/samples.h"
+#include "explain/stats/totals.h"
 
 #include <inttypes.h>
 
@@ -65,13 +65,10 @@ bool record_counters_plan(const struct verb *verb, struct counters_request choic
 
 static void summarise_samples(struct trace *trace)
 {
-    sample_series_list series = {0};
-    samples_series(trace, &series);
-    if (!series.count && !trace_has_notice(trace, NOTICE_NO_COUNTERS, 0))
+    if (!totals_load_series(trace) && !trace_has_notice(trace, NOTICE_NO_COUNTERS, 0))
         verb_say("there are no samples: either the GPU was in use for less than two intervals (lower "
                  "--gpu-metrics-interval), or a signal or _exit ended the process before they were flushed "
                  "(lower --flush-interval)");
-    vec_free(&series);
 }
 
 static void summarise_launches(struct trace *trace)

@@ -3,8 +3,7 @@
 #include "db/match.h"
 
 struct pending {
-    int64_t start_ns,
-        id; /* a node not yet opened has the least id, which puts it before events of that start */
+    int64_t start_ns, id; /* a node not yet opened has the least id, to come before events of that start */
     struct lane *lane;
     size_t summary;    /* for such a node, its place in `summaries` */
     struct node *leaf; /* pinned */

@@ -159,10 +159,8 @@ static bool load_lane(struct trace *trace, sqlite3_stmt *row)
 
 static int64_t recording_end_ns(const struct trace *trace)
 {
-    int64_t end_ns = -TIME_LIMIT_NS, stated_ns;
-    const char *stated = trace_property(trace, 0, PROPERTY_END_NS);
-    if (stated && units_parse_integer(stated, &stated_ns) && stated_ns < TIME_LIMIT_NS)
-        end_ns = stated_ns;
+    int64_t stated_ns = trace_number(trace, PROPERTY_END_NS);
+    int64_t end_ns = stated_ns != UNKNOWN && stated_ns < TIME_LIMIT_NS ? stated_ns : -TIME_LIMIT_NS;
     vec_each (lane, &trace->index.lanes)
         if ((*lane)->number != LANE_UNTIMED && (*lane)->total.count)
             end_ns = MAX(end_ns, (*lane)->total.last_end_ns);

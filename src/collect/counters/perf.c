@@ -30,8 +30,8 @@ static const char *remedy(CUptiResult result)
     switch (result) {
     case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
         return "the driver keeps the counters for administrators; run as root or with CAP_SYS_ADMIN (in "
-               "Docker, "
-               "--cap-add SYS_ADMIN), or load the nvidia module with NVreg_RestrictProfilingToAdminUsers=0";
+               "Docker, --cap-add SYS_ADMIN), or load the nvidia module with "
+               "NVreg_RestrictProfilingToAdminUsers=0";
     case CUPTI_ERROR_HARDWARE_BUSY:
         return "another process holds the GPU's counters, which serve one at a time; run only one of the "
                "program's processes on each GPU, and pause DCGM (dcgmi profile --pause) and any other "
@@ -40,9 +40,8 @@ static const char *remedy(CUptiResult result)
         return "memory ran out; ask for fewer metrics, or leave more of the GPU's memory free";
     default:
         return "CUPTI refused; the counters serve one process at a time, and not under MPS or in most "
-               "virtual "
-               "machines, so pause DCGM and other profilers, and check that libnvperf_host.so lies beside "
-               "libcupti";
+               "virtual machines, so pause DCGM and other profilers, and check that libnvperf_host.so lies "
+               "beside libcupti";
     }
 }
 

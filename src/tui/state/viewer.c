@@ -209,9 +209,9 @@ void viewer_work(struct viewer *viewer)
 void viewer_draw_exactly(struct viewer *viewer, struct canvas *canvas)
 {
     viewer_draw(viewer, canvas);
-    bool is_rough = false;
-    for (; viewer->unions.jobs.count || viewer->crowds.jobs.count; is_rough = true)
+    if (!viewer_frame_is_rough(viewer))
+        return;
+    while (viewer_frame_is_rough(viewer))
         viewer_work(viewer);
-    if (is_rough)
-        viewer_draw(viewer, canvas);
+    viewer_draw(viewer, canvas);
 }

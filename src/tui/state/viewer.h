@@ -111,11 +111,15 @@ bool viewer_refresh(struct viewer *viewer);
 void viewer_draw(struct viewer *viewer, struct canvas *canvas);
 /* The same, with no work left for later, however long that takes. */
 void viewer_draw_exactly(struct viewer *viewer, struct canvas *canvas);
+static inline bool viewer_frame_is_rough(const struct viewer *viewer)
+{
+    return viewer->unions.jobs.count || viewer->crowds.jobs.count;
+}
 /* Whether the last frame left work that viewer_work can do between keys. That of a trace which is being
  * followed would be out of date before it was done. */
 static inline bool viewer_has_work(const struct viewer *viewer)
 {
-    return (viewer->unions.jobs.count || viewer->crowds.jobs.count) && !viewer->following;
+    return viewer_frame_is_rough(viewer) && !viewer->following;
 }
 /* Does about a millisecond of it. Draw again once there is none. */
 void viewer_work(struct viewer *viewer);
