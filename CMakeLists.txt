@@ -19,7 +19,7 @@ include_directories(src)
 include(cmake/Libraries.cmake)
 include(cmake/Targets.cmake)
 
-foreach(folder base db explain import export collect/stacks collect collect/counters tui learn cli)
+foreach(folder base db explain import export collect tui learn cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/${folder}/CMakeLists.txt)
     add_subdirectory(src/${folder})
   endif()

@@ -2,7 +2,7 @@
 
 #include "cli/progress_bar.h"
 #include "cli/verb.h"
-#include "collect/recover.h"
+#include "collect/record/recover.h"
 #include "import/cache.h"
 
 #include <sys/stat.h>

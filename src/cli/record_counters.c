@@ -1,7 +1,7 @@
 #include "cli/record_counters.h"
 
 #include "cli/counter_report.h"
-#include "collect/counters/plan.h"
+#include "collect/common/counter_plan.h"
 #include "explain/stats/totals.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/verb.h"
-#include "collect/recorder.h"
+#include "collect/record/recorder.h"
 
 /* Start from NO_COUNTER_CHOICE, and put COUNTER_FLAGS(&choice) among the verb's flags. */
 #define NO_COUNTER_CHOICE \

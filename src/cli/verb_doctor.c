@@ -2,7 +2,7 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/verb.h"
-#include "collect/diagnosis.h"
+#include "collect/record/diagnosis.h"
 #include "tui/terminal/terminal.h"
 
 #include <stdlib.h>

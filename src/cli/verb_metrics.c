@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "cli/table.h"
 #include "cli/verb.h"
-#include "collect/counters/counters.h"
+#include "collect/record/counters/counters.h"
 
 static const struct column METRIC_COLUMNS[] = {{"name", NULL, COLUMN_PLAIN},
                                                {"kind", NULL, COLUMN_PLAIN},

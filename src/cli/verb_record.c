@@ -4,8 +4,9 @@
 #include "cli/record_counters.h"
 #include "cli/verb.h"
 #include "cli/warnings.h"
-#include "collect/output.h"
-#include "collect/recorder.h"
+#include "collect/record/output.h"
+#include "collect/record/recorder.h"
+#include "collect/record/stacks/setting.h"
 
 #include <unistd.h>
 

@@ -1,4 +1,5 @@
 # What the collector's tests run: stand-ins for libcupti and libcuda, and programs that use them.
+target_sources(collect_peers PRIVATE ${PROJECT_SOURCE_DIR}/src/collect/guest/peers.c)
 if(NOT TARGET cutline_inject)
   return()
 endif()
@@ -24,7 +25,7 @@ function(add_standins name)
     list(APPEND targets ${name}_${program})
   endforeach()
   set(product ${PROJECT_SOURCE_DIR}/src)
-  add_executable(${name}_stress standin/spool_stress.c ${product}/collect/inject/chunks.c ${product}/collect/spool_file.c
+  add_executable(${name}_stress standin/spool_stress.c ${product}/collect/guest/chunks.c ${product}/collect/record/spool_file.c
                                 ${product}/base/alloc.c)
   set_target_properties(${name}_stress PROPERTIES OUTPUT_NAME spool-stress)
   list(APPEND targets ${name}_stress)
@@ -50,7 +51,7 @@ endif()
 
 # These two are injected on a real GPU, to make tapes and as the benchmark's floor.
 if(CUTLINE_CUPTI_LIBRARY)
-  add_library(cupti_tap MODULE standin/tap.c ${PROJECT_SOURCE_DIR}/src/collect/inject/signatures.c)
+  add_library(cupti_tap MODULE standin/tap.c ${PROJECT_SOURCE_DIR}/src/collect/guest/signatures.c)
   add_library(cupti_floor MODULE ${PROJECT_SOURCE_DIR}/bench/cupti_floor.c)
   foreach(target cupti_tap cupti_floor)
     target_link_libraries(${target} PRIVATE cutline_cuda_headers ${CUTLINE_CUPTI_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS})

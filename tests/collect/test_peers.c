@@ -1,4 +1,4 @@
-#include "collect/peers.h"
+#include "collect/guest/peers.h"
 #include "support/test.h"
 
 #include <fcntl.h>

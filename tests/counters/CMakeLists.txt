@@ -13,7 +13,7 @@ set_target_properties(counting_cupti PROPERTIES OUTPUT_NAME cupti SOVERSION 13)
 set_target_properties(counting_driver PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 target_compile_definitions(counting_cupti PRIVATE REAL_CUPTI="${CUTLINE_CUPTI_LIBRARY}")
 target_include_directories(counting_cupti PRIVATE ${plain} ${PROJECT_BINARY_DIR}/tests/collect
-                                                  ${PROJECT_SOURCE_DIR}/src/collect/counters/shim)
+                                                  ${PROJECT_SOURCE_DIR}/src/collect/common/shim)
 foreach(target counting_cupti counting_driver)
   target_link_libraries(${target} PRIVATE cutline_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 endforeach()

@@ -1,6 +1,6 @@
 /* The guest side against memory that lies: whatever it reads, it must come back. */
-#include "collect/stacks/guest/python.h"
-#include "collect/stacks/guest/unwind.h"
+#include "collect/guest/stacks/python.h"
+#include "collect/guest/stacks/unwind.h"
 #include "support/test.h"
 
 #include <stdlib.h>

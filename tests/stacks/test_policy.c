@@ -1,4 +1,4 @@
-#include "collect/stacks/guest/policy.h"
+#include "collect/guest/stacks/policy.h"
 #include "db/model.h"
 #include "support/test.h"
 

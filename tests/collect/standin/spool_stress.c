@@ -2,8 +2,8 @@
  * through a spool too small for them while the reader, standing for a recorder, keeps dying before or
  * after its commits. Every record that was stored must be committed once, and in order.
  * usage: spool-stress EMPTY_FOLDER */
-#include "collect/inject/chunks.h"
-#include "collect/spool_file.h"
+#include "collect/guest/chunks.h"
+#include "collect/record/spool_file.h"
 
 #include <glob.h>
 #include <pthread.h>

@@ -1,5 +1,5 @@
 /* Writes a tape (tape.h). Inject it into a program on a real GPU; scripts/record-fixtures does. */
-#include "collect/inject/signatures.h"
+#include "collect/guest/signatures.h"
 #include "standin.h"
 #include "tape.h"
 

@@ -4,7 +4,7 @@
  * STANDIN_REFUSE sets the error of enabling, and STANDIN_FORBID that of initialising.
  * STANDIN_OVERFLOW makes the second reading of samples overflow, and with STANDIN_KEEP_NS only
  * samples that recent are left to read, with no sign of the others. STANDIN_IDLE makes every counter 0. */
-#include "collect/counters/perf.h"
+#include "collect/common/perf.h"
 #include "standin.h"
 
 #include <dlfcn.h>

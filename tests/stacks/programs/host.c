@@ -1,9 +1,9 @@
 /* stack_host TRACE STEP...: records stacks into a trace with no CUDA. A step is `LIBRARY:FUNCTION`, which
  * loads the library, calls the function for a stack and unloads it, or `FROM>TO`, which renames a file. */
 #include "base/vec.h"
-#include "collect/stacks/guest/hash.h"
-#include "collect/stacks/record.h"
-#include "collect/stacks/store.h"
+#include "collect/common/stack_record.h"
+#include "collect/guest/stacks/hash.h"
+#include "collect/record/stacks/store.h"
 
 #include <dlfcn.h>
 #include <errno.h>

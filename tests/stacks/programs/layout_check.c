@@ -6,7 +6,7 @@
 #include <internal/pycore_frame.h>
 #endif
 
-#include "collect/stacks/guest/python_layout.h"
+#include "collect/guest/stacks/python_layout.h"
 
 static int failures;
 

@@ -1,6 +1,6 @@
 /* The guest side of stack capture as a library of its own, for programs and interpreters to call with no
  * CUDA. */
-#include "collect/stacks/guest/capture.h"
+#include "collect/guest/stacks/capture.h"
 
 #include <time.h>
 

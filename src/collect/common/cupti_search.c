@@ -1,0 +1,78 @@
+#include "collect/common/cupti_search.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifndef CUTLINE_CUPTI_FOLDER
+#define CUTLINE_CUPTI_FOLDER NULL
+#endif
+
+struct search {
+    bool (*accept)(void *context, void *library);
+    void *context;
+    const char *const *sonames;
+};
+
+static bool try_path(const struct search *search, const char *path, int flags)
+{
+    void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | flags);
+    return library && search->accept(search->context, library);
+}
+
+static bool try_folder(const struct search *search, const char *root, const char *below)
+{
+    for (const char *const *soname = search->sonames; root && *root && *soname; soname++) {
+        char path[PATH_MAX];
+        if (snprintf(path, sizeof path, "%s/%s%s", root, below, *soname) < (int)sizeof path &&
+            try_path(search, path, 0))
+            return true;
+    }
+    return false;
+}
+
+static bool try_toolkit(const struct search *search, const char *root)
+{
+    return try_folder(search, root, "lib64/") || try_folder(search, root, "extras/CUPTI/lib64/") ||
+           try_folder(search, root, "lib/");
+}
+
+static int note_runtime_path(struct dl_phdr_info *object, size_t size, void *path)
+{
+    (void)size;
+    if (!strstr(object->dlpi_name, "/libcudart.so"))
+        return 0;
+    snprintf(path, PATH_MAX, "%s", object->dlpi_name);
+    return 1;
+}
+
+/* Python wheels and conda keep CUPTI near the runtime and nowhere on the library path. */
+static bool try_near_runtime(const struct search *search)
+{
+    char path[PATH_MAX];
+    if (!dl_iterate_phdr(note_runtime_path, path))
+        return false;
+    *strrchr(path, '/') = '\0';
+    return try_folder(search, path, "") || try_folder(search, path, "../../cuda_cupti/lib/");
+}
+
+bool cupti_search(const char *chosen, bool (*accept)(void *context, void *library), void *context)
+{
+    static const char *const SONAMES[] = {"libcupti.so.13", "libcupti.so.12", NULL};
+    struct search search = {accept, context, SONAMES};
+    if (chosen && *chosen)
+        return try_path(&search, chosen, 0);
+    for (const char *const *soname = SONAMES; *soname; soname++)
+        if (try_path(&search, *soname, RTLD_NOLOAD))
+            return true;
+    if (try_near_runtime(&search))
+        return true;
+    for (const char *const *soname = SONAMES; *soname; soname++)
+        if (try_path(&search, *soname, 0))
+            return true;
+    return try_toolkit(&search, getenv("CUDA_HOME")) || try_toolkit(&search, getenv("CUDA_PATH")) ||
+           try_toolkit(&search, "/usr/local/cuda") || try_folder(&search, CUTLINE_CUPTI_FOLDER, "");
+}

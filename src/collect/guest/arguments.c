@@ -1,0 +1,251 @@
+#include "collect/guest/arguments.h"
+
+#include "collect/common/spool.h"
+
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+
+static void multiply_bytes(struct call_detail *detail, uint64_t factor)
+{
+    detail->bytes = (int64_t)((detail->bytes == UNKNOWN ? 1 : (uint64_t)detail->bytes) * factor);
+}
+
+static void read_extent(struct call_detail *detail, const struct cudaExtent *extent)
+{
+    multiply_bytes(detail, extent->width * extent->height * extent->depth);
+}
+
+static void read_triple(int64_t *x, int64_t *y, int64_t *z, const void *place)
+{
+    unsigned values[3];
+    memcpy(values, place, sizeof values);
+    *x = values[0];
+    *y = values[1];
+    *z = values[2];
+}
+
+static int64_t direction_between(bool from_host, bool to_host)
+{
+    if (from_host)
+        return to_host ? DIRECTION_HOST_TO_HOST : DIRECTION_HOST_TO_DEVICE;
+    return to_host ? DIRECTION_DEVICE_TO_HOST : DIRECTION_DEVICE_TO_DEVICE;
+}
+
+static int64_t direction_of_kind(uint64_t kind)
+{
+    if (kind > cudaMemcpyDeviceToDevice)
+        return UNKNOWN;
+    return direction_between(kind == cudaMemcpyHostToHost || kind == cudaMemcpyHostToDevice,
+                             kind == cudaMemcpyHostToHost || kind == cudaMemcpyDeviceToHost);
+}
+
+static void set_stream(struct arguments *out, void *stream)
+{
+    out->has_stream = true;
+    out->stream = stream;
+}
+
+static void read_runtime_launch(struct arguments *out, const cudaLaunchConfig_t *launch)
+{
+    struct call_detail *detail = &out->detail;
+    read_triple(&detail->grid_x, &detail->grid_y, &detail->grid_z, &launch->gridDim);
+    read_triple(&detail->block_x, &detail->block_y, &detail->block_z, &launch->blockDim);
+    detail->shared_bytes = (int64_t)launch->dynamicSmemBytes;
+    set_stream(out, launch->stream);
+    for (unsigned i = 0; launch->attrs && i < launch->numAttrs; i++)
+        if (launch->attrs[i].id == cudaLaunchAttributeProgrammaticStreamSerialization)
+            detail->programmatic = launch->attrs[i].val.programmaticStreamSerializationAllowed != 0;
+}
+
+static void read_driver_launch(struct arguments *out, const CUlaunchConfig *launch)
+{
+    struct call_detail *detail = &out->detail;
+    read_triple(&detail->grid_x, &detail->grid_y, &detail->grid_z, launch);
+    read_triple(&detail->block_x, &detail->block_y, &detail->block_z,
+                (const char *)launch + offsetof(CUlaunchConfig, blockDimX));
+    detail->shared_bytes = launch->sharedMemBytes;
+    set_stream(out, launch->hStream);
+    for (unsigned i = 0; launch->attrs && i < launch->numAttrs; i++)
+        if (launch->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            detail->programmatic = launch->attrs[i].value.programmaticStreamSerializationAllowed != 0;
+}
+
+/* With an array at either end the width counts elements, whose size only the driver knows. */
+static void read_runtime_3d(struct call_detail *detail, const void *source, const void *destination,
+                            const struct cudaExtent *extent)
+{
+    detail->source = source ? (intptr_t)source : UNKNOWN;
+    detail->destination = destination ? (intptr_t)destination : UNKNOWN;
+    if ((source && destination) || !extent->width || !extent->height || !extent->depth)
+        read_extent(detail, extent);
+}
+
+static int64_t driver_address(CUmemorytype type, const void *host, CUdeviceptr device)
+{
+    if (type == CU_MEMORYTYPE_ARRAY)
+        return UNKNOWN;
+    return type == CU_MEMORYTYPE_HOST ? (intptr_t)host : (int64_t)device;
+}
+
+/* The driver's 2D, 3D and peer descriptions name these members alike. */
+#define READ_DRIVER_COPY(detail, type, pointer)                                                      \
+    do {                                                                                             \
+        const type *copy = (pointer);                                                                \
+        (detail)->source = driver_address(copy->srcMemoryType, copy->srcHost, copy->srcDevice);      \
+        (detail)->destination = driver_address(copy->dstMemoryType, copy->dstHost, copy->dstDevice); \
+        multiply_bytes(detail, copy->WidthInBytes * copy->Height);                                   \
+        if ((detail)->direction == UNKNOWN && copy->srcMemoryType != CU_MEMORYTYPE_UNIFIED &&        \
+            copy->dstMemoryType != CU_MEMORYTYPE_UNIFIED)                                            \
+            (detail)->direction = direction_between(copy->srcMemoryType == CU_MEMORYTYPE_HOST,       \
+                                                    copy->dstMemoryType == CU_MEMORYTYPE_HOST);      \
+    } while (0)
+
+static void read_copy_description(struct call_detail *detail, enum role role, const void *pointer)
+{
+    if (role == ROLE_RUNTIME_COPY_3D) {
+        const struct cudaMemcpy3DParms *copy = pointer;
+        read_runtime_3d(detail, copy->srcPtr.ptr, copy->dstPtr.ptr, &copy->extent);
+        detail->direction = direction_of_kind(copy->kind);
+    } else if (role == ROLE_RUNTIME_PEER_3D) {
+        const struct cudaMemcpy3DPeerParms *copy = pointer;
+        read_runtime_3d(detail, copy->srcPtr.ptr, copy->dstPtr.ptr, &copy->extent);
+    } else if (role == ROLE_DRIVER_COPY_2D) {
+        READ_DRIVER_COPY(detail, CUDA_MEMCPY2D, pointer);
+    } else if (role == ROLE_DRIVER_COPY_3D) {
+        READ_DRIVER_COPY(detail, CUDA_MEMCPY3D, pointer);
+        multiply_bytes(detail, ((const CUDA_MEMCPY3D *)pointer)->Depth);
+    } else {
+        READ_DRIVER_COPY(detail, CUDA_MEMCPY3D_PEER, pointer);
+        multiply_bytes(detail, ((const CUDA_MEMCPY3D_PEER *)pointer)->Depth);
+    }
+}
+
+static void read_batch(struct call_detail *detail, const size_t *sizes)
+{
+    uint64_t total = 0;
+    for (int64_t i = 0; sizes && i < detail->bytes; i++) /* which holds the count until now */
+        total += sizes[i];
+    detail->bytes = sizes ? (int64_t)total : UNKNOWN;
+}
+
+static void read_pointer(struct arguments *out, enum role role, void *pointer)
+{
+    switch (role) {
+    case ROLE_RUNTIME_LAUNCH:
+        read_runtime_launch(out, pointer);
+        break;
+    case ROLE_DRIVER_LAUNCH:
+        read_driver_launch(out, pointer);
+        break;
+    case ROLE_FUNCTION:
+        out->function = pointer;
+        break;
+    case ROLE_PARAMETERS:
+        out->parameters = pointer;
+        break;
+    case ROLE_PACKED_PARAMETERS:
+        out->packed_parameters = pointer;
+        break;
+    case ROLE_EXECUTABLE:
+        out->executable = pointer;
+        break;
+    case ROLE_NEW_MEMORY:
+        out->new_memory = pointer;
+        break;
+    case ROLE_NEW_PITCH:
+        out->new_pitch = pointer;
+        break;
+    case ROLE_NEW_STREAM:
+        out->new_stream = pointer;
+        break;
+    case ROLE_NEW_EVENT:
+        out->new_event = pointer;
+        break;
+    case ROLE_NEW_GRAPH:
+        out->new_graph = pointer;
+        break;
+    case ROLE_NEW_EXECUTABLE:
+        out->new_executable = pointer;
+        break;
+    default:
+        read_copy_description(&out->detail, role, pointer);
+    }
+}
+
+static uint64_t read_integer(const void *place, size_t bytes)
+{
+    uint32_t narrow;
+    uint64_t wide;
+    if (bytes == sizeof narrow)
+        return *(uint32_t *)memcpy(&narrow, place, sizeof narrow);
+    return *(uint64_t *)memcpy(&wide, place, sizeof wide);
+}
+
+static void read_argument(struct arguments *out, const struct argument *argument, const void *place)
+{
+    struct call_detail *detail = &out->detail;
+    uint64_t value = read_integer(place, argument->bytes);
+    switch (argument->role) {
+    case ROLE_STREAM:
+        set_stream(out, (void *)value);
+        break;
+    case ROLE_EVENT:
+        detail->event = (int64_t)value;
+        break;
+    case ROLE_SIZE:
+    case ROLE_BATCH_COUNT:
+        multiply_bytes(detail, value);
+        break;
+    case ROLE_SIZE_16_BIT:
+        multiply_bytes(detail, value * 2);
+        break;
+    case ROLE_SIZE_32_BIT:
+        multiply_bytes(detail, value * 4);
+        break;
+    case ROLE_EXTENT:
+        read_extent(detail, place);
+        break;
+    case ROLE_BATCH_SIZES:
+        read_batch(detail, (const size_t *)value);
+        break;
+    case ROLE_SOURCE:
+        detail->source = (int64_t)value;
+        break;
+    case ROLE_DESTINATION:
+        detail->destination = (int64_t)value;
+        break;
+    case ROLE_COPY_KIND:
+        detail->direction = direction_of_kind(value);
+        break;
+    case ROLE_FLAGS:
+        detail->flags = (int64_t)value;
+        break;
+    case ROLE_GRID:
+        read_triple(&detail->grid_x, &detail->grid_y, &detail->grid_z, place);
+        break;
+    case ROLE_BLOCK:
+        read_triple(&detail->block_x, &detail->block_y, &detail->block_z, place);
+        break;
+    case ROLE_SHARED:
+        detail->shared_bytes = (int64_t)value;
+        break;
+    default:
+        if (value)
+            read_pointer(out, argument->role, (void *)value);
+    }
+}
+
+void arguments_read(const struct call_kind *kind, const void *parameters, struct arguments *out)
+{
+    spool_forget_fields(&out->detail, sizeof out->detail);
+    memset(&out->has_stream, 0, sizeof *out - offsetof(struct arguments, has_stream));
+    if (!kind->signature || !parameters)
+        return;
+    out->detail.direction = kind->direction;
+    if (kind->class == API_LAUNCH)
+        out->detail.programmatic = 0;
+    /* Copies and memsets that name no stream use the default one. */
+    out->has_stream = kind->class == API_COPY || kind->class == API_MEMSET;
+    for (const struct argument *argument = kind->signature->arguments; argument->role; argument++)
+        read_argument(out, argument, (const char *)parameters + argument->offset);
+}

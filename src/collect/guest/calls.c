@@ -1,0 +1,217 @@
+#include "collect/guest/calls.h"
+
+#include "collect/guest/buffers.h"
+#include "collect/guest/counters.h"
+#include "collect/guest/data.h"
+#include "collect/guest/graphs.h"
+#include "collect/guest/library.h"
+#include "collect/guest/stacks/capture.h"
+#include "collect/guest/streams.h"
+#include "collect/guest/window.h"
+
+enum {
+    MAX_CALLBACK_IDS = 2048, /* a later library has more calls than our headers list */
+    NOTABLE_NS = 10000
+};
+
+static struct call_kind driver_kinds[MAX_CALLBACK_IDS], runtime_kinds[MAX_CALLBACK_IDS];
+
+static enum duty duty_of(const char *name)
+{
+    static const struct {
+        const char *ending;
+        enum duty duty;
+    } DUTIES[] = {{"SetDevice", DUTY_ONLY_IF_NOTABLE},   /* the first one creates the context */
+                  {"GetFunction", DUTY_ONLY_IF_NOTABLE}, /* these load the kernel, if it is lazy */
+                  {"GetKernel", DUTY_ONLY_IF_NOTABLE},    {"ProfilerStart", DUTY_START_PROFILER},
+                  {"ProfilerStop", DUTY_STOP_PROFILER},   {"HostRegister", DUTY_MAPS_MEMORY},
+                  {"MemMap", DUTY_MAPS_MEMORY},           {"HostUnregister", DUTY_UNMAPS_MEMORY},
+                  {"MemUnmap", DUTY_UNMAPS_MEMORY},       {"GraphRemoveDependencies", DUTY_EDITS_GRAPH},
+                  {"GraphDestroyNode", DUTY_EDITS_GRAPH}, {"StreamDestroy", DUTY_DESTROYS_STREAM}};
+    size_t length = api_short_length(name);
+    for (size_t i = 0; i < sizeof DUTIES / sizeof DUTIES[0]; i++) {
+        size_t ending = strlen(DUTIES[i].ending);
+        if (length > ending && memcmp(name + length - ending, DUTIES[i].ending, ending) == 0)
+            return DUTIES[i].duty == DUTY_ONLY_IF_NOTABLE && chunks_settings->all_calls ? DUTY_NONE
+                                                                                        : DUTIES[i].duty;
+    }
+    return DUTY_NONE;
+}
+
+static int64_t direction_in(const char *name)
+{
+    if (strstr(name, "Peer"))
+        return DIRECTION_PEER;
+    if (strstr(name, "HtoD") || strstr(name, "HtoA"))
+        return DIRECTION_HOST_TO_DEVICE;
+    if (strstr(name, "DtoH") || strstr(name, "AtoH"))
+        return DIRECTION_DEVICE_TO_HOST;
+    return strstr(name, "toD") || strstr(name, "toA") ? DIRECTION_DEVICE_TO_DEVICE : UNKNOWN;
+}
+
+static void enable_domain(CUpti_CallbackDomain domain, struct call_kind *kinds)
+{
+    for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_IDS; id++) {
+        const char *name = NULL;
+        if (cupti.callback_name(domain, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        enum api_class class = api_classify(name);
+        if (class == API_BOOKKEEPING && !chunks_settings->all_calls)
+            continue;
+        kinds[id] = (struct call_kind){.name = class == API_LAUNCH ? name + strspn(name, "_") : name,
+                                       .signature = signatures_find(name),
+                                       .class = class,
+                                       .duty = duty_of(name),
+                                       .direction = class == API_COPY ? direction_in(name) : UNKNOWN,
+                                       .per_thread = api_is_per_thread(name)};
+        cupti.enable_callback(1, cupti.subscriber, domain, id);
+    }
+}
+
+void calls_enable_callbacks(void)
+{
+    enable_domain(CUPTI_CB_DOMAIN_DRIVER_API, driver_kinds);
+    enable_domain(CUPTI_CB_DOMAIN_RUNTIME_API, runtime_kinds);
+}
+
+static void write_call(struct guest_thread *thread)
+{
+    struct open_call *call = &thread->call;
+    uint32_t name = atomic_load_explicit(&call->kind->name_id, memory_order_acquire);
+    if (!name)
+        call->kind->name_id = name = definitions_text(call->kind->name);
+    bool written = thread_write(thread, &(struct spool_entry){.type = RECORD_CALL,
+                                                              .time_ns = call->start_ns,
+                                                              .key = call->correlation,
+                                                              .name = name,
+                                                              SPOOL_FIELDS(call->arguments.detail)});
+    atomic_store_explicit(&call->recorded, written, memory_order_relaxed);
+}
+
+static uint32_t kernel_name(struct guest_thread *thread, const CUpti_CallbackData *data)
+{
+    return data->symbolName ? definitions_cached_text(&thread->texts, data->symbolName) : 0;
+}
+
+static void begin_call(struct guest_thread *thread, struct call_kind *kind, const CUpti_CallbackData *data)
+{
+    struct open_call *call = &thread->call;
+    struct call_detail *detail = &call->arguments.detail;
+    if (kind->class == API_RESET)
+        buffers_flush_before_reset();
+    call->kind = kind;
+    call->correlation = spool_widen_correlation(chunks_header, data->correlationId);
+    spool_forget_fields(&call->outcome, sizeof call->outcome);
+    arguments_read(kind, data->functionParams, &call->arguments);
+    if (data->context)
+        detail->context = data->contextUid;
+    uint32_t kernel = kind->class == API_LAUNCH ? kernel_name(thread, data) : 0;
+    if (kernel)
+        detail->kernel = kernel;
+    streams_begin_call(thread, data);
+    call->start_ns = clock_now_ns();
+    /* A call that has yet to make the context may hang there, and must then be in the trace already. */
+    if (window_is_open() && (kind->duty != DUTY_ONLY_IF_NOTABLE || !data->context))
+        write_call(thread);
+}
+
+static void read_outcome(struct open_call *call, const CUpti_CallbackData *data)
+{
+    const struct arguments *arguments = &call->arguments;
+    /* Some bookkeeping calls return a string, a struct or nothing in place of a status. */
+    bool has_status = call->kind->class != API_BOOKKEEPING ||
+                      !(call->kind->name[0] == '_' || !strncmp(call->kind->name, "cudaGetError", 12) ||
+                        strstr(call->kind->name, "CreateChannelDesc"));
+    if (has_status && data->functionReturnValue)
+        call->outcome.result = *(const int *)data->functionReturnValue;
+    if (arguments->detail.context == UNKNOWN && data->context)
+        call->outcome.context = data->contextUid;
+    if (call->outcome.result == 0 && arguments->new_memory)
+        call->outcome.destination = (intptr_t)*arguments->new_memory;
+    if (call->outcome.result == 0 && arguments->new_pitch)
+        call->outcome.bytes = arguments->detail.bytes * (int64_t)*arguments->new_pitch;
+}
+
+static bool write_stack(void *thread, uint64_t key, const void *record, size_t size)
+{
+    return thread_write(
+        thread,
+        &(struct spool_entry){.type = RECORD_STACK, .key = (int64_t)key, .text = record, .text_bytes = size});
+}
+
+static void take_stack(struct guest_thread *thread, int64_t end_ns)
+{
+    struct open_call *call = &thread->call;
+    struct finished_call finished = {call->kind->class, call->arguments.detail.direction,
+                                     call->outcome.result, call->start_ns, end_ns};
+    if (!stack_policy_wants(&chunks_settings->stacks, &thread->stack_ration, &finished))
+        return;
+    uint64_t key = stack_capture(write_stack, thread);
+    if (key)
+        call->outcome.stack = (int64_t)key;
+    stack_policy_charge(&thread->stack_ration, &finished, clock_now_ns());
+}
+
+static void end_call(struct guest_thread *thread, const CUpti_CallbackData *data)
+{
+    int64_t end_ns = clock_now_ns();
+    struct open_call *call = &thread->call;
+    read_outcome(call, data);
+    /* Before the first call has made a context, CUPTI cannot name the kernel. */
+    if (call->kind->class == API_LAUNCH && call->arguments.detail.kernel == UNKNOWN && data->symbolName)
+        call->outcome.kernel = kernel_name(thread, data);
+    graphs_end_call(thread);
+    streams_end_call(thread, data);
+    if (chunks_settings->data && call->outcome.result == 0)
+        data_end_call(thread);
+    if (call->kind->duty == DUTY_ONLY_IF_NOTABLE && !call->recorded && window_is_open() &&
+        (call->outcome.result != 0 || end_ns - call->start_ns >= NOTABLE_NS))
+        write_call(thread);
+    if (atomic_load_explicit(&call->recorded, memory_order_relaxed)) {
+        take_stack(thread, end_ns);
+        thread_write(thread, &(struct spool_entry){.type = RECORD_RETURN,
+                                                   .time_ns = end_ns,
+                                                   .key = call->correlation,
+                                                   SPOOL_FIELDS(call->outcome)});
+    }
+    atomic_store_explicit(&call->recorded, false, memory_order_relaxed);
+    call->kind = NULL;
+}
+
+static void read_kernel_data(struct guest_thread *thread, const struct call_kind *kind,
+                             const CUpti_CallbackData *data)
+{
+    struct arguments launch;
+    if (!thread->call.recorded || !data->functionReturnValue || *(const int *)data->functionReturnValue)
+        return;
+    arguments_read(kind, data->functionParams, &launch);
+    if (launch.function)
+        data_read_kernel(thread, &launch, kernel_name(thread, data));
+}
+
+void calls_callback(struct guest_thread *thread, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                    const CUpti_CallbackData *data)
+{
+    struct call_kind *kinds = domain == CUPTI_CB_DOMAIN_DRIVER_API ? driver_kinds : runtime_kinds;
+    if (id >= MAX_CALLBACK_IDS || !kinds[id].name)
+        return;
+    struct call_kind *kind = &kinds[id];
+    struct open_call *call = &thread->call;
+    if (data->callbackSite == CUPTI_API_ENTER && !call->kind)
+        begin_call(thread, kind, data);
+    if (counters && call->kind)
+        counters_call(thread, kind, kinds == driver_kinds, data);
+    if (data->callbackSite == CUPTI_API_ENTER)
+        return;
+    if (kind->class == API_LAUNCH && kinds == driver_kinds && chunks_settings->data)
+        read_kernel_data(thread, kind, data);
+    /* An exit with no entry is that of the call which loaded the collector. */
+    if (call->kind == kind)
+        end_call(thread, data);
+    if (call->kind || chunks_settings->trigger != TRIGGER_PROFILER_API)
+        return;
+    if (kind->duty == DUTY_START_PROFILER)
+        window_enter_range();
+    else if (kind->duty == DUTY_STOP_PROFILER)
+        window_leave_range();
+}

@@ -1,0 +1,135 @@
+#include "collect/guest/definitions.h"
+
+#include "collect/common/rank.h"
+#include "collect/guest/chunks.h"
+#include "collect/guest/table.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct lane lane = {.content = CONTENT_DEFINITIONS};
+static struct table ids_by_hash;
+
+void definitions_forget_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    lane.chunk = NULL;
+    ids_by_hash = (struct table){0};
+}
+
+static bool text_equals(uint32_t id, const char *text)
+{
+    const struct spool_record *record = (const void *)((const char *)chunks_header + id);
+    return strncmp((const char *)record->fields, text, SPOOL_MAX_TEXT_BYTES) == 0;
+}
+
+static uint64_t hash_text(const char *text)
+{
+    uint64_t hash = UINT64_C(0xcbf29ce484222325);
+    for (size_t i = 0; i < SPOOL_MAX_TEXT_BYTES && text[i]; i++)
+        hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+uint32_t definitions_text(const char *text)
+{
+    uint64_t hash = hash_text(text);
+    pthread_mutex_lock(&lock);
+    int64_t *known = table_insert(&ids_by_hash, hash);
+    uint32_t id = known && *known && text_equals(*known, text) ? *known : 0;
+    if (!id) {
+        const void *record = lane_write(&lane, &(struct spool_entry){.type = RECORD_TEXT, SPOOL_TEXT(text)});
+        id = record ? (uint32_t)((const char *)record - (const char *)chunks_header) : 0;
+        if (known)
+            *known = id;
+    }
+    pthread_mutex_unlock(&lock);
+    return id;
+}
+
+uint32_t definitions_cached_text(struct text_cache *cache, const char *text)
+{
+    size_t at = table_hash((uintptr_t)text) % (sizeof cache->slots / sizeof cache->slots[0]);
+    /* The text is compared too: once a module is unloaded, its addresses serve other names. */
+    if (cache->slots[at].address != text || !cache->slots[at].id || !text_equals(cache->slots[at].id, text)) {
+        cache->slots[at].address = text;
+        cache->slots[at].id = definitions_text(text);
+    }
+    return cache->slots[at].id;
+}
+
+void definitions_write(const struct spool_entry *entry)
+{
+    pthread_mutex_lock(&lock);
+    lane_write(&lane, entry);
+    pthread_mutex_unlock(&lock);
+}
+
+void definitions_property(const char *key, const char *value)
+{
+    definitions_write(
+        &(struct spool_entry){.type = RECORD_PROPERTY, .name = definitions_text(key), SPOOL_TEXT(value)});
+}
+
+void definitions_notice(enum notice_kind kind, const char *format, ...)
+{
+    char text[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    definitions_write(&(struct spool_entry){.type = RECORD_NOTICE, .key = kind, SPOOL_TEXT(text)});
+}
+
+static void describe_command(void)
+{
+    char words[4096];
+    int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return;
+    ssize_t bytes = read(file, words, sizeof words);
+    close(file);
+    if (bytes > 0)
+        definitions_write(&(struct spool_entry){.type = RECORD_PROPERTY,
+                                                .name = definitions_text("command"),
+                                                .text = words,
+                                                .text_bytes = (size_t)bytes});
+}
+
+void definitions_describe_process(void)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    definitions_property("host", host);
+    definitions_property("name", program_invocation_short_name);
+    if (rank_from_environment())
+        definitions_property("rank", rank_from_environment());
+    describe_command();
+}
+
+void definitions_describe_environment(void)
+{
+    static const char *const KEYS[] = {PROPERTY_ENV_PREFIX "CUDA_LAUNCH_BLOCKING",
+                                       PROPERTY_ENV_PREFIX "CUDA_MODULE_LOADING",
+                                       PROPERTY_ENV_PREFIX "CUDA_MODULE_DATA_LOADING",
+                                       PROPERTY_ENV_PREFIX "CUDA_DEVICE_MAX_CONNECTIONS",
+                                       PROPERTY_ENV_PREFIX "CUDA_DEVICE_MAX_COPY_CONNECTIONS",
+                                       PROPERTY_ENV_PREFIX "CUDA_SCALE_LAUNCH_QUEUES",
+                                       PROPERTY_ENV_PREFIX "CUDA_VISIBLE_DEVICES",
+                                       PROPERTY_ENV_PREFIX "CUDA_DEVICE_ORDER",
+                                       PROPERTY_ENV_PREFIX "CUDA_FORCE_PTX_JIT",
+                                       PROPERTY_ENV_PREFIX "CUDA_CACHE_DISABLE",
+                                       PROPERTY_ENV_PREFIX "CUDA_MANAGED_FORCE_DEVICE_ALLOC",
+                                       PROPERTY_ENV_PREFIX "CUDA_MPS_ACTIVE_THREAD_PERCENTAGE"};
+    for (size_t i = 0; i < sizeof KEYS / sizeof KEYS[0]; i++) {
+        const char *value = getenv(KEYS[i] + strlen(PROPERTY_ENV_PREFIX));
+        if (value)
+            definitions_property(KEYS[i], value);
+    }
+}

@@ -1,0 +1,12 @@
+/* Records the nodes and edges of CUDA graphs as CUPTI announces them, also while the window is closed:
+ * a graph built early may be launched inside it. Call from CUPTI's callbacks, on the thread given. */
+#pragma once
+
+#include "collect/guest/threads.h"
+
+#include <cupti_callbacks.h>
+
+void graphs_enable_callbacks(void);
+void graphs_changed(struct guest_thread *thread, CUpti_CallbackId change, const CUpti_GraphData *data);
+/* Fills in the open call's graph and node. */
+void graphs_end_call(struct guest_thread *thread);

@@ -1,0 +1,100 @@
+#include "collect/guest/library.h"
+
+#include "collect/common/cupti_search.h"
+#include "collect/guest/chunks.h"
+#include "collect/guest/definitions.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+
+struct cupti_library cupti;
+
+struct attempt {
+    CUpti_CallbackFunc callback;
+    bool subscribed;
+    char failure[512];
+};
+
+#define LOAD(member, symbol) ((cupti.member = (__typeof__(cupti.member))dlsym(library, #symbol)) != NULL)
+
+static bool load_functions(void *library)
+{
+    cupti.handle = library;
+    (void)LOAD(executable_graph_id, cuptiGetGraphExecId);
+    return LOAD(subscribe, cuptiSubscribe) && LOAD(enable_callback, cuptiEnableCallback) &&
+           LOAD(enable_all_domains, cuptiEnableAllDomains) && LOAD(callback_name, cuptiGetCallbackName) &&
+           LOAD(result_string, cuptiGetResultString) && LOAD(set_thread_id_type, cuptiSetThreadIdType) &&
+           LOAD(set_attribute, cuptiActivitySetAttribute) &&
+           LOAD(register_buffers, cuptiActivityRegisterCallbacks) && LOAD(enable_kind, cuptiActivityEnable) &&
+           LOAD(disable_kind, cuptiActivityDisable) && LOAD(flush, cuptiActivityFlushAll) &&
+           LOAD(next_record, cuptiActivityGetNextRecord) &&
+           LOAD(dropped_records, cuptiActivityGetNumDroppedRecords) &&
+           LOAD(configure_unified_memory, cuptiActivityConfigureUnifiedMemoryCounter) &&
+           LOAD(stream_id, cuptiGetStreamIdEx) && LOAD(graph_id, cuptiGetGraphId) &&
+           LOAD(node_id, cuptiGetGraphNodeId);
+}
+
+const char *library_result_name(CUptiResult result)
+{
+    const char *name = NULL;
+    return cupti.result_string(result, &name) == CUPTI_SUCCESS && name ? name : "an unknown CUPTI error";
+}
+
+/* True ends the search, in success or because no other copy could do better. */
+static bool try_library(void *context, void *library)
+{
+    struct attempt *attempt = context;
+    CUptiResult (*get_version)(uint32_t *) = (__typeof__(get_version))dlsym(library, "cuptiGetVersion");
+    if (!get_version || get_version(&cupti.version) != CUPTI_SUCCESS || !load_functions(library)) {
+        snprintf(attempt->failure, sizeof attempt->failure,
+                 "the library found is not a usable libcupti; " CUPTI_ADVICE);
+        return false;
+    }
+    if (cupti.version < CUPTI_OLDEST_VERSION || cupti.version > CUPTI_NEWEST_VERSION) {
+        snprintf(attempt->failure, sizeof attempt->failure,
+                 "the libcupti found has interface version %u, which cutline cannot read; " CUPTI_ADVICE,
+                 cupti.version);
+        return false;
+    }
+    CUptiResult result = cupti.subscribe(&cupti.subscriber, attempt->callback, NULL);
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
+        snprintf(attempt->failure, sizeof attempt->failure,
+                 "another profiler or debugger holds CUPTI, which serves one at a time; turn that one off "
+                 "and record again");
+        return true;
+    }
+    if (result != CUPTI_SUCCESS)
+        snprintf(attempt->failure, sizeof attempt->failure,
+                 "libcupti does not work with this driver or GPU (%s); " CUPTI_ADVICE,
+                 library_result_name(result));
+    attempt->subscribed = result == CUPTI_SUCCESS;
+    return attempt->subscribed;
+}
+
+bool library_subscribe(CUpti_CallbackFunc callback)
+{
+    struct attempt attempt = {.callback = callback};
+    cupti_search(chunks_settings->cupti_path, try_library, &attempt);
+    const char *cause = dlerror(); /* which also keeps the program from finding our failures there */
+    if (!*attempt.failure)
+        snprintf(attempt.failure, sizeof attempt.failure,
+                 "libcupti could not be loaded (%.256s); " CUPTI_ADVICE,
+                 cause && *chunks_settings->cupti_path ? cause : "none was found");
+    if (!attempt.subscribed) {
+        definitions_notice(NOTICE_GPU_NOT_TRACED, "No CUDA calls or GPU work could be recorded: %s.",
+                           attempt.failure);
+        return false;
+    }
+    char version[16];
+    snprintf(version, sizeof version, "%u", cupti.version);
+    definitions_property("cupti_version", version);
+    return true;
+}
+
+void *library_driver_function(const char *name)
+{
+    void *driver = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD),
+         *function = driver ? dlsym(driver, name) : NULL;
+    dlerror();
+    return function;
+}

@@ -1,0 +1,258 @@
+#include "collect/guest/signatures.h"
+
+#include <cupti.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdio.h>
+#include <string.h>
+
+/* A row lists pairs of a role and the member of the call's struct that plays it. */
+// clang-format off
+#define PAIRS_1(type, role, member) {ROLE_##role, offsetof(type, member), sizeof(((type *)0)->member)}
+#define PAIRS_2(type, role, member, ...) PAIRS_1(type, role, member), PAIRS_1(type, __VA_ARGS__)
+#define PAIRS_3(type, role, member, ...) PAIRS_1(type, role, member), PAIRS_2(type, __VA_ARGS__)
+#define PAIRS_4(type, role, member, ...) PAIRS_1(type, role, member), PAIRS_3(type, __VA_ARGS__)
+#define PAIRS_5(type, role, member, ...) PAIRS_1(type, role, member), PAIRS_4(type, __VA_ARGS__)
+#define PAIRS_6(type, role, member, ...) PAIRS_1(type, role, member), PAIRS_5(type, __VA_ARGS__)
+#define PAIRS_7(type, role, member, ...) PAIRS_1(type, role, member), PAIRS_6(type, __VA_ARGS__)
+#define PICK(a1, b1, a2, b2, a3, b3, a4, b4, a5, b5, a6, b6, a7, b7, chosen, ...) chosen
+#define PAIRS(type, ...) \
+    PICK(__VA_ARGS__, PAIRS_7, , PAIRS_6, , PAIRS_5, , PAIRS_4, , PAIRS_3, , PAIRS_2, , PAIRS_1, )(type, __VA_ARGS__)
+
+/* RUNTIME serves every version of a call. LIKE is for a call whose own struct is missing from some
+ * toolkits' headers, and which takes the same arguments as another. */
+#define RUNTIME(name, version, ...) {#name, {PAIRS(name##version##_params, __VA_ARGS__)}}
+#define DRIVER(name, ...) {#name, {PAIRS(name##_params, __VA_ARGS__)}}
+#define LIKE(name, other, ...) {name, {PAIRS(other##_params, __VA_ARGS__)}}
+// clang-format on
+
+static const struct signature SIGNATURES[] = {
+    /* Launches. */
+    RUNTIME(cudaLaunchKernel, _v7000, GRID, gridDim, BLOCK, blockDim, SHARED, sharedMem, STREAM, stream),
+    RUNTIME(cudaLaunchCooperativeKernel, _v9000, GRID, gridDim, BLOCK, blockDim, SHARED, sharedMem, STREAM,
+            stream),
+    RUNTIME(cudaLaunchKernelExC, _v11060, RUNTIME_LAUNCH, config),
+    DRIVER(cuLaunchKernel, GRID, gridDimX, BLOCK, blockDimX, SHARED, sharedMemBytes, STREAM, hStream,
+           FUNCTION, f, PARAMETERS, kernelParams, PACKED_PARAMETERS, extra),
+    DRIVER(cuLaunchCooperativeKernel, GRID, gridDimX, BLOCK, blockDimX, SHARED, sharedMemBytes, STREAM,
+           hStream, FUNCTION, f, PARAMETERS, kernelParams),
+    DRIVER(cuLaunchKernelEx, DRIVER_LAUNCH, config, FUNCTION, f, PARAMETERS, kernelParams, PACKED_PARAMETERS,
+           extra),
+    DRIVER(cuLaunchGridAsync, STREAM, hStream),
+    RUNTIME(cudaLaunchHostFunc, _v10000, STREAM, stream),
+    RUNTIME(cudaStreamAddCallback, _v5000, STREAM, stream),
+    DRIVER(cuLaunchHostFunc, STREAM, hStream),
+    DRIVER(cuStreamAddCallback, STREAM, hStream),
+    /* Copies. */
+    RUNTIME(cudaMemcpy, _v3020, DESTINATION, dst, SOURCE, src, SIZE, count, COPY_KIND, kind),
+    RUNTIME(cudaMemcpyAsync, _v3020, DESTINATION, dst, SOURCE, src, SIZE, count, COPY_KIND, kind, STREAM,
+            stream),
+    RUNTIME(cudaMemcpyPeer, _v4000, DESTINATION, dst, SOURCE, src, SIZE, count),
+    RUNTIME(cudaMemcpyPeerAsync, _v4000, DESTINATION, dst, SOURCE, src, SIZE, count, STREAM, stream),
+    RUNTIME(cudaMemcpy2D, _v3020, DESTINATION, dst, SOURCE, src, SIZE, width, SIZE, height, COPY_KIND, kind),
+    RUNTIME(cudaMemcpy2DAsync, _v3020, DESTINATION, dst, SOURCE, src, SIZE, width, SIZE, height, COPY_KIND,
+            kind, STREAM, stream),
+    RUNTIME(cudaMemcpy2DToArray, _v3020, SOURCE, src, SIZE, width, SIZE, height, COPY_KIND, kind),
+    RUNTIME(cudaMemcpy2DToArrayAsync, _v3020, SOURCE, src, SIZE, width, SIZE, height, COPY_KIND, kind, STREAM,
+            stream),
+    RUNTIME(cudaMemcpy2DFromArray, _v3020, DESTINATION, dst, SIZE, width, SIZE, height, COPY_KIND, kind),
+    RUNTIME(cudaMemcpy2DFromArrayAsync, _v3020, DESTINATION, dst, SIZE, width, SIZE, height, COPY_KIND, kind,
+            STREAM, stream),
+    RUNTIME(cudaMemcpy2DArrayToArray, _v3020, SIZE, width, SIZE, height, COPY_KIND, kind),
+    RUNTIME(cudaMemcpyToArray, _v3020, SOURCE, src, SIZE, count, COPY_KIND, kind),
+    RUNTIME(cudaMemcpyToArrayAsync, _v3020, SOURCE, src, SIZE, count, COPY_KIND, kind, STREAM, stream),
+    RUNTIME(cudaMemcpyFromArray, _v3020, DESTINATION, dst, SIZE, count, COPY_KIND, kind),
+    RUNTIME(cudaMemcpyFromArrayAsync, _v3020, DESTINATION, dst, SIZE, count, COPY_KIND, kind, STREAM, stream),
+    RUNTIME(cudaMemcpyArrayToArray, _v3020, SIZE, count, COPY_KIND, kind),
+    RUNTIME(cudaMemcpyToSymbol, _v3020, SOURCE, src, SIZE, count, COPY_KIND, kind),
+    RUNTIME(cudaMemcpyToSymbolAsync, _v3020, SOURCE, src, SIZE, count, COPY_KIND, kind, STREAM, stream),
+    RUNTIME(cudaMemcpyFromSymbol, _v3020, DESTINATION, dst, SIZE, count, COPY_KIND, kind),
+    RUNTIME(cudaMemcpyFromSymbolAsync, _v3020, DESTINATION, dst, SIZE, count, COPY_KIND, kind, STREAM,
+            stream),
+    RUNTIME(cudaMemcpy3D, _v3020, RUNTIME_COPY_3D, p),
+    RUNTIME(cudaMemcpy3DAsync, _v3020, RUNTIME_COPY_3D, p, STREAM, stream),
+    RUNTIME(cudaMemcpy3DPeer, _v4000, RUNTIME_PEER_3D, p),
+    RUNTIME(cudaMemcpy3DPeerAsync, _v4000, RUNTIME_PEER_3D, p, STREAM, stream),
+    DRIVER(cuMemcpy, DESTINATION, dst, SOURCE, src, SIZE, ByteCount),
+    DRIVER(cuMemcpyAsync, DESTINATION, dst, SOURCE, src, SIZE, ByteCount, STREAM, hStream),
+    DRIVER(cuMemcpyPeer, DESTINATION, dstDevice, SOURCE, srcDevice, SIZE, ByteCount),
+    DRIVER(cuMemcpyPeerAsync, DESTINATION, dstDevice, SOURCE, srcDevice, SIZE, ByteCount, STREAM, hStream),
+    DRIVER(cuMemcpyHtoD_v2, DESTINATION, dstDevice, SOURCE, srcHost, SIZE, ByteCount),
+    DRIVER(cuMemcpyHtoDAsync_v2, DESTINATION, dstDevice, SOURCE, srcHost, SIZE, ByteCount, STREAM, hStream),
+    DRIVER(cuMemcpyDtoH_v2, DESTINATION, dstHost, SOURCE, srcDevice, SIZE, ByteCount),
+    DRIVER(cuMemcpyDtoHAsync_v2, DESTINATION, dstHost, SOURCE, srcDevice, SIZE, ByteCount, STREAM, hStream),
+    DRIVER(cuMemcpyDtoD_v2, DESTINATION, dstDevice, SOURCE, srcDevice, SIZE, ByteCount),
+    DRIVER(cuMemcpyDtoDAsync_v2, DESTINATION, dstDevice, SOURCE, srcDevice, SIZE, ByteCount, STREAM, hStream),
+    DRIVER(cuMemcpyHtoA_v2, SOURCE, srcHost, SIZE, ByteCount),
+    DRIVER(cuMemcpyHtoAAsync_v2, SOURCE, srcHost, SIZE, ByteCount, STREAM, hStream),
+    DRIVER(cuMemcpyAtoH_v2, DESTINATION, dstHost, SIZE, ByteCount),
+    DRIVER(cuMemcpyAtoHAsync_v2, DESTINATION, dstHost, SIZE, ByteCount, STREAM, hStream),
+    DRIVER(cuMemcpyDtoA_v2, SOURCE, srcDevice, SIZE, ByteCount),
+    DRIVER(cuMemcpyAtoD_v2, DESTINATION, dstDevice, SIZE, ByteCount),
+    DRIVER(cuMemcpyAtoA_v2, SIZE, ByteCount),
+    DRIVER(cuMemcpy2D_v2, DRIVER_COPY_2D, pCopy),
+    DRIVER(cuMemcpy2DAsync_v2, DRIVER_COPY_2D, pCopy, STREAM, hStream),
+    DRIVER(cuMemcpy2DUnaligned_v2, DRIVER_COPY_2D, pCopy),
+    DRIVER(cuMemcpy3D_v2, DRIVER_COPY_3D, pCopy),
+    DRIVER(cuMemcpy3DAsync_v2, DRIVER_COPY_3D, pCopy, STREAM, hStream),
+    DRIVER(cuMemcpy3DPeer, DRIVER_PEER_3D, pCopy),
+    DRIVER(cuMemcpy3DPeerAsync, DRIVER_PEER_3D, pCopy, STREAM, hStream),
+    /* Memsets and prefetches. */
+    RUNTIME(cudaMemset, _v3020, DESTINATION, devPtr, SIZE, count),
+    RUNTIME(cudaMemsetAsync, _v3020, DESTINATION, devPtr, SIZE, count, STREAM, stream),
+    RUNTIME(cudaMemset2D, _v3020, DESTINATION, devPtr, SIZE, width, SIZE, height),
+    RUNTIME(cudaMemset2DAsync, _v3020, DESTINATION, devPtr, SIZE, width, SIZE, height, STREAM, stream),
+    RUNTIME(cudaMemset3D, _v3020, DESTINATION, pitchedDevPtr.ptr, EXTENT, extent),
+    RUNTIME(cudaMemset3DAsync, _v3020, DESTINATION, pitchedDevPtr.ptr, EXTENT, extent, STREAM, stream),
+    DRIVER(cuMemsetD8_v2, DESTINATION, dstDevice, SIZE, N),
+    DRIVER(cuMemsetD8Async, DESTINATION, dstDevice, SIZE, N, STREAM, hStream),
+    DRIVER(cuMemsetD16_v2, DESTINATION, dstDevice, SIZE_16_BIT, N),
+    DRIVER(cuMemsetD16Async, DESTINATION, dstDevice, SIZE_16_BIT, N, STREAM, hStream),
+    DRIVER(cuMemsetD32_v2, DESTINATION, dstDevice, SIZE_32_BIT, N),
+    DRIVER(cuMemsetD32Async, DESTINATION, dstDevice, SIZE_32_BIT, N, STREAM, hStream),
+    DRIVER(cuMemsetD2D8_v2, DESTINATION, dstDevice, SIZE, Width, SIZE, Height),
+    DRIVER(cuMemsetD2D8Async, DESTINATION, dstDevice, SIZE, Width, SIZE, Height, STREAM, hStream),
+    DRIVER(cuMemsetD2D16_v2, DESTINATION, dstDevice, SIZE_16_BIT, Width, SIZE, Height),
+    DRIVER(cuMemsetD2D16Async, DESTINATION, dstDevice, SIZE_16_BIT, Width, SIZE, Height, STREAM, hStream),
+    DRIVER(cuMemsetD2D32_v2, DESTINATION, dstDevice, SIZE_32_BIT, Width, SIZE, Height),
+    DRIVER(cuMemsetD2D32Async, DESTINATION, dstDevice, SIZE_32_BIT, Width, SIZE, Height, STREAM, hStream),
+    DRIVER(cuMemPrefetchAsync, DESTINATION, devPtr, SIZE, count, STREAM, hStream),
+    LIKE("cudaMemPrefetchAsync_v8000", cuMemPrefetchAsync, DESTINATION, devPtr, SIZE, count, STREAM, hStream),
+    /* Memory. */
+    RUNTIME(cudaMalloc, _v3020, NEW_MEMORY, devPtr, SIZE, size),
+    RUNTIME(cudaMallocManaged, _v6000, NEW_MEMORY, devPtr, SIZE, size, FLAGS, flags),
+    RUNTIME(cudaMallocPitch, _v3020, NEW_MEMORY, devPtr, NEW_PITCH, pitch, SIZE, height),
+    RUNTIME(cudaMalloc3D, _v3020, NEW_MEMORY, pitchedDevPtr, EXTENT, extent),
+    RUNTIME(cudaMallocHost, _v3020, NEW_MEMORY, ptr, SIZE, size),
+    RUNTIME(cudaHostAlloc, _v3020, NEW_MEMORY, pHost, SIZE, size, FLAGS, flags),
+    RUNTIME(cudaMallocAsync, _v11020, NEW_MEMORY, devPtr, SIZE, size, STREAM, hStream),
+    RUNTIME(cudaMallocFromPoolAsync, _v11020, NEW_MEMORY, ptr, SIZE, size, STREAM, stream),
+    RUNTIME(cudaHostRegister, _v4000, DESTINATION, ptr, SIZE, size, FLAGS, flags),
+    RUNTIME(cudaHostUnregister, _v4000, DESTINATION, ptr),
+    RUNTIME(cudaFree, _v3020, DESTINATION, devPtr),
+    RUNTIME(cudaFreeHost, _v3020, DESTINATION, ptr),
+    RUNTIME(cudaFreeAsync, _v11020, DESTINATION, devPtr, STREAM, hStream),
+    RUNTIME(cudaStreamAttachMemAsync, _v6000, DESTINATION, devPtr, SIZE, length, STREAM, stream),
+    DRIVER(cuMemAlloc_v2, NEW_MEMORY, dptr, SIZE, bytesize),
+    DRIVER(cuMemAllocManaged, NEW_MEMORY, dptr, SIZE, bytesize, FLAGS, flags),
+    DRIVER(cuMemAllocPitch_v2, NEW_MEMORY, dptr, NEW_PITCH, pPitch, SIZE, Height),
+    DRIVER(cuMemAllocHost_v2, NEW_MEMORY, pp, SIZE, bytesize),
+    DRIVER(cuMemHostAlloc, NEW_MEMORY, pp, SIZE, bytesize, FLAGS, Flags),
+    DRIVER(cuMemAllocAsync, NEW_MEMORY, dptr, SIZE, bytesize, STREAM, hStream),
+    DRIVER(cuMemAllocFromPoolAsync, NEW_MEMORY, dptr, SIZE, bytesize, STREAM, hStream),
+    DRIVER(cuMemHostRegister_v2, DESTINATION, p, SIZE, bytesize, FLAGS, Flags),
+    DRIVER(cuMemHostUnregister, DESTINATION, p),
+    DRIVER(cuMemMap, DESTINATION, ptr, SIZE, size),
+    DRIVER(cuMemUnmap, DESTINATION, ptr, SIZE, size),
+    DRIVER(cuMemFree_v2, DESTINATION, dptr),
+    DRIVER(cuMemFreeHost, DESTINATION, p),
+    DRIVER(cuMemFreeAsync, DESTINATION, dptr, STREAM, hStream),
+    DRIVER(cuStreamAttachMemAsync, DESTINATION, dptr, SIZE, length, STREAM, hStream),
+    /* Streams and events. */
+    RUNTIME(cudaStreamCreate, _v3020, NEW_STREAM, pStream),
+    RUNTIME(cudaStreamCreateWithFlags, _v5000, NEW_STREAM, pStream, FLAGS, flags),
+    RUNTIME(cudaStreamCreateWithPriority, _v5050, NEW_STREAM, pStream, FLAGS, flags),
+    RUNTIME(cudaStreamDestroy, _v5050, STREAM, stream),
+    RUNTIME(cudaStreamSynchronize, _v3020, STREAM, stream),
+    RUNTIME(cudaStreamQuery, _v3020, STREAM, stream),
+    RUNTIME(cudaStreamWaitEvent, _v3020, STREAM, stream, EVENT, event, FLAGS, flags),
+    RUNTIME(cudaEventCreate, _v3020, NEW_EVENT, event),
+    RUNTIME(cudaEventCreateWithFlags, _v3020, NEW_EVENT, event, FLAGS, flags),
+    RUNTIME(cudaEventRecord, _v3020, EVENT, event, STREAM, stream),
+    RUNTIME(cudaEventRecordWithFlags, _v11010, EVENT, event, STREAM, stream, FLAGS, flags),
+    RUNTIME(cudaEventQuery, _v3020, EVENT, event),
+    RUNTIME(cudaEventSynchronize, _v3020, EVENT, event),
+    RUNTIME(cudaEventDestroy, _v3020, EVENT, event),
+    DRIVER(cuStreamCreate, NEW_STREAM, phStream, FLAGS, Flags),
+    DRIVER(cuStreamCreateWithPriority, NEW_STREAM, phStream, FLAGS, flags),
+    DRIVER(cuStreamDestroy_v2, STREAM, hStream),
+    DRIVER(cuStreamSynchronize, STREAM, hStream),
+    DRIVER(cuStreamQuery, STREAM, hStream),
+    DRIVER(cuStreamWaitEvent, STREAM, hStream, EVENT, hEvent, FLAGS, Flags),
+    DRIVER(cuEventCreate, NEW_EVENT, phEvent, FLAGS, Flags),
+    DRIVER(cuEventRecord, EVENT, hEvent, STREAM, hStream),
+    DRIVER(cuEventRecordWithFlags, EVENT, hEvent, STREAM, hStream, FLAGS, flags),
+    DRIVER(cuEventQuery, EVENT, hEvent),
+    DRIVER(cuEventSynchronize, EVENT, hEvent),
+    DRIVER(cuEventDestroy_v2, EVENT, hEvent),
+    DRIVER(cuStreamWaitValue32_v2, STREAM, stream, SOURCE, addr),
+    DRIVER(cuStreamWaitValue64_v2, STREAM, stream, SOURCE, addr),
+    DRIVER(cuStreamWriteValue32_v2, STREAM, stream, DESTINATION, addr),
+    DRIVER(cuStreamWriteValue64_v2, STREAM, stream, DESTINATION, addr),
+    DRIVER(cuStreamBatchMemOp_v2, STREAM, stream),
+    DRIVER(cuWaitExternalSemaphoresAsync, STREAM, stream),
+    LIKE("cudaWaitExternalSemaphoresAsync", cuWaitExternalSemaphoresAsync, STREAM, stream),
+    DRIVER(cuSignalExternalSemaphoresAsync, STREAM, stream),
+    LIKE("cudaSignalExternalSemaphoresAsync", cuSignalExternalSemaphoresAsync, STREAM, stream),
+    /* Graphs. */
+    RUNTIME(cudaStreamBeginCapture, _v10000, STREAM, stream, FLAGS, mode),
+    RUNTIME(cudaStreamEndCapture, _v10000, STREAM, stream, NEW_GRAPH, pGraph),
+    RUNTIME(cudaGraphClone, _v10000, NEW_GRAPH, pGraphClone),
+    RUNTIME(cudaGraphInstantiate, _v12000, NEW_EXECUTABLE, pGraphExec),
+    RUNTIME(cudaGraphInstantiateWithFlags, _v11040, NEW_EXECUTABLE, pGraphExec, FLAGS, flags),
+    RUNTIME(cudaGraphInstantiateWithParams, _v12000, NEW_EXECUTABLE, pGraphExec),
+    RUNTIME(cudaGraphLaunch, _v10000, EXECUTABLE, graphExec, STREAM, stream),
+    RUNTIME(cudaGraphUpload, _v10000, EXECUTABLE, graphExec, STREAM, stream),
+    RUNTIME(cudaGraphExecUpdate, _v10020, EXECUTABLE, hGraphExec),
+    DRIVER(cuStreamBeginCapture_v2, STREAM, hStream, FLAGS, mode),
+    DRIVER(cuStreamEndCapture, STREAM, hStream, NEW_GRAPH, phGraph),
+    DRIVER(cuGraphClone, NEW_GRAPH, phGraphClone),
+    DRIVER(cuGraphInstantiateWithFlags, NEW_EXECUTABLE, phGraphExec, FLAGS, flags),
+    DRIVER(cuGraphInstantiateWithParams, NEW_EXECUTABLE, phGraphExec),
+    LIKE("cuGraphLaunch", cuGraphLaunch_ptsz, EXECUTABLE, hGraphExec, STREAM, hStream),
+    LIKE("cuGraphUpload", cuGraphUpload_ptsz, EXECUTABLE, hGraphExec, STREAM, hStream),
+    DRIVER(cuGraphExecUpdate_v2, EXECUTABLE, hGraphExec),
+#if CUDA_VERSION >= 12030
+    RUNTIME(cudaStreamBeginCaptureToGraph, _v12030, STREAM, stream, FLAGS, mode),
+    DRIVER(cuStreamBeginCaptureToGraph, STREAM, hStream, FLAGS, mode),
+    DRIVER(cuMemPrefetchAsync_v2, DESTINATION, devPtr, SIZE, count, STREAM, hStream),
+    LIKE("cudaMemPrefetchAsync_v12020", cuMemPrefetchAsync_v2, DESTINATION, devPtr, SIZE, count, STREAM,
+         hStream),
+    LIKE("cudaMemPrefetchAsync_v2", cuMemPrefetchAsync_v2, DESTINATION, devPtr, SIZE, count, STREAM, hStream),
+#endif
+#if CUDA_VERSION >= 12080
+    DRIVER(cuMemcpyBatchAsync, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM, hStream),
+    LIKE("cudaMemcpyBatchAsync_v12080", cuMemcpyBatchAsync, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM,
+         hStream),
+    DRIVER(cuMemcpy3DBatchAsync, STREAM, hStream),
+    LIKE("cudaMemcpy3DBatchAsync_v12080", cuMemcpy3DBatchAsync, STREAM, hStream),
+#endif
+#if CUDA_VERSION >= 13000
+    DRIVER(cuMemcpyBatchAsync_v2, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM, hStream),
+    LIKE("cudaMemcpyBatchAsync_v13000", cuMemcpyBatchAsync_v2, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM,
+         hStream),
+    DRIVER(cuMemcpy3DBatchAsync_v2, STREAM, hStream),
+    LIKE("cudaMemcpy3DBatchAsync_v13000", cuMemcpy3DBatchAsync_v2, STREAM, hStream),
+    DRIVER(cuMemPrefetchBatchAsync, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM, hStream),
+    LIKE("cudaMemPrefetchBatchAsync", cuMemPrefetchBatchAsync, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM,
+         hStream),
+    DRIVER(cuMemDiscardAndPrefetchBatchAsync, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM, hStream),
+    LIKE("cudaMemDiscardAndPrefetchBatchAsync", cuMemDiscardAndPrefetchBatchAsync, BATCH_COUNT, count,
+         BATCH_SIZES, sizes, STREAM, hStream),
+#endif
+};
+
+static const struct signature *find_exactly(const char *name)
+{
+    for (size_t i = 0; i < sizeof SIGNATURES / sizeof SIGNATURES[0]; i++)
+        if (strcmp(SIGNATURES[i].name, name) == 0)
+            return &SIGNATURES[i];
+    return NULL;
+}
+
+const struct signature *signatures_find(const char *callback_name)
+{
+    char name[128];
+    callback_name += strspn(callback_name, "_"); /* __cudaLaunchKernel takes what cudaLaunchKernel does */
+    snprintf(name, sizeof name, "%s", callback_name);
+    char *twin = strstr(name, "_ptsz") ? strstr(name, "_ptsz") : strstr(name, "_ptds");
+    if (twin)
+        memmove(twin, twin + 5, strlen(twin + 5) + 1);
+    const struct signature *signature = find_exactly(name);
+    char *version = strrchr(name, '_');
+    bool has_release = version && strlen(version) >= strlen("_v3020"); /* and not just _v2 */
+    if (signature || !has_release)
+        return signature;
+    *version = '\0';
+    return find_exactly(name);
+}

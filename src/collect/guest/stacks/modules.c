@@ -1,0 +1,232 @@
+#include "collect/guest/stacks/modules.h"
+
+#include "collect/guest/stacks/hash.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#define MAX_SEGMENTS 128
+#define MAX_NOTE_BYTES 4096
+
+/* What the loader says of the module at an address. */
+struct sighting {
+    uintptr_t address;
+    uintptr_t bias, unwind_index, first_byte;
+    const char *name;
+    uintptr_t segments; /* program headers, if it said */
+    size_t segment_count;
+};
+
+/* glibc's struct dl_find_object on x86-64 and AArch64, so that a build on an older glibc can use it. */
+struct found_object {
+    unsigned long long flags;
+    void *start, *end;
+    struct link_map *link_map;
+    void *unwind_index;
+    unsigned long long reserved[16];
+};
+
+static int (*find_object)(void *address, struct found_object *result);
+
+void modules_start(void)
+{
+    *(void **)&find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    if (!find_object)
+        dlerror(); /* or the program would find our error there */
+}
+
+static int sight_if_holding(struct dl_phdr_info *info, size_t size, void *context)
+{
+    (void)size;
+    struct sighting *sighting = context;
+    bool holds = false;
+    uintptr_t unwind_index = 0;
+    for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
+         segment++) {
+        uintptr_t start = info->dlpi_addr + segment->p_vaddr;
+        holds = holds || (segment->p_type == PT_LOAD && sighting->address - start < segment->p_memsz);
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            unwind_index = start;
+    }
+    if (holds)
+        *sighting = (struct sighting){.address = sighting->address,
+                                      .bias = info->dlpi_addr,
+                                      .unwind_index = unwind_index,
+                                      .name = info->dlpi_name,
+                                      .segments = (uintptr_t)info->dlpi_phdr,
+                                      .segment_count = info->dlpi_phnum};
+    return holds;
+}
+
+static bool sight(struct sighting *sighting)
+{
+    if (!find_object)
+        return dl_iterate_phdr(sight_if_holding, sighting);
+    struct found_object found;
+    if (find_object((void *)sighting->address, &found) != 0 || !found.link_map)
+        return false;
+    sighting->bias = found.link_map->l_addr;
+    sighting->name = found.link_map->l_name;
+    sighting->unwind_index = (uintptr_t)found.unwind_index;
+    sighting->first_byte = (uintptr_t)found.start;
+    return true;
+}
+
+static bool find_segments(struct sighting *sighting, struct memory *memory)
+{
+    if (sighting->segments)
+        return true;
+    Elf64_Ehdr header;
+    if (memory_read(memory, sighting->first_byte, &header, sizeof header) &&
+        memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_phoff == sizeof header) {
+        sighting->segments = sighting->first_byte + header.e_phoff;
+        sighting->segment_count = header.e_phnum;
+        return true;
+    }
+    /* patchelf may have moved them, and then only the loader knows where to. */
+    return dl_iterate_phdr(sight_if_holding, sighting);
+}
+
+static size_t round_up(size_t size, size_t alignment)
+{
+    return (size + alignment - 1) / alignment * alignment;
+}
+
+static void read_build_id(struct module *module, struct memory *memory, const Elf64_Phdr *notes)
+{
+    size_t alignment = notes->p_align == 8 ? 8 : 4;
+    uintptr_t start = module->bias + notes->p_vaddr;
+    struct {
+        Elf64_Nhdr header;
+        char owner[4];
+    } note;
+    for (size_t at = 0; at + sizeof note <= notes->p_memsz && at < MAX_NOTE_BYTES;) {
+        if (!memory_read(memory, start + at, &note, sizeof note))
+            return;
+        size_t contents = round_up(at + sizeof note.header + note.header.n_namesz, alignment);
+        size_t size = note.header.n_descsz;
+        if (note.header.n_type == NT_GNU_BUILD_ID && memcmp(note.owner, "GNU", 4) == 0 &&
+            size <= MODULE_BUILD_ID_BYTES && memory_read(memory, start + contents, module->build_id, size)) {
+            module->build_id_at = start + contents;
+            module->build_id_bytes = size;
+            for (size_t i = 0; i < size; i++)
+                snprintf(module->build_id_text + 2 * i, 3, "%02x", module->build_id[i]);
+            return;
+        }
+        at = round_up(contents + size, alignment);
+    }
+}
+
+static void read_segments(struct module *module, struct memory *memory, const struct sighting *sighting)
+{
+    module->start = UINTPTR_MAX;
+    Elf64_Phdr segment;
+    for (size_t i = 0; i < sighting->segment_count && i < MAX_SEGMENTS; i++) {
+        if (!memory_read(memory, sighting->segments + i * sizeof segment, &segment, sizeof segment))
+            return;
+        uintptr_t start = module->bias + segment.p_vaddr, end = start + segment.p_memsz;
+        if (segment.p_type == PT_LOAD) {
+            module->start = start < module->start ? start : module->start;
+            module->end = end > module->end ? end : module->end;
+        } else if (segment.p_type == PT_DYNAMIC) {
+            module->dynamic = start;
+        } else if (segment.p_type == PT_NOTE && !module->build_id_at) {
+            read_build_id(module, memory, &segment);
+        }
+    }
+}
+
+/* The recorder has another working folder, so the path is made absolute. */
+static void find_path(struct module *module, const char *name)
+{
+    char *path = module->path;
+    if (!name[0]) {
+        if (readlink("/proc/self/exe", path, sizeof module->path - 1) > 0)
+            return;
+        name = (const char *)getauxval(AT_EXECFN);
+        if (!name)
+            return;
+    }
+    size_t used = 0;
+    if (name[0] != '/' && getcwd(path, sizeof module->path - 1)) {
+        used = strlen(path);
+        path[used++] = '/';
+    }
+    snprintf(path + used, sizeof module->path - used, "%s", strncmp(name, "./", 2) == 0 ? name + 2 : name);
+}
+
+const char *module_file_name(const struct module *module)
+{
+    const char *slash = strrchr(module->path, '/');
+    return slash ? slash + 1 : module->path;
+}
+
+static struct module *add_module(struct modules *modules, struct memory *memory, struct sighting *sighting,
+                                 uint64_t name_hash)
+{
+    if (!find_segments(sighting, memory))
+        return NULL;
+    if (modules->count == MODULES_MAX)
+        modules->count = 0;
+    struct module *module = &modules->entries[modules->count];
+    memset(module, 0, sizeof *module);
+    module->serial = ++modules->last_serial;
+    module->bias = sighting->bias;
+    module->unwind_index = sighting->unwind_index;
+    module->name_hash = name_hash;
+    module->checked_in = modules->round;
+    read_segments(module, memory, sighting);
+    if (sighting->address < module->start || sighting->address >= module->end)
+        return NULL;
+    find_path(module, sighting->name);
+    const char *file = module_file_name(module);
+    module->is_cuda = strncmp(file, "libcuda.so", 10) == 0 || strncmp(file, "libcupti.so", 11) == 0;
+    modules->count++;
+    return module;
+}
+
+/* A library that was rebuilt and loaded again can differ in nothing but its build id. That is read in
+ * place only if it lies in the first page, which whatever now starts at this address has too. */
+static bool is_same(const struct module *module, struct memory *memory, const struct sighting *sighting,
+                    uint64_t name_hash)
+{
+    if (module->bias != sighting->bias || module->unwind_index != sighting->unwind_index ||
+        module->name_hash != name_hash)
+        return false;
+    if (!module->build_id_at || !sighting->name[0])
+        return true;
+    if (module->build_id_at - module->bias <= 4096 - MODULE_BUILD_ID_BYTES && module->start == module->bias &&
+        sighting->first_byte == module->start)
+        return memcmp((const void *)module->build_id_at, module->build_id, module->build_id_bytes) == 0;
+    unsigned char now[MODULE_BUILD_ID_BYTES];
+    return memory_read(memory, module->build_id_at, now, module->build_id_bytes) &&
+           memcmp(now, module->build_id, module->build_id_bytes) == 0;
+}
+
+void modules_begin(struct modules *modules)
+{
+    modules->round++;
+}
+
+struct module *modules_find(struct modules *modules, struct memory *memory, uintptr_t address)
+{
+    struct module *known = modules->entries, *end = modules->entries + modules->count;
+    while (known < end && (address < known->start || address >= known->end))
+        known++;
+    if (known < end && known->checked_in == modules->round)
+        return known;
+    struct sighting sighting = {.address = address};
+    if (!sight(&sighting) || !sighting.name)
+        return NULL;
+    uint64_t name_hash = stack_hash(sighting.name, strlen(sighting.name));
+    if (known < end && is_same(known, memory, &sighting, name_hash)) {
+        known->checked_in = modules->round;
+        return known;
+    }
+    if (known < end)
+        known->end = 0;
+    return add_module(modules, memory, &sighting, name_hash);
+}

@@ -1,0 +1,177 @@
+#include "collect/guest/stacks/python.h"
+
+#include "collect/guest/stacks/python_objects.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#define CODE_BYTES 200 /* the fields that we read lie within these */
+#define USUAL_TEXT_BYTES 64
+
+/* As PY_VERSION_HEX. Before 3.11 only a function tells, which formats a constant and needs no GIL. */
+static unsigned long read_version(struct memory *memory, const struct module *module, uintptr_t get_version)
+{
+    uintptr_t constant = module_symbol(module, memory, "Py_Version", NULL);
+    if (constant)
+        return memory_word(memory, constant);
+    const char *text = ((const char *(*)(void))get_version)();
+    unsigned long version = 0;
+    for (int part = 0; part < 3; part++) {
+        char *end = NULL;
+        version = (version | (strtoul(text, &end, 10) & 0xff)) << 8;
+        text = end + (*end == '.');
+    }
+    return version | (*text >= 'a' && *text <= 'z' ? 0xa0 : 0xf0);
+}
+
+/* These builds have a longer object header. */
+static const char *odd_build(struct memory *memory, const struct module *module, unsigned long minor)
+{
+    if (module_symbol(module, memory, "_Py_MergeZeroLocalRefcount", NULL))
+        return " (free-threaded)";
+    if (minor < 13 && module_symbol(module, memory, "_Py_ForgetReference", NULL))
+        return " (tracing references)";
+    return "";
+}
+
+/* An application that has the interpreter linked in keeps its other frames. */
+static void find_own_code(struct python *python, struct memory *memory, const struct module *module)
+{
+    const char *file = module_file_name(module);
+    size_t size = module->end - module->start;
+    python->own_start = module->start;
+    if (strncmp(file, "python", 6) != 0 && strncmp(file, "libpython", 9) != 0)
+        python->own_start = module_symbol(module, memory, "_PyEval_EvalFrameDefault", &size);
+    python->own_end = python->own_start ? python->own_start + size : 0;
+}
+
+void python_examine(struct python *python, struct memory *memory, const struct module *module)
+{
+    uintptr_t get_state = module_symbol(module, memory, "PyGILState_GetThisThreadState", NULL);
+    uintptr_t get_version = get_state ? module_symbol(module, memory, "Py_GetVersion", NULL) : 0;
+    if (!get_version)
+        return;
+    unsigned long version = read_version(memory, module, get_version);
+    unsigned long major = version >> 24 & 0xff, minor = version >> 16 & 0xff;
+    bool is_final = (version & 0xf0) == 0xf0;
+    const char *oddity = is_final ? odd_build(memory, module, minor) : " (pre-release)";
+    snprintf(python->version, sizeof python->version, "%lu.%lu%s", major, minor, oddity);
+    python->found = true;
+    python->layout = major == 3 && !oddity[0] ? python_layout_of((int)minor) : NULL;
+    python->this_thread_state = get_state;
+    python->module_serial = module->serial;
+    python->code_type = python->text_type = python->bytes_type = 0;
+    find_own_code(python, memory, module);
+}
+
+/* Goes by the type's name, as its symbol may have been copied into the executable. */
+static bool has_type(struct memory *memory, uintptr_t object, const char *name, uintptr_t *known_type)
+{
+    uintptr_t type = memory_word(memory, object + PYTHON_OBJECT_TYPE);
+    if (!type || *known_type)
+        return type && type == *known_type;
+    char found[8];
+    size_t size = strlen(name) + 1;
+    if (!memory_read(memory, memory_word(memory, type + PYTHON_TYPE_NAME), found, size) ||
+        memcmp(found, name, size) != 0)
+        return false;
+    *known_type = type;
+    return true;
+}
+
+static int64_t read_int(struct memory *memory, uintptr_t address)
+{
+    int32_t value = 0;
+    return memory_read(memory, address, &value, sizeof value) ? value : -1;
+}
+
+static int list_frames(struct python *python, struct memory *memory, uintptr_t thread)
+{
+    const struct python_layout *layout = python->layout;
+    uintptr_t frame = memory_word(memory, thread + layout->thread_frame);
+    if (layout->c_frame_frame >= 0)
+        frame = memory_word(memory, frame + layout->c_frame_frame);
+    /* From 3.11 the callers mostly lie just below. Nearest first, as a fetch ends at the first bad block. */
+    for (uintptr_t block = 0; layout->minor > 10 && block < 3; block++)
+        memory_want(memory, frame - block * MEMORY_BLOCK_BYTES, 1);
+    int count = 0;
+    for (int step = 0; frame && count < PYTHON_MAX_FRAMES && step < 2 * PYTHON_MAX_FRAMES; step++) {
+        char owner = 0;
+        if (layout->frame_owner >= 0 && !memory_read(memory, frame + layout->frame_owner, &owner, 1))
+            break;
+        uintptr_t instruction = frame + layout->frame_instruction;
+        if (owner != PYTHON_OWNER_C_STACK)
+            python->frames[count++] = (struct python_frame){
+                .code = memory_word(memory, frame + layout->frame_code),
+                .instruction = layout->minor == 10 ? (uintptr_t)read_int(memory, instruction)
+                                                   : memory_word(memory, instruction),
+                .is_generator = owner == PYTHON_OWNER_GENERATOR};
+        frame = memory_word(memory, frame + layout->frame_previous);
+    }
+    return count;
+}
+
+/* False for a frame that has not begun to run, which Python's own tracebacks leave out too. */
+static bool read_code(struct python *python, struct memory *memory, struct python_frame *frame)
+{
+    const struct python_layout *layout = python->layout;
+    if (!has_type(memory, frame->code, "code", &python->code_type))
+        return false;
+    int64_t first = 0;
+    frame->index = (int64_t)frame->instruction;
+    if (layout->minor > 10) {
+        frame->index = (int64_t)(frame->instruction - frame->code - layout->code_instructions) / 2;
+        first = frame->is_generator ? 0 : read_int(memory, frame->code + layout->code_first_traceable);
+    }
+    frame->file = memory_word(memory, frame->code + layout->code_file);
+    frame->name = memory_word(memory, frame->code + layout->code_name);
+    frame->lines = memory_word(memory, frame->code + layout->code_lines);
+    frame->first_line = read_int(memory, frame->code + layout->code_first_line);
+    return frame->index >= first;
+}
+
+static bool add_frame(struct python *python, struct memory *memory, const struct python_frame *frame,
+                      struct stack_record *record)
+{
+    if (!has_type(memory, frame->file, "str", &python->text_type) ||
+        !has_type(memory, frame->name, "str", &python->text_type) ||
+        !has_type(memory, frame->lines, "bytes", &python->bytes_type))
+        return false;
+    python_read_text(memory, python->layout, frame->file, python->file, sizeof python->file);
+    python_read_text(memory, python->layout, frame->name, python->name, sizeof python->name);
+    int64_t line = python_find_line(memory, python->layout, frame->lines, frame->first_line, frame->index);
+    return stack_record_add(record,
+                            (struct stack_entry){STACK_ENTRY_PYTHON, line, python->file, python->name});
+}
+
+/* In three sweeps, over frames, code objects and their texts, so that each needs about one system call. */
+bool python_add_frames_of(struct python *python, struct memory *memory, uintptr_t thread,
+                          struct stack_record *record)
+{
+    struct python_frame *frames = python->frames;
+    int listed = list_frames(python, memory, thread), running = 0, added = 0;
+    for (int i = 0; i < listed; i++)
+        memory_want(memory, frames[i].code, CODE_BYTES);
+    for (int i = 0; i < listed; i++)
+        if (read_code(python, memory, &frames[i]))
+            frames[running++] = frames[i];
+    for (int i = 0; i < running; i++) {
+        memory_want(memory, frames[i].file, 3 * USUAL_TEXT_BYTES);
+        memory_want(memory, frames[i].name, USUAL_TEXT_BYTES);
+        memory_want(memory, frames[i].lines, 3 * USUAL_TEXT_BYTES);
+    }
+    while (added < running && add_frame(python, memory, &frames[added], record))
+        added++;
+    return added > 0;
+}
+
+bool python_add_frames(struct python *python, struct memory *memory, struct stack_record *record)
+{
+    if (!python->layout) {
+        stack_record_add(record, (struct stack_entry){STACK_ENTRY_UNKNOWN_PYTHON, 0, python->version, ""});
+        return false;
+    }
+    /* This only reads a thread-local value, and is documented to need no GIL. */
+    uintptr_t thread = (uintptr_t)((void *(*)(void))python->this_thread_state)();
+    return thread && python_add_frames_of(python, memory, thread, record);
+}

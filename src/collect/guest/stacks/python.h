@@ -1,0 +1,40 @@
+/* The calling thread's Python frames, read without the GIL and without running Python code.
+ *
+ * Only a thread itself changes its chain of frames, and this one is busy here. The frames keep their code
+ * objects alive, and those never change their names or line tables. So there is nothing to race with, except
+ * that an interpreter which is shutting down frees the state of its daemon threads; and a frame may be half
+ * built or half torn down when an allocator or a destructor calls CUDA. For those, every read goes through
+ * memory.h and every object's type is checked. */
+#pragma once
+
+#include "collect/common/stack_record.h"
+#include "collect/guest/stacks/modules.h"
+#include "collect/guest/stacks/python_layout.h"
+
+#define PYTHON_MAX_FRAMES 64
+
+/* What one thread knows of the interpreter. Zeroed means that it has seen none. */
+struct python {
+    bool found;
+    const struct python_layout *layout; /* NULL if it is one that we do not know */
+    char version[32];
+    uintptr_t this_thread_state; /* the function that gives it */
+    uint32_t module_serial;
+    uintptr_t own_start, own_end; /* native code that the Python frames stand for */
+    uintptr_t code_type, text_type, bytes_type;
+    struct python_frame {
+        uintptr_t code, instruction; /* from the frame */
+        bool is_generator;
+        uintptr_t file, name, lines; /* from its code */
+        int64_t first_line, index;
+    } frames[PYTHON_MAX_FRAMES];
+    char file[MODULE_PATH_BYTES], name[256];
+};
+
+/* If the module is an interpreter, remembers it. */
+void python_examine(struct python *python, struct memory *memory, const struct module *module);
+/* Adds the frames, innermost first, or an entry that names an unknown interpreter. False if no frames. */
+bool python_add_frames(struct python *python, struct memory *memory, struct stack_record *record);
+/* The same from a given PyThreadState. */
+bool python_add_frames_of(struct python *python, struct memory *memory, uintptr_t thread,
+                          struct stack_record *record);

@@ -1,0 +1,122 @@
+#include "collect/guest/threads.h"
+
+#include "collect/guest/window.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static _Thread_local struct guest_thread *current;
+static _Thread_local bool muted;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_once_t hooks_once = PTHREAD_ONCE_INIT;
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static struct guest_thread *all, *idle;
+static atomic_bool spool_failed;
+
+static void write_name(struct guest_thread *thread)
+{
+    char name[17] = "";
+    if (thread->tid == chunks_header->pid)
+        thread_write(thread, &(struct spool_entry){.type = RECORD_THREAD_NAME, SPOOL_TEXT("main")});
+    else if (prctl(PR_GET_NAME, name) == 0)
+        thread_write(thread, &(struct spool_entry){.type = RECORD_THREAD_NAME, SPOOL_TEXT(name)});
+}
+
+static void retire(void *state)
+{
+    struct guest_thread *thread = state;
+    if (thread != current) /* it belongs to the process that this one was forked from */
+        return;
+    write_name(thread); /* threads often name themselves late */
+    current = NULL;
+    thread->call.kind = NULL;
+    thread->call.recorded = false;
+    thread->range_count = 0;
+    free(thread->range_depths.rows);
+    thread->range_depths = (struct table){0};
+    memset(thread->stream_cache, 0, sizeof thread->stream_cache);
+    pthread_mutex_lock(&lock);
+    thread->next_idle = idle;
+    idle = thread;
+    pthread_mutex_unlock(&lock);
+}
+
+/* The child has neither the parent's mapping nor its other threads. It gets a spool when it needs one. */
+static void forget_after_fork(void)
+{
+    pthread_mutex_init(&lock, NULL);
+    current = all = idle = NULL;
+    chunks_forget_after_fork();
+    definitions_forget_after_fork();
+    window_forget_after_fork();
+}
+
+static void install_hooks(void)
+{
+    has_exit_key = pthread_key_create(&exit_key, retire) == 0;
+    pthread_atfork(NULL, NULL, forget_after_fork);
+}
+
+static struct guest_thread *obtain_state(void)
+{
+    if (!chunks_header) {
+        if (!chunks_open()) {
+            spool_failed = true;
+            return NULL;
+        }
+        definitions_describe_process();
+        window_update();
+    }
+    struct guest_thread *thread = idle;
+    if (thread) {
+        idle = thread->next_idle;
+    } else if ((thread = calloc(1, sizeof *thread))) {
+        thread->lane.content = CONTENT_THREAD;
+        thread->next = all;
+        all = thread;
+    }
+    return thread;
+}
+
+static __attribute__((noinline)) void adopt_thread(void)
+{
+    int saved_errno = errno;
+    pthread_once(&hooks_once, install_hooks);
+    pthread_mutex_lock(&lock);
+    current = spool_failed ? NULL : obtain_state();
+    pthread_mutex_unlock(&lock);
+    if (current) {
+        current->tid = (uint32_t)syscall(SYS_gettid);
+        if (has_exit_key)
+            pthread_setspecific(exit_key, current);
+        write_name(current);
+    }
+    errno = saved_errno;
+}
+
+struct guest_thread *threads_current(void)
+{
+    if (!current && !muted && !spool_failed)
+        adopt_thread();
+    return current;
+}
+
+void threads_mute_current(void)
+{
+    muted = true;
+}
+
+bool threads_in_recorded_call(void)
+{
+    pthread_mutex_lock(&lock);
+    struct guest_thread *thread = all;
+    while (thread && !thread->call.recorded)
+        thread = thread->next;
+    pthread_mutex_unlock(&lock);
+    return thread != NULL;
+}

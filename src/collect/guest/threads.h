@@ -1,0 +1,54 @@
+/* What the collector keeps for each of the program's threads. When a thread ends, the next new one
+ * inherits its state and its half-filled chunk, so short-lived threads cost nothing lasting. */
+#pragma once
+
+#include "collect/guest/arguments.h"
+#include "collect/guest/chunks.h"
+#include "collect/guest/definitions.h"
+#include "collect/guest/stacks/policy.h"
+#include "collect/guest/table.h"
+
+/* The outermost CUDA call that the thread is in. */
+struct open_call {
+    struct call_kind *kind; /* NULL outside any */
+    atomic_bool recorded;   /* its RECORD_CALL is in the spool */
+    int64_t correlation, start_ns, event_handle;
+    struct arguments arguments;
+    struct call_detail outcome; /* what was learned after it began */
+    struct table new_nodes;     /* of graphs */
+};
+
+struct open_range {
+    const void *domain;
+    int64_t start_ns; /* 0 if it was not recorded */
+    bool is_trigger;
+};
+
+struct guest_thread {
+    uint32_t tid;
+    struct lane lane;
+    struct open_call call;
+    struct {
+        uint64_t handle, generation;
+        int64_t context, id;
+    } stream_cache[16];
+    struct text_cache texts;
+    struct stack_ration stack_ration;
+    struct open_range *ranges;
+    size_t range_count, range_capacity;
+    struct table range_depths; /* by domain */
+    struct guest_thread *next, *next_idle;
+};
+
+/* Opens the spool on first use. NULL if nothing can be recorded in this process. */
+struct guest_thread *threads_current(void);
+/* For the collector's own thread, which threads_current then answers with NULL. */
+void threads_mute_current(void);
+/* Whether any thread's call still has to be ended in the spool. */
+bool threads_in_recorded_call(void);
+
+static inline bool thread_write(struct guest_thread *thread, struct spool_entry *entry)
+{
+    entry->tid = thread->tid;
+    return lane_write(&thread->lane, entry) != NULL;
+}

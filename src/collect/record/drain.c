@@ -1,0 +1,277 @@
+#include "collect/record/drain.h"
+
+#include "base/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define STACK_KEYS_FILE "stack-keys"
+
+enum {
+    BATCH_CHUNKS = 64,
+    OPERATION_BYTES = 48, /* about what one adds to the trace */
+    /* Free disk space below which only started calls are finished, and below which nothing is added. */
+    FINISHING_BYTES = 4 << 20,
+    LAST_BYTES = 1 << 20
+};
+
+static bool is_followed(const struct drain *drain, const char *path)
+{
+    vec_each (process, &drain->processes)
+        if (strcmp(process->decoder->file->path, path) == 0)
+            return true;
+    return false;
+}
+
+static void follow(struct drain *drain, const char *path)
+{
+    struct spool_file *file = spool_file_open(path, drain->commit);
+    if (!file) {
+        drain->unopened++;
+        drain->unopened_errno = errno;
+        return;
+    }
+    struct spool_header *header = file->header;
+    if (header->finished_in_commit && header->finished_in_commit <= drain->commit) {
+        unlink(path);
+        spool_file_close(file);
+        return;
+    }
+    header->finished_in_commit = 0;
+    const struct process *known =
+        drain->earlier ? trace_process(drain->earlier, header->trace_process) : NULL;
+    if (known && known->pid != header->pid)
+        known = NULL;
+    struct decoder *decoder =
+        decoder_new(drain->writer, file, drain->folder->settings->epoch_ns, known ? (int32_t)known->id : 0);
+    decoder->stacks = drain->stacks;
+    decoder->say = drain->say;
+    if (known)
+        decoder_resume(decoder, drain->earlier);
+    header->trace_process = decoder->process;
+    vec_push(&drain->processes, (struct drained_process){.decoder = decoder});
+}
+
+static int is_spool_file(const struct dirent *entry)
+{
+    return text_ends_with(entry->d_name, SPOOL_SUFFIX);
+}
+
+/* Their names begin with the time, so the trace lists them as they started. */
+static void find_processes(struct drain *drain)
+{
+    struct dirent **entries = NULL;
+    int count = scandir(drain->folder->path, &entries, is_spool_file, versionsort);
+    if (count >= 0)
+        drain->unopened = 0;
+    for (int i = 0; i < count; i++) {
+        char *path = xasprintf("%s/%s", drain->folder->path, entries[i]->d_name);
+        if (!is_followed(drain, path))
+            follow(drain, path);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+}
+
+/* GPU work arrives later than its calls, so room is kept for what they have launched. */
+static enum intake intake_by_limit(const struct drain *drain, int64_t bytes)
+{
+    int64_t max_bytes = drain->folder->settings->max_trace_bytes, awaited_bytes = 0;
+    if (!max_bytes)
+        return INTAKE_ALL;
+    vec_each (process, &drain->processes)
+        awaited_bytes +=
+            MAX(process->decoder->launches - process->decoder->plain_kernels, 0) * OPERATION_BYTES;
+    if (bytes >= max_bytes - SPOOL_CHUNK_BYTES)
+        return INTAKE_NONE;
+    return bytes + awaited_bytes >= max_bytes - max_bytes / 64 - 2 * SPOOL_CHUNK_BYTES ? INTAKE_FINISHING
+                                                                                       : INTAKE_ALL;
+}
+
+/* What is not yet in the main file needs room twice: in the log, and then in its place. */
+static enum intake intake_by_disk(const struct drain *drain, int64_t bytes)
+{
+    struct stat status;
+    int64_t owed_bytes = stat(drain->trace_path, &status) == 0 ? 2 * MAX(bytes - status.st_size, 0) : 0;
+    int64_t room_bytes = free_disk_bytes(drain->trace_path) - owed_bytes;
+    return room_bytes < LAST_BYTES        ? INTAKE_NONE
+           : room_bytes < FINISHING_BYTES ? INTAKE_FINISHING
+                                          : INTAKE_ALL;
+}
+
+static void watch_size(struct drain *drain)
+{
+    int64_t bytes = writer_size_bytes(drain->writer);
+    enum intake by_limit = intake_by_limit(drain, bytes), by_disk = intake_by_disk(drain, bytes);
+    if (by_limit != INTAKE_ALL) {
+        drain->folder->settings->stop = true;
+        writer_notice(drain->writer,
+                      &(struct notice){NOTICE_PARTIAL, UNKNOWN, UNKNOWN,
+                                       "Recording stopped at --max-size; the program ran on untraced."});
+    }
+    drain->disk_full |= by_disk != INTAKE_ALL;
+    drain->intake = MAX(drain->intake, MAX(by_limit, by_disk));
+}
+
+static void finish(struct drain *drain, struct drained_process *process, bool still_running)
+{
+    struct decoder *decoder = process->decoder;
+    const struct spool_header *header = decoder->file->header;
+    decoder_finish(decoder);
+    if (drain->disk_full)
+        decoder_notice(decoder, NOTICE_DROPPED, decoder->refused,
+                       "Records were lost because the trace's disk was full. Choose another path with -o.");
+    if (still_running)
+        decoder_notice(decoder, NOTICE_INCOMPLETE, UNKNOWN,
+                       "The process was still running when recording ended.");
+    else if (header->used_cuda && !header->ended_cleanly && header->pid == drain->child_pid)
+        drain->child_cut_short = decoder->process;
+    else if (header->used_cuda && !header->ended_cleanly)
+        decoder_notice(decoder, NOTICE_INCOMPLETE, UNKNOWN,
+                       "The process ended without its exit handlers (a signal, _exit or exec), so its last "
+                       "GPU work may have no times.");
+    process->finished = drain->has_news = true;
+    drain->totals.processes++;
+    drain->totals.cuda_processes += header->used_cuda;
+    drain->totals.calls += decoder->calls;
+    drain->totals.operations += decoder->operations;
+    drain->totals.ranges += decoder->ranges;
+}
+
+static bool read_process(struct drain *drain, struct drained_process *process)
+{
+    struct decoder *decoder = process->decoder;
+    bool ended = !spool_file_has_writer(decoder->file); /* asked first, so that nothing comes after */
+    chunk_list chunks = {0};
+    bool caught_up = spool_file_unread(decoder->file, BATCH_CHUNKS, &chunks);
+    vec_each (index, &chunks) {
+        watch_size(drain);
+        decoder->intake = drain->intake;
+        spool_file_read(decoder->file, *index, decoder_record, decoder);
+        drain->has_news = true;
+    }
+    vec_free(&chunks);
+    if (ended && caught_up)
+        finish(drain, process, false);
+    return caught_up;
+}
+
+static void open_stacks(struct drain *drain)
+{
+    char *path = xasprintf("%s/" STACK_KEYS_FILE, drain->folder->path);
+    drain->stacks = stack_store_open(drain->writer);
+    stack_store_keep_keys(drain->stacks, path, drain->earlier);
+    free(path);
+}
+
+bool drain_read(struct drain *drain)
+{
+    bool caught_up = true;
+    if (!drain->stacks)
+        open_stacks(drain);
+    find_processes(drain);
+    vec_each (process, &drain->processes) {
+        if (!process->finished)
+            caught_up &= read_process(drain, process);
+        /* It gives up its descriptor and its mapping, so another may then be opened. */
+        caught_up &= !(process->finished && drain->unopened);
+    }
+    return caught_up;
+}
+
+static void write_number(struct drain *drain, const char *key, int64_t value)
+{
+    char text[24];
+    snprintf(text, sizeof text, "%" PRId64, value);
+    writer_property(drain->writer, 0, key, text);
+}
+
+static void release_processes(struct drain *drain)
+{
+    size_t running = 0;
+    vec_each (process, &drain->processes) {
+        struct spool_file *file = process->decoder->file;
+        if (process->finished) {
+            unlink(file->path);
+            decoder_free(process->decoder);
+            spool_file_close(file);
+        } else {
+            spool_file_release(file);
+            drain->processes.items[running++] = *process;
+        }
+    }
+    drain->processes.count = running;
+}
+
+bool drain_commit(struct drain *drain, int64_t now_ns, struct error *error)
+{
+    /* On a full disk every commit would lengthen the log, and there is nothing worth saving. */
+    bool saves = drain->intake != INTAKE_NONE || !drain->disk_full;
+    drain->commit += saves;
+    drain->end_ns = MAX(drain->end_ns, now_ns);
+    vec_each (process, &drain->processes) {
+        struct decoder *decoder = process->decoder;
+        decoder_settle(decoder);
+        drain->end_ns = MAX(drain->end_ns, decoder->last_time_ns);
+        spool_file_offer(decoder->file, drain->commit);
+        if (process->finished)
+            decoder->file->header->finished_in_commit = drain->commit;
+    }
+    if (drain->stacks && drain->intake != INTAKE_NONE)
+        stack_store_update(drain->stacks);
+    write_number(drain, PROPERTY_SPOOL_COMMIT, drain->commit);
+    write_number(drain, PROPERTY_END_NS, drain->end_ns);
+    if (saves && !writer_commit(drain->writer, error))
+        return false;
+    release_processes(drain);
+    drain->has_news = false;
+    return true;
+}
+
+void drain_abandon_processes(struct drain *drain)
+{
+    vec_each (process, &drain->processes)
+        if (!process->finished)
+            finish(drain, process, true);
+    if (drain->unopened) {
+        char *text = xasprintf("Some processes are missing: the recorder could not read their spools (%s). "
+                               "Raise its limits (ulimit -n and -v), or lower --spool-size.",
+                               strerror(drain->unopened_errno));
+        writer_notice(drain->writer, &(struct notice){NOTICE_INCOMPLETE, UNKNOWN, drain->unopened, text});
+        free(text);
+    }
+    if (drain->stacks && drain->intake != INTAKE_NONE)
+        stack_store_finish(drain->stacks);
+}
+
+/* One flush may be under way already, and have missed the latest work. */
+void drain_expect_flushes(struct drain *drain)
+{
+    vec_each (process, &drain->processes)
+        process->expected_flush = process->decoder->file->header->flush_count + 2;
+}
+
+bool drain_has_flushed(const struct drain *drain)
+{
+    vec_each (process, &drain->processes) {
+        const struct spool_header *header = process->decoder->file->header;
+        if (header->traces_gpu && !header->ended_cleanly && header->flush_count < process->expected_flush)
+            return false;
+    }
+    return true;
+}
+
+void drain_free(struct drain *drain)
+{
+    vec_each (process, &drain->processes) {
+        spool_file_close(process->decoder->file);
+        decoder_free(process->decoder);
+    }
+    vec_free(&drain->processes);
+    stack_store_free(drain->stacks);
+}

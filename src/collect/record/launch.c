@@ -1,0 +1,117 @@
+#include "collect/record/launch.h"
+
+#include "base/alloc.h"
+#include "collect/common/spool.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LIBRARY_NAME "libcutline-inject.so"
+
+char *launch_find_library(struct error *error)
+{
+    static const char *const PLACES[] = {"", "/../lib/cutline"};
+    char folder[PATH_MAX] = "", *found = NULL;
+    if (readlink("/proc/self/exe", folder, sizeof folder - 1) > 0)
+        *strrchr(folder, '/') = '\0';
+    for (size_t i = 0; i < COUNT_OF(PLACES) && !found; i++) {
+        char *path = xasprintf("%s%s/" LIBRARY_NAME, folder, PLACES[i]);
+        found = realpath(path, NULL);
+        free(path);
+    }
+#ifdef CUTLINE_HAS_CUPTI
+    error_format(error, "cannot record: " LIBRARY_NAME " is not in %s; copy it there from the build folder",
+                 folder);
+#else
+    error_format(error, "cannot record: this cutline was built without the CUDA Toolkit's headers; install "
+                        "the CUDA Toolkit 12 or 13 with CUPTI, and build again");
+#endif
+    return found;
+}
+
+static int refuse(const char *program, int cause, struct error *error)
+{
+    if (cause == ENOENT && !strchr(program, '/') && access(program, X_OK) == 0)
+        error_format(error, "cannot run %s: it is not on the PATH; write ./%s", program, program);
+    else if (cause == ENOENT && access(program, F_OK) == 0)
+        error_format(error, "cannot run %s: its interpreter was not found; check its first line", program);
+    else if (cause == ENOENT)
+        error_format(error, "cannot run %s: no such program; check its name and path", program);
+    else
+        error_format(error, "cannot run %s: %s; check that it is an executable file", program,
+                     strerror(cause));
+    return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
+}
+
+static int why_not_runnable(const char *path)
+{
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return errno == EACCES ? EACCES : ENOENT;
+    return S_ISDIR(status.st_mode) ? EISDIR : access(path, X_OK) != 0 ? EACCES : 0;
+}
+
+int launch_check(const char *program, struct error *error)
+{
+    int cause = strchr(program, '/') ? why_not_runnable(program) : ENOENT;
+    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
+    while (*program && !strchr(program, '/') && cause && folders) {
+        int length = (int)strcspn(folders, ":");
+        char *path = xasprintf("%.*s%s%s", length, folders, length ? "/" : "", program);
+        cause = why_not_runnable(path) ? cause : 0;
+        free(path);
+        folders = folders[length] ? folders + length + 1 : NULL;
+    }
+    return cause ? refuse(program, cause, error) : 0;
+}
+
+static bool leave_terminal(int log)
+{
+    int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+    return setpgid(0, 0) == 0 && dup2(nothing, STDIN_FILENO) >= 0 && dup2(log, STDOUT_FILENO) >= 0 &&
+           dup2(log, STDERR_FILENO) >= 0;
+}
+
+static _Noreturn void become(const struct launch *launch, int log, int report)
+{
+    if (launch->library) {
+        setenv("CUDA_INJECTION64_PATH", launch->library, 1);
+        setenv("NVTX_INJECTION64_PATH", launch->library, 1);
+        setenv(SPOOL_VARIABLE, launch->spool, 1);
+    }
+    sigprocmask(SIG_SETMASK, launch->signal_mask, NULL);
+    if (log < 0 || leave_terminal(log))
+        execvp(launch->command[0], launch->command);
+    int cause = errno;
+    _exit(write(report, &cause, sizeof cause) == sizeof cause ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN);
+}
+
+pid_t launch_start(const struct launch *launch, int *status, struct error *error)
+{
+    *status = 1;
+    int log = launch->log ? open(launch->log, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666) : -1;
+    if (launch->log && log < 0)
+        return error_format(error, "cannot write %s: %s; choose another path with -o", launch->log,
+                            strerror(errno)),
+               -1;
+    int report[2] = {-1, -1};
+    pid_t pid = pipe2(report, O_CLOEXEC) == 0 ? fork() : -1;
+    if (pid == 0)
+        become(launch, log, report[1]);
+    int cause = pid < 0 ? errno : 0;
+    if (report[1] >= 0)
+        close(report[1]);
+    if (pid > 0 && read(report[0], &cause, sizeof cause) == sizeof cause)
+        waitpid(pid, NULL, 0);
+    if (report[0] >= 0)
+        close(report[0]);
+    if (log >= 0)
+        close(log);
+    if (cause)
+        *status = refuse(launch->command[0], cause, error);
+    return cause ? -1 : pid;
+}

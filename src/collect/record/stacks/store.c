@@ -1,0 +1,259 @@
+#include "collect/record/stacks/store.h"
+
+#include "base/map.h"
+#include "collect/common/stack_record.h"
+#include "collect/record/stacks/symbols.h"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <unistd.h>
+
+/* The frames' texts belong to the record and to the store's symbols. */
+struct job {
+    int64_t stack;
+    char *record;
+    size_t size;
+    VEC(struct frame) frames;
+    const char *changed_path;
+};
+
+typedef VEC(struct job) job_list;
+
+struct stack_store {
+    struct writer *writer;
+    struct map stacks; /* by key */
+    int keys;          /* a file of them in order of stack id, or -1 */
+    struct symbols *symbols;
+    pthread_t namer;
+    bool namer_runs;
+    pthread_mutex_t lock; /* over the rest */
+    pthread_cond_t woken;
+    job_list waiting, named;
+    bool closing;
+};
+
+static const char *text_or_null(const char *text)
+{
+    return text && text[0] ? text : NULL;
+}
+
+static void add_native(struct job *job, struct symbols_module *module, const char *path, int64_t offset)
+{
+    struct frame frame = {.language = "native", .module = path, .line = UNKNOWN, .offset = offset};
+    size_t count = 0;
+    const struct place *places = module ? symbols_find(module, (uint64_t)offset, &count) : NULL;
+    if (count == 0)
+        vec_push(&job->frames, frame);
+    for (size_t i = 0; i < count; i++) {
+        frame.function = places[i].function;
+        frame.file = places[i].file;
+        frame.line = places[i].line;
+        vec_push(&job->frames, frame);
+    }
+}
+
+static void add_python(struct job *job, const struct stack_entry *entry)
+{
+    vec_push(&job->frames, (struct frame){.language = "python",
+                                          .file = text_or_null(entry->first),
+                                          .function = text_or_null(entry->second),
+                                          .line = entry->number > 0 ? entry->number : UNKNOWN,
+                                          .offset = UNKNOWN});
+}
+
+/* Without `symbols`, native frames get no names. */
+static void make_frames(struct job *job, struct symbols *symbols)
+{
+    job->frames.count = 0;
+    const char *path = NULL;
+    struct symbols_module *module = NULL;
+    struct stack_entry entry;
+    for (const char *at = job->record; stack_record_next(&at, job->record + job->size, &entry);) {
+        if (entry.kind == STACK_ENTRY_MODULE) {
+            path = text_or_null(entry.first);
+            module = symbols ? symbols_module(symbols, entry.first, entry.second) : NULL;
+            if (module && symbols_module_changed(module))
+                job->changed_path = path;
+        } else if (entry.kind == STACK_ENTRY_NATIVE) {
+            add_native(job, module, path, entry.number);
+        } else if (entry.kind == STACK_ENTRY_PYTHON) {
+            add_python(job, &entry);
+        }
+    }
+}
+
+static void free_job(struct job *job)
+{
+    vec_free(&job->frames);
+    free(job->record);
+}
+
+static void *name_stacks(void *context)
+{
+    struct stack_store *store = context;
+    pthread_mutex_lock(&store->lock);
+    while (store->waiting.count > 0 || !store->closing) {
+        if (store->waiting.count == 0) {
+            pthread_cond_wait(&store->woken, &store->lock);
+            continue;
+        }
+        struct job job = store->waiting.items[--store->waiting.count];
+        pthread_mutex_unlock(&store->lock);
+        make_frames(&job, store->symbols);
+        pthread_mutex_lock(&store->lock);
+        vec_push(&store->named, job);
+    }
+    pthread_mutex_unlock(&store->lock);
+    return NULL;
+}
+
+/* The recorder's signals must reach the thread that waits for them. */
+static bool start_namer(struct stack_store *store)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(&store->namer, NULL, name_stacks, store) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+struct stack_store *stack_store_open(struct writer *writer)
+{
+    struct stack_store *store = xcalloc(1, sizeof *store);
+    store->writer = writer;
+    store->keys = -1;
+    store->symbols = symbols_open();
+    pthread_mutex_init(&store->lock, NULL);
+    pthread_cond_init(&store->woken, NULL);
+    return store;
+}
+
+static off_t key_offset(int64_t stack)
+{
+    return (stack - 1) * (off_t)sizeof(int64_t);
+}
+
+static void stop_keeping_keys(struct stack_store *store)
+{
+    if (store->keys >= 0)
+        close(store->keys);
+    store->keys = -1;
+}
+
+void stack_store_keep_keys(struct stack_store *store, const char *path, struct trace *earlier)
+{
+    store->keys = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+    int64_t stack = 1, key;
+    size_t frames;
+    while (earlier && pread(store->keys, &key, sizeof key, key_offset(stack)) == sizeof key &&
+           trace_stack(earlier, stack, &frames) && frames)
+        *map_slot(&store->stacks, key, 0) = stack++;
+    /* The later ones were never committed, and their ids will go to other stacks. */
+    if (ftruncate(store->keys, key_offset(stack)) != 0)
+        stop_keeping_keys(store);
+}
+
+/* The writer keeps one of equal notices. */
+static void give_notice(struct stack_store *store, char *text)
+{
+    writer_notice(store->writer,
+                  &(struct notice){.kind = NOTICE_OTHER, .process = UNKNOWN, .count = UNKNOWN, .text = text});
+    free(text);
+}
+
+static void notice_unknown_python(struct stack_store *store, const char *record, size_t size)
+{
+    struct stack_entry entry;
+    for (const char *at = record; stack_record_next(&at, record + size, &entry);)
+        if (entry.kind == STACK_ENTRY_UNKNOWN_PYTHON)
+            give_notice(
+                store, xasprintf("Stacks have native frames only, because the program runs Python %s; Python "
+                                 "frames are read from CPython 3.10 to 3.13.",
+                                 entry.first));
+}
+
+void stack_store_add(struct stack_store *store, uint64_t key, const void *record, size_t size)
+{
+    if (size == 0 || map_find(&store->stacks, (int64_t)key, 0))
+        return;
+    notice_unknown_python(store, record, size);
+    struct job job = {.record = memcpy(xcalloc(size, 1), record, size), .size = size};
+    make_frames(&job, NULL);
+    job.stack = job.frames.count
+                    ? writer_set_stack(store->writer, UNKNOWN, job.frames.items, job.frames.count)
+                    : UNKNOWN;
+    *map_slot(&store->stacks, (int64_t)key, 0) = job.stack;
+    if (job.stack <= 0) {
+        free_job(&job);
+        return;
+    }
+    if (store->keys >= 0 && pwrite(store->keys, &key, sizeof key, key_offset(job.stack)) != sizeof key)
+        stop_keeping_keys(store);
+    pthread_mutex_lock(&store->lock);
+    vec_push(&store->waiting, job);
+    pthread_cond_signal(&store->woken);
+    pthread_mutex_unlock(&store->lock);
+    store->namer_runs = store->namer_runs || start_namer(store);
+}
+
+int64_t stack_store_find(const struct stack_store *store, uint64_t key)
+{
+    const int64_t *stack = map_find(&store->stacks, (int64_t)key, 0);
+    return stack && *stack > 0 ? *stack : UNKNOWN;
+}
+
+void stack_store_update(struct stack_store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    job_list named = store->named;
+    store->named = (job_list){0};
+    pthread_mutex_unlock(&store->lock);
+    vec_each (job, &named) {
+        writer_set_stack(store->writer, job->stack, job->frames.items, job->frames.count);
+        if (job->changed_path)
+            give_notice(store,
+                        xasprintf("%s was replaced while the program ran, so its frames have no names.",
+                                  job->changed_path));
+        free_job(job);
+    }
+    vec_free(&named);
+}
+
+/* It first does what is waiting. */
+static void stop_namer(struct stack_store *store)
+{
+    pthread_mutex_lock(&store->lock);
+    store->closing = true;
+    pthread_cond_signal(&store->woken);
+    pthread_mutex_unlock(&store->lock);
+    if (store->namer_runs)
+        pthread_join(store->namer, NULL);
+    else
+        name_stacks(store);
+    store->namer_runs = store->closing = false;
+}
+
+void stack_store_finish(struct stack_store *store)
+{
+    stop_namer(store);
+    stack_store_update(store);
+}
+
+void stack_store_free(struct stack_store *store)
+{
+    if (!store)
+        return;
+    stop_namer(store);
+    vec_each (job, &store->named)
+        free_job(job);
+    vec_free(&store->named);
+    vec_free(&store->waiting);
+    stop_keeping_keys(store);
+    symbols_close(store->symbols);
+    map_free(&store->stacks);
+    pthread_cond_destroy(&store->woken);
+    pthread_mutex_destroy(&store->lock);
+    free(store);
+}
