@@ -17,12 +17,17 @@ endif()
 # Every module, for tests and benchmarks.
 add_library(cutline_modules INTERFACE)
 
-# cutline_module(NAME DEPENDENCY...) builds the C files of the current folder as cutline_NAME, and those of
-# the folders below it that `parts` lists.
+# cutline_module(NAME DEPENDENCY...) builds the C files in and below the current folder as cutline_NAME. It
+# leaves out the code that runs in the traced program, and any folder with a CMakeLists.txt of its own.
 function(cutline_module name)
-  list(TRANSFORM parts APPEND /*.c)
-  file(GLOB sources CONFIGURE_DEPENDS *.c ${parts})
-  list(FILTER sources EXCLUDE REGEX "/main\\.c$")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.c)
+  list(FILTER sources EXCLUDE REGEX "^(main\\.c$|guest/|inject/)")
+  file(GLOB_RECURSE lists RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} CMakeLists.txt)
+  list(REMOVE_ITEM lists CMakeLists.txt)
+  foreach(file ${lists})
+    get_filename_component(folder ${file} DIRECTORY)
+    list(FILTER sources EXCLUDE REGEX "^${folder}/")
+  endforeach()
   add_library(cutline_${name} STATIC ${sources})
   target_link_libraries(cutline_${name} PUBLIC cutline_sanitizers ${ARGN})
   target_link_libraries(cutline_modules INTERFACE cutline_${name})

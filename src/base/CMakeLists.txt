@@ -1,1 +1,1 @@
-cutline_module(base lib::iberty)
+cutline_module(base lib::iberty lib::xxhash lib::utf8proc)

@@ -1,2 +1,1 @@
-set(parts kineto merge nsys nvprof)
 cutline_module(import cutline_db lib::zlib)
