@@ -3,13 +3,9 @@
 #include "db/events.h"
 #include "explain/calls/no_work.h"
 #include "explain/explainer_state.h"
+#include "explain/thresholds.h"
 
 #include <inttypes.h>
-
-enum {
-    /* More than a full launch queue. */
-    MOST_CALLS_READ = 1200
-};
 
 struct suspect {
     struct event launch;
@@ -53,7 +49,7 @@ static bool walk_back(struct search *search)
                             .process = explainer_process(explainer, search->call)};
     struct event call = *search->call;
     int64_t drained_ns = INT64_MIN;
-    for (int i = 0; i < MOST_CALLS_READ; i++) {
+    for (int i = 0; i < MOST_IN_FLIGHT_CALLS_READ; i++) {
         if (!events_previous(explainer->trace, &filter, call.start_ns, call.id, &call))
             return true;
         enum api_class class = order_class(explainer->order, &call);

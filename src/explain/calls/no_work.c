@@ -2,10 +2,7 @@
 
 #include "db/events.h"
 #include "explain/explainer_state.h"
-
-enum {
-    MOST_SYNCS_READ = 64
-};
+#include "explain/thresholds.h"
 
 /* Imports do not say which calls were captured. With no work to show, one made during a capture was, in
  * whichever stream: others join a capture through events. */

@@ -5,14 +5,7 @@
 #include "explain/calls/stalls.h"
 #include "explain/calls/waits.h"
 #include "explain/explainer_state.h"
-
-enum {
-    /* The driver stages a pageable upload in pieces of this size, so a larger one keeps pace with its copy.
-     */
-    STAGING_PIECE_BYTES = 1 << 20,
-    /* A call that need not wait for its own work can outlast this much of it by chance. */
-    CHANCE_OVERLAP_NS = 30000
-};
+#include "explain/thresholds.h"
 
 /* A call that is being judged. */
 struct trial {

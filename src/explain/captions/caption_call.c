@@ -1,15 +1,9 @@
 /* What was seen of a call, and CUDA's rule for it. */
 #include "explain/calls/results.h"
 #include "explain/captions/caption_parts.h"
+#include "explain/thresholds.h"
 
 #include <inttypes.h>
-
-/* When a call returned is the bigger news than a wait this short. */
-#define BRIEF_WAIT_NS 10000
-/* An operation that began this long into a wait had others ahead of it. */
-#define QUEUED_NS 50000
-/* A first use that took this long is the bigger news than when the call returned. */
-#define LONG_FIRST_USE_NS 1000000
 
 static struct phrase subject_of(const struct story *story)
 {
@@ -94,7 +88,7 @@ static void set_quiet_verdict(const struct story *story)
 static bool waited_for_a_queue(const struct story *story)
 {
     int64_t ahead_ns = story->verdict->waited_for.start_ns - story->call->start_ns;
-    return ahead_ns >= QUEUED_NS && ahead_ns > story->verdict->time_ns[SPENT_EARLIER_WORK] / 2;
+    return ahead_ns >= QUEUED_BEHIND_NS && ahead_ns > story->verdict->time_ns[SPENT_EARLIER_WORK] / 2;
 }
 
 /* Returns whether the verdict tells when the call returned. */

@@ -2,17 +2,9 @@
 #include "db/events.h"
 #include "explain/captions/caption_parts.h"
 #include "explain/edges/edges.h"
+#include "explain/thresholds.h"
 
 #include <inttypes.h>
-
-enum {
-    /* Measured on an H100: up to this size a pageable upload travels with the stream's commands. */
-    INLINE_UPLOAD_BYTES = 64 << 10,
-    /* An unaccounted share of a call is worth a remark from this length on. */
-    NOTABLE_NS = 200000,
-    /* A thread that was waiting for a lock has it, and is done, this soon after its release. */
-    HANDOVER_NS = 50000
-};
 
 #define likely(story, ...) caption_say((story)->caption, CLAIM_LIKELY, __VA_ARGS__)
 
@@ -101,7 +93,7 @@ static bool explain_slow_call(const struct story *story)
 {
     const struct verdict *verdict = story->verdict;
     if (verdict->first_use == FIRST_USE_NONE && !verdict->host_func &&
-        verdict->time_ns[SPENT_OTHER] < NOTABLE_NS)
+        verdict->time_ns[SPENT_OTHER] < NOTABLE_UNEXPLAINED_NS)
         return false;
     if (verdict->first_use == FIRST_USE_CONTEXT)
         likely(story, "Starting the driver and making a context took some or all of the time. The first call "
@@ -207,7 +199,7 @@ static bool find_rival(const struct story *story, struct event *rival)
                                            CATEGORY_BIT(CATEGORY_CALL_LAUNCH),
                              .process = explainer_process(story->explainer, call),
                              .by_time = true,
-                             .from_ns = call->end_ns - HANDOVER_NS,
+                             .from_ns = call->end_ns - LOCK_HANDOVER_NS,
                              .to_ns = call->end_ns};
     return events_previous(story->trace, &lockers, call->start_ns, 0, rival) && rival->track != call->track &&
            rival->end_ns <= call->end_ns;
@@ -221,7 +213,7 @@ static void admit_unexplained(const struct story *story)
     bool staging = story->work_detail.source_kind == MEMORY_PAGEABLE ||
                    story->work_detail.destination_kind == MEMORY_PAGEABLE;
     int64_t expected_ns = staging && bytes != UNKNOWN ? MIN(bytes, TIME_LIMIT_NS) : 0;
-    if (other_ns < NOTABLE_NS + expected_ns || other_ns <= event_duration_ns(story->call) / 4)
+    if (other_ns < NOTABLE_UNEXPLAINED_NS + expected_ns || other_ns <= event_duration_ns(story->call) / 4)
         return;
     struct event rival;
     if (find_rival(story, &rival))

@@ -3,12 +3,9 @@
 #include "explain/calls/captured.h"
 #include "explain/captions/caption_parts.h"
 #include "explain/captions/hold_caption.h"
+#include "explain/thresholds.h"
 
 #include <inttypes.h>
-
-enum {
-    MOST_COPIES_READ = 10000
-};
 
 static struct phrase dimensions(int64_t x, int64_t y, int64_t z)
 {
@@ -78,7 +75,7 @@ static bool count_migration(void *context, const struct event *copy)
     struct migrations *migrations = context;
     migrations->count +=
         !copy->correlation && trace_op_detail(migrations->trace, copy)->migration == MIGRATION_PAGE_FAULT;
-    return ++migrations->copies_read < MOST_COPIES_READ;
+    return ++migrations->copies_read < MOST_MIGRATIONS_READ;
 }
 
 void caption_migrations(struct explainer *explainer, const struct event *event, struct caption *caption)

@@ -5,12 +5,9 @@
 #include "explain/calls/no_work.h"
 #include "explain/calls/results.h"
 #include "explain/captions/caption_parts.h"
+#include "explain/thresholds.h"
 
 #include <inttypes.h>
-
-enum {
-    MOST_FAILURES_READ = 1000
-};
 
 /* The process's first call to fail with the same code, which may be this one. */
 static struct event first_report(const struct story *story)

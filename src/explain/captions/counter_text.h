@@ -3,9 +3,7 @@
 
 #include "base/buffer.h"
 #include "db/counters.h"
-
-/* A kernel shorter than this runs so differently from pass to pass that ratios across passes are rough. */
-#define BRIEF_KERNEL_NS 20000
+#include "explain/thresholds.h"
 
 /* Appends "12.5%", "3.2 KiB", "1.2 TB/s", "44,034 instructions" and so on, from one of CUPTI's units. */
 void counter_text(struct buffer *text, double value, const char *unit);

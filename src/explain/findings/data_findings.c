@@ -6,11 +6,9 @@
 #include "explain/captions/phrases.h"
 #include "explain/edges/data_links.h"
 #include "explain/edges/order.h"
+#include "explain/thresholds.h"
 
 #define ITEMS_A_REPORT 4096
-/* How far from a copy, among its allocation's uses, kernels are looked for, and how many on each side. */
-#define USES_SEARCHED 256
-#define KERNELS_CHECKED 2
 
 /* The pairs of a copy and a kernel that nothing ordered. */
 struct races {
@@ -46,7 +44,8 @@ static void check_pair(struct races *races, const struct buffer_use *first, cons
 static void check_around(struct races *races, const buffer_use_list *uses, size_t at, int step)
 {
     const struct buffer_use *copy = &uses->items[at];
-    for (int i = 0, checked = 0; i < USES_SEARCHED && checked < KERNELS_CHECKED && (at += step) < uses->count;
+    for (int i = 0, checked = 0;
+         i < MOST_BUFFER_USES_READ && checked < MOST_RACING_KERNELS_CHECKED && (at += step) < uses->count;
          i++) {
         const struct buffer_use *other = &uses->items[at];
         if (other->process != copy->process || other->allocation != copy->allocation)

@@ -1,13 +1,11 @@
 #include "explain/captions/phrases.h"
 #include "explain/findings/data_findings.h"
 #include "explain/findings/survey.h"
+#include "explain/thresholds.h"
 
 #include <string.h>
 
 enum {
-    /* A finding is listed if it cost a hundredth of the GPU's span, kept within these bounds. */
-    ALWAYS_LISTED_NS = 1000000,
-    NEVER_LISTED_NS = 50000,
     EVENTS_A_REPORT = 8192
 };
 

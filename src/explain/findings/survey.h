@@ -3,9 +3,7 @@
 
 #include "explain/explainer_state.h"
 #include "explain/findings/tally.h"
-
-/* A launch that is back sooner has lost nothing worth finding, and leaving these out skips most calls. */
-#define SURVEY_PROMPT_CALL_NS 40000
+#include "explain/thresholds.h"
 
 /* A call that blocked until an operation ended. */
 struct drain {

@@ -4,17 +4,7 @@
 #include "explain/calls/results.h"
 #include "explain/calls/verdict.h"
 #include "explain/findings/survey.h"
-
-enum {
-    SLOW_CALL_NS = 1000000,
-    SLOW_ALLOCATION_NS = 50000,
-    SMALL_COPY_BYTES = 64 << 10,
-    /* Queries this close together, and this many of them, are a loop. Where results are missing it takes more
-     * to tell a loop from an allocator that is checking many events. */
-    POLL_GAP_NS = 20000,
-    LEAST_POLLS = 10,
-    LEAST_POLLS_UNSTATED = 200
-};
+#include "explain/thresholds.h"
 
 /* A call whose time is being shared among causes. */
 struct account {
@@ -155,7 +145,7 @@ static bool account_with(struct survey *survey, const struct event *call, const 
         remember_drain(&account, charge_wait(&account));
         charge_remainder(&account);
     }
-    if (account.largest_ns >= SURVEY_PROMPT_CALL_NS && account.largest_ns > event_duration_ns(call) / 2)
+    if (account.largest_ns >= SHORTEST_EXAMINED_CALL_NS && account.largest_ns > event_duration_ns(call) / 2)
         *map_slot(&account.survey->group_of_call, call->id, 0) = account.largest_group;
     return survey_step(account.survey);
 }
@@ -187,7 +177,7 @@ static bool account_for_prompt_transfers(struct survey *survey, int32_t process)
     bool one_gpu = uses_one_gpu(survey, process), going = true;
     for (struct event op, call; going && events_read(cursor, &op);) {
         if (!events_call_of(survey->trace, &op, &call) || call.category != CATEGORY_CALL_COPY ||
-            call.untimed || event_duration_ns(&call) >= SURVEY_PROMPT_CALL_NS)
+            call.untimed || event_duration_ns(&call) >= SHORTEST_EXAMINED_CALL_NS)
             continue;
         struct work work = verdict_work_in(survey->trace, &call, one_gpu ? op.track : 0);
         if (work.first.id == op.id)
@@ -205,7 +195,7 @@ static bool account_for_process(struct survey *survey, int32_t process)
     struct filter slow = {.categories = CATEGORY_BIT(CATEGORY_CALL_COPY) | CATEGORY_BIT(CATEGORY_CALL_ORDER) |
                                         CATEGORY_BIT(CATEGORY_CALL_OTHER),
                           .process = process,
-                          .min_duration_ns = SURVEY_PROMPT_CALL_NS};
+                          .min_duration_ns = SHORTEST_EXAMINED_CALL_NS};
     (rule_launches_block(survey->trace, process) ? &every : &slow)->categories |=
         CATEGORY_BIT(CATEGORY_CALL_LAUNCH);
     return account_for_prompt_transfers(survey, process) &&
@@ -233,7 +223,7 @@ struct loop {
 static void close_loop(struct survey *survey, const struct loop *loop)
 {
     bool unstated = loop->asked.result == UNKNOWN;
-    if (loop->count >= (unstated ? LEAST_POLLS_UNSTATED : LEAST_POLLS))
+    if (loop->count >= (unstated ? LEAST_POLLS_WITHOUT_RESULTS : LEAST_POLLS))
         tally_add(&survey->tally, &(struct loss){.cause = CAUSE_POLLING,
                                                  .subject = loop->first.name,
                                                  .lost_ns = loop->end_ns - loop->first.start_ns,

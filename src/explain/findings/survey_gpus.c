@@ -2,13 +2,7 @@
 #include "base/text.h"
 #include "db/events.h"
 #include "explain/findings/survey.h"
-
-enum {
-    /* A longer gap is an event of its own; shorter ones are the rhythm of launching. */
-    LONG_GAP_NS = 500000,
-    /* In a shorter gap only the launch itself is looked at: there can be millions of those. */
-    EXAMINED_GAP_NS = 150000
-};
+#include "explain/thresholds.h"
 
 /* One process's work on one GPU, so far. */
 struct gpu {
@@ -178,7 +172,7 @@ static void blame_gap(struct survey *survey, const struct gpu *gpu, const struct
         .track = launch.track, .by_time = true, .from_ns = gap.start_ns, .to_ns = gap.end_ns};
     if (gap.end_ns - gap.start_ns >= EXAMINED_GAP_NS)
         events_each(survey->trace, &calls, see_call_in_gap, &gap);
-    else if (event_duration_ns(&launch) >= SURVEY_PROMPT_CALL_NS)
+    else if (event_duration_ns(&launch) >= SHORTEST_EXAMINED_CALL_NS)
         see_call_in_gap(&gap, &launch);
     int64_t left_ns = gap.end_ns - gap.start_ns - gap.blamed_ns;
     if (left_ns > 0 && gap.end_ns - gap.start_ns >= LONG_GAP_NS)

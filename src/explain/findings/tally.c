@@ -5,13 +5,12 @@
 #include "explain/calls/site.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/phrases.h"
+#include "explain/thresholds.h"
 
 #include <ctype.h>
 #include <string.h>
 
 enum {
-    /* A cause's smaller ranges are folded into one finding, so that it neither floods the list nor hides. */
-    RANGES_SHOWN = 3,
     SITES_SHOWN = 3
 };
 
@@ -123,7 +122,7 @@ static void fold_small_groups(struct tally *tally, int64_t least_ns)
             rest = NULL;
             shown = 0;
         }
-        if (shown < RANGES_SHOWN && is_worth_showing(group, least_ns)) {
+        if (shown < RANGES_PER_CAUSE && is_worth_showing(group, least_ns)) {
             shown++;
         } else if (!rest) {
             rest = group;

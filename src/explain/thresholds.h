@@ -1,0 +1,77 @@
+/* Every number at which an explanation changes its mind, each with its reason. Times were chosen from
+ * recordings on an H100. Sizes of buffers and caches, which change no answer, stay with their code. */
+#pragma once
+
+/* What an operation or a call waited for. */
+
+/* A call's verdict. */
+enum {
+    /* The driver stages a pageable upload in pieces of this size, so a larger one keeps pace with its copy.
+     */
+    STAGING_PIECE_BYTES = 1 << 20,
+    /* Up to this size a pageable upload travels with the stream's commands, and needs no copy engine. */
+    INLINE_UPLOAD_BYTES = 64 << 10,
+    /* A call that need not wait for its own work can outlast this much of it by chance. */
+    CHANCE_OVERLAP_NS = 30000,
+    /* A thread that was waiting for a lock has it, and is done, this soon after its release. */
+    LOCK_HANDOVER_NS = 50000,
+};
+
+/* What a caption leads with, or mentions. */
+enum {
+    /* When a call returned is the bigger news than a wait this short. */
+    BRIEF_WAIT_NS = 10000,
+    /* An operation that began this long into a wait had others ahead of it. */
+    QUEUED_BEHIND_NS = 50000,
+    /* A first use that took this long is the bigger news than when the call returned. */
+    LONG_FIRST_USE_NS = 1000000,
+    /* Ordinary calls vary by less, so only a longer unexplained share is worth a remark. */
+    NOTABLE_UNEXPLAINED_NS = 200000,
+    /* A shorter kernel runs so differently from pass to pass that ratios of counters across passes are rough.
+     */
+    BRIEF_KERNEL_NS = 20000,
+};
+
+/* What counts as a finding. */
+enum {
+    /* A launch that is back sooner has lost nothing worth finding, and leaving these out skips most calls. */
+    SHORTEST_EXAMINED_CALL_NS = 40000,
+    /* No call needs this long for its own job, unless it manages memory or loads code. */
+    SLOW_CALL_NS = 1000000,
+    /* An allocation from memory that the driver already holds is quicker. */
+    SLOW_ALLOCATION_NS = 50000,
+    /* Up to this size a copy's fixed cost outweighs its bytes. */
+    SMALL_COPY_BYTES = 64 << 10,
+    /* Queries this close together have no useful work between them. */
+    POLL_GAP_NS = 20000,
+    /* So many queries in a row are a loop. */
+    LEAST_POLLS = 10,
+    /* Without their results, it takes more to tell a loop from an allocator that is checking many events. */
+    LEAST_POLLS_WITHOUT_RESULTS = 200,
+    /* A longer gap in the GPU's work is an event of its own; shorter ones are the rhythm of launching. */
+    LONG_GAP_NS = 500000,
+    /* In a shorter gap only the launch itself is looked at: there can be millions of those. */
+    EXAMINED_GAP_NS = 150000,
+    /* A finding is listed if it cost a hundredth of the GPU's span, kept within these bounds: a long run
+     * must not hide a millisecond, and a short one must not list noise. */
+    ALWAYS_LISTED_NS = 1000000,
+    NEVER_LISTED_NS = 50000,
+    /* A cause's smaller ranges are folded into one finding, so that it neither floods the list nor hides. */
+    RANGES_PER_CAUSE = 3,
+};
+
+/* How far a search goes, so that one answer costs the same in any size of trace. */
+enum {
+    /* For the work in flight at a fault: more than a full launch queue. */
+    MOST_IN_FLIGHT_CALLS_READ = 1200,
+    /* For a synchronisation that saw a call's work finish: the next few either do or are of other streams. */
+    MOST_SYNCS_READ = 64,
+    /* For the first report of a fault: all calls after it fail alike, so it is among the first failures. */
+    MOST_FAILURES_READ = 1000,
+    /* For the migrations during one event: enough to show that page faults were its trouble. */
+    MOST_MIGRATIONS_READ = 10000,
+    /* For kernels that race with a copy: how far among its allocation's uses, and how many on each side.
+     * Kernels further off are nearly always ordered through the nearer ones. */
+    MOST_BUFFER_USES_READ = 256,
+    MOST_RACING_KERNELS_CHECKED = 2,
+};
