@@ -2,9 +2,9 @@
 
 #include "db/events.h"
 #include "explain/calls/enclosing.h"
-#include "explain/calls/results.h"
 #include "explain/calls/verdict.h"
 #include "explain/captions/phrases.h"
+#include "explain/rules/results.h"
 
 /* What the JSON and the table both show of a call, with NULL and UNKNOWN for what it lacks. */
 struct row {

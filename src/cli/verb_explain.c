@@ -8,9 +8,9 @@
 #include "cli/warnings.h"
 #include "db/events.h"
 #include "explain/calls/no_work.h"
-#include "explain/calls/results.h"
 #include "explain/captions/phrases.h"
 #include "explain/findings/findings.h"
+#include "explain/rules/results.h"
 
 #include <inttypes.h>
 #include <string.h>

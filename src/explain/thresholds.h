@@ -13,8 +13,17 @@ enum {
     INLINE_UPLOAD_BYTES = 64 << 10,
     /* A call that need not wait for its own work can outlast this much of it by chance. */
     CHANCE_OVERLAP_NS = 30000,
-    /* A thread that was waiting for a lock has it, and is done, this soon after its release. */
-    LOCK_HANDOVER_NS = 50000,
+    /* A launch of a kernel that is already loaded is back well within this. */
+    SLOW_FIRST_LAUNCH_NS = 100000,
+    /* Making a context takes at least this long, and few other calls do. */
+    SLOW_CONTEXT_NS = 10000000,
+    /* A free of an unstated pointer that is this slow is a library starting: no real free takes so long. */
+    SLOW_LIBRARY_NS = 100000000,
+    /* Shorter calls of busy threads end together by chance, and waiting for a lock costs them little. */
+    SHORTEST_LOCK_WAIT_NS = 200000,
+    /* A call that waited for a lock returns within this of the lock's holder, and within a quarter of its own
+     * length: its thread has to wake, and then do the call's own job. */
+    LOCK_HANDOVER_NS = 1000000,
 };
 
 /* What a caption leads with, or mentions. */

@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "base/units.h"
-#include "explain/calls/results.h"
+#include "explain/rules/results.h"
 
 #include <math.h>
 #include <string.h>

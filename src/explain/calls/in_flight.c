@@ -24,7 +24,7 @@ static void consider_launch(struct search *search, const struct event *launch)
 {
     struct trace *trace = search->explainer->trace;
     struct call_detail detail = *trace_call_detail(trace, launch);
-    struct work work = verdict_work_of(trace, launch);
+    struct work work = work_of(trace, launch);
     int64_t stream =
         detail.stream == UNKNOWN && work.count ? trace_track(trace, work.first.track)->stream : detail.stream;
     bool finished = work.count && !work.untimed && !work.first.unfinished &&

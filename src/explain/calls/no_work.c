@@ -153,13 +153,13 @@ static bool digest_call(void *context, const struct event *call)
     struct digestion *digestion = context;
     struct explainer *explainer = digestion->explainer;
     bool marked = is_marked(digestion, call);
-    struct work work = marked ? (struct work){0} : verdict_work_of(explainer->trace, call);
+    struct work work = marked ? (struct work){0} : work_of(explainer->trace, call);
     if (marked || work.count > work.untimed) {
         digestion->digest->with_work++;
         return true;
     }
-    enum no_work reason =
-        work.count ? NO_WORK_NONE : no_work_reason(explainer, call, rule_of(explainer, call, &work));
+    enum rule_id rule = rule_of(explainer->trace, call, order_class(explainer->order, call), &work);
+    enum no_work reason = work.count ? NO_WORK_NONE : no_work_reason(explainer, call, rule);
     if (reason == NO_WORK_NONE && !work.count)
         return true;
     const struct call_detail *detail = trace_call_detail(explainer->trace, call);

@@ -14,40 +14,6 @@ struct trial {
     struct verdict *verdict;
 };
 
-static bool add_operation(void *context, const struct event *op)
-{
-    struct work *work = context;
-    bool none_timed = work->count == work->untimed;
-    work->count++;
-    work->untimed += op->untimed;
-    work->categories |= CATEGORY_BIT(op->category);
-    if (op->untimed) {
-        if (work->count == 1)
-            work->first = *op;
-        return true;
-    }
-    if (none_timed || op->start_ns < work->start_ns) {
-        work->first = *op;
-        work->start_ns = op->start_ns;
-    }
-    work->end_ns = none_timed ? op->end_ns : MAX(work->end_ns, op->end_ns);
-    return true;
-}
-
-struct work verdict_work_in(struct trace *trace, const struct event *call, int32_t track)
-{
-    struct work work = {0};
-    struct filter filter = events_work_of(trace, call);
-    filter.track = track;
-    events_each(trace, &filter, add_operation, &work);
-    return work;
-}
-
-struct work verdict_work_of(struct trace *trace, const struct event *call)
-{
-    return verdict_work_in(trace, call, 0);
-}
-
 static enum returned when_returned(const struct event *call, const struct work *work)
 {
     if (work->count == work->untimed || call->unfinished)
@@ -203,7 +169,7 @@ static bool could_wait(const struct trial *trial)
 
 void verdict_of(struct explainer *explainer, const struct event *call, struct verdict *out)
 {
-    struct work work = verdict_work_of(explainer->trace, call);
+    struct work work = work_of(explainer->trace, call);
     verdict_with_work(explainer, call, &work, out);
 }
 
@@ -212,14 +178,14 @@ void verdict_with_work(struct explainer *explainer, const struct event *call, co
 {
     struct trial trial = {explainer, call, out};
     *out = (struct verdict){.work = *work, .loading_end_ns = UNKNOWN};
-    out->rule = rule_of(explainer, call, &out->work);
+    out->rule = rule_of(explainer->trace, call, order_class(explainer->order, call), &out->work);
     if (!out->work.count)
         out->no_work = no_work_reason(explainer, call, out->rule);
     if (call->untimed)
         return;
     explainer->stretches.count = 0;
     add_overheads(&trial);
-    out->first_use = stalls_first_use(explainer, call, &out->work);
+    out->first_use = first_use_of(explainer, call, &out->work);
     if (out->rule == RULE_MODULE_LOAD && out->first_use == FIRST_USE_NONE)
         add_stretch(&trial, SPENT_LOADING, call->start_ns, call->end_ns);
     if (explainer_clocks_agree(explainer, call)) {

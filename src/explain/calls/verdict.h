@@ -3,7 +3,8 @@
  * any size of trace, and captions, tables and findings all use it. */
 #pragma once
 
-#include "explain/calls/rules.h"
+#include "explain/calls/first_use.h"
+#include "explain/rules/rules.h"
 
 enum returned {
     RETURNED_UNKNOWN, /* no timed work, an unfinished call, or clocks that cannot be compared */
@@ -33,22 +34,6 @@ enum no_work {
     NO_WORK_DROPPED,
     NO_WORK_NOT_TRACED,
     NO_WORK_UNKNOWN
-};
-
-/* The operations that a call made. */
-struct work {
-    int64_t count, untimed;   /* `count` includes the untimed ones */
-    int64_t start_ns, end_ns; /* of the timed ones */
-    uint32_t categories;
-    struct event first; /* to start; an untimed one only if none is timed */
-};
-
-/* Why a call may have been slow when no record says. The time stays under SPENT_OTHER. */
-enum first_use {
-    FIRST_USE_NONE,
-    FIRST_USE_KERNEL,  /* the first launch of a kernel, which loads it */
-    FIRST_USE_LIBRARY, /* a cudaFree(0) that started a library */
-    FIRST_USE_CONTEXT  /* the call that started CUDA or made a context */
 };
 
 struct verdict {
@@ -94,9 +79,6 @@ static inline int64_t verdict_blocked_ns(const struct verdict *verdict)
 /* How far the call's return was from its work: before the start, before the end or after the end, to go
  * with `returned`. UNKNOWN with RETURNED_UNKNOWN. */
 int64_t verdict_margin_ns(const struct verdict *verdict, const struct event *call);
-struct work verdict_work_of(struct trace *trace, const struct event *call);
-/* Only what lies on one track, or on any for 0. */
-struct work verdict_work_in(struct trace *trace, const struct event *call, int32_t track);
 
 /* The words of the JSON output; NULL for RETURNED_UNKNOWN and NO_WORK_NONE. */
 const char *returned_name(enum returned returned);

@@ -1,6 +1,6 @@
 /* What was seen of a call, and CUDA's rule for it. */
-#include "explain/calls/results.h"
 #include "explain/captions/caption_parts.h"
+#include "explain/rules/results.h"
 #include "explain/thresholds.h"
 
 #include <inttypes.h>

@@ -2,6 +2,7 @@
 #include "db/events.h"
 #include "explain/captions/caption_parts.h"
 #include "explain/edges/edges.h"
+#include "explain/rules/driver_lock.h"
 #include "explain/thresholds.h"
 
 #include <inttypes.h>
@@ -189,22 +190,6 @@ static void explain_unstated_memory(const struct story *story)
         likely(story, "This is a HIP call, which usually follows CUDA's rule but is not bound by it.");
 }
 
-/* A call of a kind that takes the driver's locks, on another thread, that was under way when this one began
- * and returned just before it. */
-static bool find_rival(const struct story *story, struct event *rival)
-{
-    const struct event *call = story->call;
-    struct filter lockers = {.categories = CATEGORY_BIT(CATEGORY_CALL_MEMORY) |
-                                           CATEGORY_BIT(CATEGORY_CALL_OTHER) |
-                                           CATEGORY_BIT(CATEGORY_CALL_LAUNCH),
-                             .process = explainer_process(story->explainer, call),
-                             .by_time = true,
-                             .from_ns = call->end_ns - LOCK_HANDOVER_NS,
-                             .to_ns = call->end_ns};
-    return events_previous(story->trace, &lockers, call->start_ns, 0, rival) && rival->track != call->track &&
-           rival->end_ns <= call->end_ns;
-}
-
 static void admit_unexplained(const struct story *story)
 {
     int64_t other_ns = story->verdict->time_ns[SPENT_OTHER];
@@ -216,7 +201,7 @@ static void admit_unexplained(const struct story *story)
     if (other_ns < NOTABLE_UNEXPLAINED_NS + expected_ns || other_ns <= event_duration_ns(story->call) / 4)
         return;
     struct event rival;
-    if (find_rival(story, &rival))
+    if (driver_lock_holder(story->trace, story->call, &rival))
         likely(story,
                "It may have waited %s for a lock in the driver: another thread's %s (id %" PRId64
                ") returned just before it did.",

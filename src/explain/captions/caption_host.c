@@ -62,7 +62,7 @@ static void say_last_work(struct explainer *explainer, const struct event *range
     if (!explainer_clocks_agree(explainer, range) || range->unfinished ||
         !events_previous(explainer->trace, &makers, INT64_MAX, INT64_MAX, &last))
         return;
-    struct work work = verdict_work_of(explainer->trace, &last);
+    struct work work = work_of(explainer->trace, &last);
     if (work.count == work.untimed || work.end_ns <= range->end_ns)
         return;
     caption_say(caption, CLAIM_SEEN, "The last work that it queued ended %s after it did.",

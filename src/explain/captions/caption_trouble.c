@@ -3,8 +3,8 @@
 #include "db/events.h"
 #include "explain/calls/in_flight.h"
 #include "explain/calls/no_work.h"
-#include "explain/calls/results.h"
 #include "explain/captions/caption_parts.h"
+#include "explain/rules/results.h"
 #include "explain/thresholds.h"
 
 #include <inttypes.h>

@@ -1,9 +1,9 @@
 /* Puts each call's time down to causes, going by its verdict. */
 #include "db/events.h"
 #include "explain/calls/no_work.h"
-#include "explain/calls/results.h"
 #include "explain/calls/verdict.h"
 #include "explain/findings/survey.h"
+#include "explain/rules/results.h"
 #include "explain/thresholds.h"
 
 /* A call whose time is being shared among causes. */
@@ -153,8 +153,7 @@ static bool account_with(struct survey *survey, const struct event *call, const 
 static bool account_for(void *context, const struct event *call)
 {
     struct survey *survey = context;
-    struct work work =
-        call->category == CATEGORY_CALL_SYNC ? (struct work){0} : verdict_work_of(survey->trace, call);
+    struct work work = call->category == CATEGORY_CALL_SYNC ? (struct work){0} : work_of(survey->trace, call);
     return account_with(survey, call, &work);
 }
 
@@ -179,7 +178,7 @@ static bool account_for_prompt_transfers(struct survey *survey, int32_t process)
         if (!events_call_of(survey->trace, &op, &call) || call.category != CATEGORY_CALL_COPY ||
             call.untimed || event_duration_ns(&call) >= SHORTEST_EXAMINED_CALL_NS)
             continue;
-        struct work work = verdict_work_in(survey->trace, &call, one_gpu ? op.track : 0);
+        struct work work = work_on_track(survey->trace, &call, one_gpu ? op.track : 0);
         if (work.first.id == op.id)
             going = account_with(survey, &call, &work);
     }

@@ -1,10 +1,10 @@
 /* Findings for calls that failed or never returned. Their words are the example's own caption. */
 #include "base/text.h"
 #include "db/events.h"
-#include "explain/calls/results.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/phrases.h"
 #include "explain/findings/survey.h"
+#include "explain/rules/results.h"
 
 struct failure {
     struct event first;

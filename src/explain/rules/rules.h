@@ -1,7 +1,8 @@
 /* When CUDA lets a call block, as one table. A rule says what is allowed; the trace says what happened. */
 #pragma once
 
-#include "explain/explainer.h"
+#include "base/api.h"
+#include "explain/rules/work.h"
 
 enum rule_id {
     RULE_OTHER,
@@ -71,9 +72,9 @@ struct rule {
 
 extern const struct rule RULES[RULE_COUNT];
 
-struct work;
-/* Goes by the call's name, its arguments and the memory that its work touched. */
-enum rule_id rule_of(struct explainer *explainer, const struct event *call, const struct work *work);
+/* Goes by the call's class and name, its arguments and the memory that its work touched. */
+enum rule_id rule_of(struct trace *trace, const struct event *call, enum api_class class,
+                     const struct work *work);
 /* Whether the process is known to have run with CUDA_LAUNCH_BLOCKING on. */
 bool rule_launches_block(const struct trace *trace, int64_t process);
 /* HIP copies CUDA's interface, but not its promises. */

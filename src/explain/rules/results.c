@@ -1,4 +1,4 @@
-#include "explain/calls/results.h"
+#include "explain/rules/results.h"
 
 #include "base/alloc.h"
 

@@ -1,8 +1,6 @@
-#include "explain/calls/rules.h"
+#include "explain/rules/rules.h"
 
 #include "base/text.h"
-#include "explain/calls/verdict.h"
-#include "explain/edges/order.h"
 
 #include <string.h>
 
@@ -262,7 +260,8 @@ static enum rule_id other_rule(const char *name)
     return RULE_OTHER;
 }
 
-enum rule_id rule_of(struct explainer *explainer, const struct event *call, const struct work *work)
+enum rule_id rule_of(struct trace *trace, const struct event *call, enum api_class class,
+                     const struct work *work)
 {
     static const enum rule_id BY_CLASS[] = {
         [API_GRAPH_LAUNCH] = RULE_GRAPH_LAUNCH,
@@ -287,8 +286,6 @@ enum rule_id rule_of(struct explainer *explainer, const struct event *call, cons
         [API_MODULE_LOAD] = RULE_MODULE_LOAD,
         [API_RESET] = RULE_RESET,
     };
-    struct trace *trace = explainer_trace(explainer);
-    enum api_class class = order_class(explainer_order(explainer), call);
     switch (class) {
     case API_LAUNCH:
         return rule_launches_block(trace, trace_track(trace, call->track)->process) ? RULE_LAUNCH_BLOCKING
