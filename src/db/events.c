@@ -4,7 +4,7 @@
 
 bool events_get(struct trace *trace, int64_t id, struct event *out)
 {
-    sqlite3_stmt *row = store_query(&trace->store, "SELECT " EVENT_COLUMNS " FROM events WHERE id = ?", id);
+    sqlite3_stmt *row = store_query(&trace->store, SELECT_EVENTS " WHERE id = ?", id);
     if (!store_step(&trace->store, row))
         return false;
     bool sound = schema_read_event(row, out);

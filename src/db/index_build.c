@@ -9,16 +9,14 @@ enum {
 
 void index_create_tables(struct trace *trace, const char *prefix)
 {
-    char *sql =
-        xasprintf("CREATE TABLE %sindex_version AS SELECT %d AS version;"
-                  "CREATE TABLE %sindex_nodes (id INTEGER PRIMARY KEY, data BLOB);"
-                  "CREATE TABLE %sindex_lanes (id INTEGER PRIMARY KEY, track_id INTEGER, lane INTEGER,"
-                  " revision INTEGER, roots BLOB, tail BLOB);"
-                  "CREATE TABLE %sindex_uses (name_id INTEGER, category INTEGER, count INTEGER,"
-                  " PRIMARY KEY (name_id, category)) WITHOUT ROWID;",
-                  prefix, INDEX_VERSION, prefix, prefix, prefix);
-    store_exec(&trace->store, sql);
-    free(sql);
+    store_execf(&trace->store,
+                "CREATE TABLE %sindex_version AS SELECT %d AS version;"
+                "CREATE TABLE %sindex_nodes (id INTEGER PRIMARY KEY, data BLOB);"
+                "CREATE TABLE %sindex_lanes (id INTEGER PRIMARY KEY, track_id INTEGER, lane INTEGER,"
+                " revision INTEGER, roots BLOB, tail BLOB);"
+                "CREATE TABLE %sindex_uses (name_id INTEGER, category INTEGER, count INTEGER,"
+                " PRIMARY KEY (name_id, category)) WITHOUT ROWID;",
+                prefix, INDEX_VERSION, prefix, prefix, prefix);
 }
 
 static void bind_encoded(struct index *index, sqlite3_stmt *statement, int parameter)
@@ -231,7 +229,7 @@ void index_ensure(struct trace *trace)
         return;
     trace->live = false; /* a writer of another version would not update this copy */
     index_create_tables(trace, "temp.");
-    sqlite3_stmt *row = store_statement(&trace->store, "SELECT " EVENT_COLUMNS " FROM events ORDER BY id");
+    sqlite3_stmt *row = store_statement(&trace->store, SELECT_EVENTS " ORDER BY id");
     for (struct event event; store_step(&trace->store, row);) {
         if (schema_read_event(row, &event) && trace_track(trace, event.track) && event.name >= 0 &&
             event.name <= trace->name_count)

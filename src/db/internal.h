@@ -2,6 +2,7 @@
  * and asks it the same questions that a reader does. */
 #pragma once
 
+#include "db/args.h"
 #include "db/events.h"
 #include "db/node.h"
 #include "db/schema.h"
@@ -64,6 +65,11 @@ struct index {
     struct buffer encoded;
 };
 
+struct arg_set {
+    int32_t id;
+    VEC(struct arg) args; /* which own their text */
+};
+
 struct trace {
     struct store store;
     char *path;
@@ -79,6 +85,7 @@ struct trace {
     VEC(struct name_row) names; /* by id; loaded when asked for */
     struct call_detail_row *call_details;
     struct op_detail_row *op_details;
+    struct arg_set *arg_sets;
     VEC(struct frame) frames;
     struct index index;
 };
@@ -86,7 +93,10 @@ struct trace {
 /* trace.c */
 struct trace *trace_new(void);
 
-/* Details are cached in DETAIL_SLOTS places, by id. */
+/* args.c */
+void args_free_cache(struct trace *trace);
+
+/* Details and sets of arguments are cached in DETAIL_SLOTS places, by id. */
 enum {
     DETAIL_SLOTS = 8192
 };

@@ -76,7 +76,7 @@ const char *stream_kind_name(int64_t kind)
 const char *notice_kind_name(int64_t kind)
 {
     NAME_OF(kind, "other", "incomplete", "dropped", "gpu_not_traced", "api_not_traced", "clock_skew",
-            "untimed", "distorted", "partial", "no_counters", "samples_lost");
+            "untimed", "distorted", "partial", "no_counters", "samples_lost", "predicted");
 }
 
 /* By position, so that -Wextra reports a field that is added to a struct and not here. */

@@ -8,10 +8,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#define TRACE_FORMAT_VERSION 1
+#define TRACE_FORMAT_VERSION 2
 #define TRACE_APPLICATION_ID 0x4355544c /* "CUTL" */
 /* Times lie strictly between minus and plus this (73 years), so that sums of a few cannot overflow. */
 #define TIME_LIMIT_NS (INT64_C(1) << 61)
+#define MAX_NAME_BYTES 65536
 
 enum category {
     CATEGORY_KERNEL,
@@ -63,6 +64,7 @@ struct event {
     int32_t track;
     int32_t name;
     int32_t detail; /* of a call or an operation */
+    int32_t args;   /* its named arguments (db/args.h) */
     int8_t lane;
     uint8_t category;
     bool unfinished; /* began, and has not been seen to end */
@@ -82,6 +84,19 @@ static inline int64_t event_duration_ns(const struct event *event)
 const char *category_name(enum category category); /* "upload", "sync", ... */
 /* "kernel", "memcpy", "memset", "graph", "call", "range", "mark", "operator" or "overhead" */
 const char *category_kind(enum category category);
+
+/* The value of a named argument, or of a column in a query. */
+struct value {
+    enum value_type {
+        VALUE_NULL,
+        VALUE_INTEGER,
+        VALUE_REAL,
+        VALUE_TEXT
+    } type;
+    int64_t integer;
+    double real;
+    const char *text;
+};
 
 /* In the structs below every integer may be UNKNOWN and every text NULL. Start from the NO_... value. */
 
@@ -212,7 +227,8 @@ enum notice_kind {
     NOTICE_DISTORTED,   /* kernels were serialised or replayed */
     NOTICE_PARTIAL,     /* covers only part of the run, by choice */
     NOTICE_NO_COUNTERS, /* counters or samples were asked for, and could not be had */
-    NOTICE_SAMPLES_LOST
+    NOTICE_SAMPLES_LOST,
+    NOTICE_PREDICTED /* the times are a replay's, and were never measured */
 };
 
 const char *notice_kind_name(int64_t kind);

@@ -9,6 +9,7 @@ enum {
     CATEGORY_MASK = 0x1f,
     FLAG_UNFINISHED = 0x20,
     FLAG_SAME_DETAIL = 0x40,
+    FLAG_ARGS = 0x80,
     MIN_EVENT_BYTES = 6
 };
 
@@ -26,7 +27,7 @@ static void encode_leaf(const struct node *leaf, struct buffer *out)
     vec_each (event, &leaf->events) {
         bool same_detail = event->detail == previous.detail;
         varint_put(out, event->category | (event->unfinished ? FLAG_UNFINISHED : 0) |
-                            (same_detail ? FLAG_SAME_DETAIL : 0));
+                            (same_detail ? FLAG_SAME_DETAIL : 0) | (event->args ? FLAG_ARGS : 0));
         varint_put_delta(out, event->id, previous.id);
         varint_put_delta(out, event->start_ns, previous.end_ns);
         previous.end_ns = event->unfinished ? event->start_ns : event->end_ns;
@@ -35,6 +36,8 @@ static void encode_leaf(const struct node *leaf, struct buffer *out)
         varint_put(out, (uint32_t)event->name);
         if (!same_detail)
             varint_put_delta(out, event->detail, previous.detail);
+        if (event->args)
+            varint_put(out, (uint32_t)event->args);
         previous.id = event->id;
         previous.correlation = event->correlation;
         previous.detail = event->detail;
@@ -62,6 +65,7 @@ static bool decode_leaf(struct node *leaf, const struct event *like, struct vari
         event.name = (int32_t)varint_get(&in);
         if (!(flags & FLAG_SAME_DETAIL))
             event.detail = (int32_t)varint_get_delta(&in, event.detail);
+        event.args = flags & FLAG_ARGS ? (int32_t)varint_get(&in) : 0;
         if (event.category >= CATEGORY_COUNT || event.id <= 0 || event.id == INT64_MAX ||
             !is_time(event.start_ns) || !is_time(event.end_ns) || event.end_ns < event.start_ns ||
             event.correlation < 0 || event.name < 0 || event.name > like->name)

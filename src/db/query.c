@@ -59,11 +59,9 @@ static void furnish(struct query *query)
     sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
     schema_create_views(query->store, "temp.");
-    if (query->computed) {
-        char *sql = xasprintf("CREATE TABLE temp.%s (%s)", query->computed->name, query->computed->columns);
-        store_exec(query->store, sql);
-        free(sql);
-    }
+    if (query->computed)
+        store_execf(query->store, "CREATE TABLE temp.%s (%s)", query->computed->name,
+                    query->computed->columns);
 }
 
 static bool fail(struct query *query, struct error *error)
@@ -100,14 +98,8 @@ static bool prepare(struct query *query, const char *sql, struct error *error)
 
 bool query_add_row(struct query *query, const struct value *values)
 {
-    for (int i = 0; i < sqlite3_bind_parameter_count(query->insert); i++) {
-        if (values[i].type == VALUE_TEXT)
-            sqlite3_bind_text(query->insert, i + 1, values[i].text, -1, SQLITE_STATIC);
-        else if (values[i].type == VALUE_REAL)
-            sqlite3_bind_double(query->insert, i + 1, values[i].real);
-        else
-            store_bind(query->insert, i + 1, values[i].type == VALUE_NULL ? UNKNOWN : values[i].integer);
-    }
+    for (int i = 0; i < sqlite3_bind_parameter_count(query->insert); i++)
+        store_bind_value(query->insert, i + 1, values[i]);
     store_step(query->store, query->insert);
     return !query->store->failed;
 }
@@ -191,28 +183,13 @@ static const char *read_blob(struct query *query, int column)
     return buffer_text(text);
 }
 
-static struct value read_value(struct query *query, int column)
-{
-    switch (sqlite3_column_type(query->statement, column)) {
-    case SQLITE_INTEGER:
-        return (struct value){VALUE_INTEGER, .integer = sqlite3_column_int64(query->statement, column)};
-    case SQLITE_FLOAT:
-        return (struct value){VALUE_REAL, .real = sqlite3_column_double(query->statement, column)};
-    case SQLITE_TEXT:
-        return (struct value){VALUE_TEXT,
-                              .text = (const char *)sqlite3_column_text(query->statement, column)};
-    case SQLITE_BLOB:
-        return (struct value){VALUE_TEXT, .text = read_blob(query, column)};
-    default:
-        return (struct value){.type = VALUE_NULL};
-    }
-}
-
 const struct value *query_next(struct query *query)
 {
     if (query->result != SQLITE_ROW || (query->result = sqlite3_step(query->statement)) != SQLITE_ROW)
         return NULL;
     for (int column = 0; column < query_column_count(query); column++)
-        query->row[column] = read_value(query, column);
+        query->row[column] = sqlite3_column_type(query->statement, column) == SQLITE_BLOB
+                                 ? (struct value){VALUE_TEXT, .text = read_blob(query, column)}
+                                 : store_column_value(query->statement, column);
     return query->row;
 }

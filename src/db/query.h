@@ -4,20 +4,6 @@
 
 #include "db/trace.h"
 
-enum value_type {
-    VALUE_NULL,
-    VALUE_INTEGER,
-    VALUE_REAL,
-    VALUE_TEXT /* a blob reads as hexadecimal */
-};
-
-struct value {
-    enum value_type type;
-    int64_t integer;
-    double real;
-    const char *text;
-};
-
 struct query;
 
 /* A table that is not in the file but worked out from it, and only for a query that reads it. */
@@ -36,7 +22,8 @@ bool query_close(struct query *query, struct error *error);
 
 int query_column_count(const struct query *query);
 const char *query_column_name(const struct query *query, int column);
-/* The next row's values, which last until the next call; NULL after the last row or a failure. */
+/* The next row's values, which last until the next call; NULL after the last row or a failure. A blob
+ * reads as hexadecimal text. */
 const struct value *query_next(struct query *query);
 
 /* For `fill`: one value for each column. Returns false if the row could not be stored. */

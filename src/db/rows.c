@@ -15,9 +15,9 @@ static void list_columns(const struct table_layout *table, struct buffer *sql)
     }
 }
 
-void rows_define(const struct table_layout *table, const char *prefix, struct buffer *sql)
+void rows_define(const struct table_layout *table, struct buffer *sql)
 {
-    buffer_printf(sql, "CREATE TABLE %s%s (", prefix, table->name);
+    buffer_printf(sql, "CREATE TABLE %s (", table->name);
     for (int i = 0; i < table->column_count; i++)
         buffer_printf(sql, "%s%s %s", i ? ", " : "", table->columns[i].name,
                       table->columns[i].is_text ? "TEXT" : "INTEGER");

@@ -18,8 +18,7 @@ struct table_layout {
     size_t row_size;
 };
 
-void rows_define(const struct table_layout *table, const char *prefix,
-                 struct buffer *sql); /* "" or "temp." */
+void rows_define(const struct table_layout *table, struct buffer *sql);
 /* Replaces a row with the same key. */
 void rows_put(struct store *store, const struct table_layout *table, const void *row);
 /* Selects every column, with `clause` after FROM; read each row with rows_next. */

@@ -107,43 +107,6 @@ TABLE(TABLE_MEASUREMENTS, "measurements", "process_id, correlation", REFERENCE(p
       NUMBER(state), NUMBER(passes), TEXT(reason), TEXT(origin));
 #undef ROW
 
-static void create_counter_tables(struct store *store, const char *prefix)
-{
-    struct buffer sql = {0};
-    rows_define(&TABLE_METRICS, prefix, &sql);
-    rows_define(&TABLE_MEASUREMENTS, prefix, &sql);
-    buffer_printf(&sql,
-                  "CREATE TABLE %scounter_values (process_id INTEGER, correlation INTEGER, metric_id INTEGER,"
-                  " value REAL, PRIMARY KEY (process_id, correlation, metric_id)) WITHOUT ROWID;"
-                  "CREATE TABLE %ssample_series (id INTEGER PRIMARY KEY, process_id INTEGER, device INTEGER,"
-                  " metric_id INTEGER, peak REAL);"
-                  "CREATE TABLE %ssample_values (series_id INTEGER, start_ns INTEGER, duration_ns INTEGER,"
-                  " value REAL, sampled_before_ns INTEGER, sum_before REAL,"
-                  " PRIMARY KEY (series_id, start_ns)) WITHOUT ROWID;",
-                  prefix, prefix, prefix);
-    store_exec(store, sql.data);
-    buffer_free(&sql);
-}
-
-static bool finds_none(struct store *store, const char *query)
-{
-    return store_integer(store, store_statement(store, query)) != 1;
-}
-
-void schema_fill_in(struct store *store)
-{
-    if (finds_none(store, "SELECT 1 FROM sqlite_master WHERE name = 'metrics'"))
-        create_counter_tables(store, "temp.");
-    if (finds_none(store,
-                   "SELECT 1 FROM sqlite_master WHERE name = 'op_details' AND sql LIKE '%carveout_bytes%'")) {
-        struct buffer sql = {0};
-        rows_define(&TABLE_OP_DETAILS, "temp.", &sql);
-        buffer_puts(&sql, "INSERT INTO temp.op_details SELECT *, NULL FROM main.op_details");
-        store_exec(store, sql.data);
-        buffer_free(&sql);
-    }
-}
-
 /* `events` has no index: one costs a third of its size, and the index_ tables serve the viewer. */
 static const char OTHER_TABLES[] =
     "CREATE TABLE events (id INTEGER PRIMARY KEY, track_id INTEGER, lane INTEGER, category INTEGER,"
@@ -151,6 +114,13 @@ static const char OTHER_TABLES[] =
     " call_id INTEGER);"
     "CREATE TABLE categories (id INTEGER PRIMARY KEY, kind TEXT, name TEXT);"
     "CREATE TABLE notices (kind INTEGER, process_id INTEGER, count INTEGER, text TEXT);"
+    "CREATE TABLE counter_values (process_id INTEGER, correlation INTEGER, metric_id INTEGER,"
+    " value REAL, PRIMARY KEY (process_id, correlation, metric_id)) WITHOUT ROWID;"
+    "CREATE TABLE sample_series (id INTEGER PRIMARY KEY, process_id INTEGER, device INTEGER,"
+    " metric_id INTEGER, peak REAL);"
+    "CREATE TABLE sample_values (series_id INTEGER, start_ns INTEGER, duration_ns INTEGER,"
+    " value REAL, sampled_before_ns INTEGER, sum_before REAL, PRIMARY KEY (series_id, start_ns)) WITHOUT "
+    "ROWID;"
     "CREATE TABLE state (live INTEGER, revision INTEGER);"
     "INSERT INTO state VALUES (1, 0);"
     "CREATE INDEX graph_nodes_by_graph ON graph_nodes (process_id, graph);"
@@ -162,20 +132,41 @@ static const char OTHER_TABLES[] =
 void schema_create(struct store *store)
 {
     static const struct table_layout *const tables[] = {
-        &TABLE_PROCESSES,    &TABLE_TRACKS,      &TABLE_DEVICES,     &TABLE_NAMES,
-        &TABLE_CALL_DETAILS, &TABLE_OP_DETAILS,  &TABLE_PROPERTIES,  &TABLE_GRAPH_NODES,
-        &TABLE_GRAPH_EDGES,  &TABLE_BUFFER_USES, &TABLE_STACK_FRAMES};
+        &TABLE_PROCESSES,    &TABLE_TRACKS,     &TABLE_DEVICES,     &TABLE_NAMES,       &TABLE_CALL_DETAILS,
+        &TABLE_OP_DETAILS,   &TABLE_PROPERTIES, &TABLE_GRAPH_NODES, &TABLE_GRAPH_EDGES, &TABLE_BUFFER_USES,
+        &TABLE_STACK_FRAMES, &TABLE_METRICS,    &TABLE_MEASUREMENTS};
     struct buffer sql = {0};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        rows_define(tables[i], "", &sql);
+        rows_define(tables[i], &sql);
     buffer_puts(&sql, OTHER_TABLES);
     for (int category = 0; category < CATEGORY_COUNT; category++)
         buffer_printf(&sql, "INSERT INTO categories VALUES (%d, '%s', '%s');", category,
                       category_kind(category), category_name(category));
     store_exec(store, sql.data);
     buffer_free(&sql);
-    create_counter_tables(store, "");
-    schema_create_views(store, "");
+    schema_migrate(store);
+}
+
+int64_t schema_format(struct store *store)
+{
+    return store_integer(store, store_statement(store, "PRAGMA user_version"));
+}
+
+/* Format 2 only adds tables, so that an old file of any size needs no row copied. */
+void schema_migrate(struct store *store)
+{
+    if (schema_format(store) >= TRACE_FORMAT_VERSION)
+        return;
+    const char *place = store->writing ? "main" : "temp";
+    store_execf(store,
+                "CREATE TABLE %s.event_args (event_id INTEGER PRIMARY KEY, set_id INTEGER);"
+                "CREATE TABLE %s.arg_values (set_id INTEGER, key TEXT, position INTEGER, value,"
+                " PRIMARY KEY (set_id, key)) WITHOUT ROWID;",
+                place, place);
+    if (store->writing) {
+        schema_create_views(store, "main.");
+        store_execf(store, "PRAGMA user_version = %d", TRACE_FORMAT_VERSION);
+    }
 }
 
 bool schema_read_event(sqlite3_stmt *statement, struct event *event)
@@ -196,6 +187,7 @@ bool schema_read_event(sqlite3_stmt *statement, struct event *event)
                             .name = sqlite3_column_int(statement, 6),
                             .correlation = sqlite3_column_int64(statement, 7),
                             .detail = sqlite3_column_int(statement, 8),
+                            .args = sqlite3_column_int(statement, 9),
                             .untimed = lane == LANE_UNTIMED};
     event->unfinished = !event->untimed && sqlite3_column_type(statement, 5) == SQLITE_NULL;
     return event->id > 0 && event->correlation >= 0;

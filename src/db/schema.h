@@ -23,13 +23,15 @@ extern const struct table_layout TABLE_PROCESSES, TABLE_TRACKS, TABLE_DEVICES, T
     TABLE_CALL_DETAILS, TABLE_OP_DETAILS, TABLE_PROPERTIES, TABLE_NOTICES, TABLE_GRAPH_NODES,
     TABLE_GRAPH_EDGES, TABLE_BUFFER_USES, TABLE_STACK_FRAMES, TABLE_METRICS, TABLE_MEASUREMENTS;
 
-/* The columns of `events` as schema_read_event wants them. */
-#define EVENT_COLUMNS "id, track_id, lane, category, start_ns, duration_ns, name_id, correlation, detail_id"
+/* Selects events as schema_read_event wants them. */
+#define SELECT_EVENTS                                                                                     \
+    "SELECT id, track_id, lane, category, start_ns, duration_ns, name_id, correlation, detail_id, set_id" \
+    " FROM events LEFT JOIN event_args ON event_id = id"
 
 void schema_create(struct store *store);
-/* A file may lack the tables of counters and samples, and `carveout_bytes`. This supplies them empty, in
- * temporary storage. */
-void schema_fill_in(struct store *store);
-void schema_create_views(struct store *store, const char *prefix); /* "" or "temp." */
+int64_t schema_format(struct store *store);
+/* Brings format 1 up to date: in the file for a writer, and in temporary storage for a reader. */
+void schema_migrate(struct store *store);
+void schema_create_views(struct store *store, const char *prefix); /* "main." or "temp." */
 /* False if the row holds values that no writer stores. An unfinished event gets no duration. */
 bool schema_read_event(sqlite3_stmt *statement, struct event *event);

@@ -1,7 +1,6 @@
 #include "db/store.h"
 
 #include "base/buffer.h"
-#include "base/units.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -159,6 +158,17 @@ void store_exec(struct store *store, const char *sql)
         fail(store);
 }
 
+void store_execf(struct store *store, const char *format, ...)
+{
+    struct buffer sql = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&sql, format, arguments);
+    va_end(arguments);
+    store_exec(store, sql.data);
+    buffer_free(&sql);
+}
+
 void store_bind(sqlite3_stmt *statement, int parameter, int64_t value)
 {
     if (statement && value == UNKNOWN)
@@ -171,4 +181,29 @@ int64_t store_column(sqlite3_stmt *statement, int column)
 {
     return sqlite3_column_type(statement, column) == SQLITE_NULL ? UNKNOWN
                                                                  : sqlite3_column_int64(statement, column);
+}
+
+void store_bind_value(sqlite3_stmt *statement, int parameter, struct value value)
+{
+    if (statement && value.type == VALUE_TEXT && value.text)
+        sqlite3_bind_text(statement, parameter, value.text, (int)strnlen(value.text, MAX_NAME_BYTES),
+                          SQLITE_STATIC);
+    else if (statement && value.type == VALUE_REAL)
+        sqlite3_bind_double(statement, parameter, value.real);
+    else
+        store_bind(statement, parameter, value.type == VALUE_INTEGER ? value.integer : UNKNOWN);
+}
+
+struct value store_column_value(sqlite3_stmt *statement, int column)
+{
+    switch (sqlite3_column_type(statement, column)) {
+    case SQLITE_INTEGER:
+        return (struct value){VALUE_INTEGER, .integer = sqlite3_column_int64(statement, column)};
+    case SQLITE_FLOAT:
+        return (struct value){VALUE_REAL, .real = sqlite3_column_double(statement, column)};
+    case SQLITE_TEXT:
+        return (struct value){VALUE_TEXT, .text = (const char *)sqlite3_column_text(statement, column)};
+    default:
+        return (struct value){.type = VALUE_NULL};
+    }
 }

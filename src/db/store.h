@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/map.h"
 #include "base/vec.h"
+#include "db/model.h"
 
 #include <sqlite3.h>
 
@@ -38,7 +39,11 @@ bool store_step(struct store *store, sqlite3_stmt *statement);
 /* The first column of the first row, or UNKNOWN. */
 int64_t store_integer(struct store *store, sqlite3_stmt *statement);
 void store_exec(struct store *store, const char *sql);
+void store_execf(struct store *store, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* UNKNOWN stands for NULL in both. */
 void store_bind(sqlite3_stmt *statement, int parameter, int64_t value);
 int64_t store_column(sqlite3_stmt *statement, int column);
+/* Text is not copied: it must last until the statement has run, and a column's lasts until the next row. */
+void store_bind_value(sqlite3_stmt *statement, int parameter, struct value value);
+struct value store_column_value(sqlite3_stmt *statement, int column); /* a blob reads as NULL */

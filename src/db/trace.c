@@ -41,7 +41,7 @@ bool trace_recognise(const char *path)
 
 static bool check_version(struct store *store, struct error *error)
 {
-    int64_t version = store_integer(store, store_statement(store, "PRAGMA user_version"));
+    int64_t version = schema_format(store);
     if (version > TRACE_FORMAT_VERSION)
         return error_set(error,
                          "%s has trace format %" PRId64 " and this cutline reads up to %d; upgrade cutline",
@@ -56,6 +56,7 @@ struct trace *trace_new(void)
     struct trace *trace = xcalloc(1, sizeof *trace);
     trace->call_details = xcalloc(DETAIL_SLOTS, sizeof *trace->call_details);
     trace->op_details = xcalloc(DETAIL_SLOTS, sizeof *trace->op_details);
+    trace->arg_sets = xcalloc(DETAIL_SLOTS, sizeof *trace->arg_sets);
     return trace;
 }
 
@@ -142,7 +143,7 @@ struct trace *trace_open(const char *path, struct error *error)
     trace->path = xstrdup(path);
     store_open_for_reading(&trace->store, path);
     if (check_version(&trace->store, error)) {
-        schema_fill_in(&trace->store);
+        schema_migrate(&trace->store);
         load(trace, true);
         if (trace_ok(trace, error))
             return trace;
@@ -165,7 +166,7 @@ static void detach_from_log(struct trace *trace)
         struct store old = trace->store;
         trace->store = fresh;
         fresh = old;
-        schema_fill_in(&trace->store);
+        schema_migrate(&trace->store);
     }
     store_close(&fresh);
 }
@@ -196,6 +197,7 @@ void trace_close(struct trace *trace)
     map_free(&trace->stream_tracks);
     free(trace->call_details);
     free(trace->op_details);
+    args_free_cache(trace);
     store_close(&trace->store);
     free(trace->path);
     free(trace);

@@ -16,12 +16,19 @@ static void spell(struct buffer *sql, const char *column, const char *(*name_of)
     buffer_printf(sql, " END AS %s", alias);
 }
 
+/* A file that is being migrated has the older view. */
+static void create(struct buffer *sql, const char *prefix, const char *view)
+{
+    buffer_printf(sql, "DROP VIEW IF EXISTS %s%s; CREATE VIEW %s%s AS SELECT ", prefix, view, prefix, view);
+}
+
 static void begin(struct buffer *sql, const char *prefix, const char *view, const char *columns)
 {
+    create(sql, prefix, view);
     buffer_printf(sql,
-                  "CREATE VIEW %s%s AS SELECT e.id, n.name, e.start_ns, e.start_ns + e.duration_ns AS end_ns,"
-                  " e.duration_ns,\n  t.process_id, p.pid, %s",
-                  prefix, view, columns);
+                  "e.id, n.name, e.start_ns, e.start_ns + e.duration_ns AS end_ns, e.duration_ns,\n"
+                  "  t.process_id, p.pid, %s",
+                  columns);
 }
 
 static void end(struct buffer *sql, const char *joins, enum category first, enum category last)
@@ -102,13 +109,12 @@ static void define_counter_views(struct buffer *sql, const char *prefix)
         "  LEFT JOIN call_details d ON d.id = e.detail_id LEFT JOIN names k ON k.id = d.kernel_name_id",
         CATEGORY_CALL_LAUNCH, CATEGORY_CALL_FAILED);
 
-    buffer_printf(sql,
-                  "CREATE VIEW %ssamples AS SELECT m.name AS metric, v.start_ns,"
-                  " v.start_ns + v.duration_ns AS end_ns, v.duration_ns, v.value, m.unit,\n"
-                  "  s.process_id, p.pid, s.device\n"
-                  "FROM sample_series s JOIN sample_values v ON v.series_id = s.id"
-                  " JOIN metrics m ON m.id = s.metric_id LEFT JOIN processes p ON p.id = s.process_id;\n",
-                  prefix);
+    create(sql, prefix, "samples");
+    buffer_puts(sql, "m.name AS metric, v.start_ns,"
+                     " v.start_ns + v.duration_ns AS end_ns, v.duration_ns, v.value, m.unit,\n"
+                     "  s.process_id, p.pid, s.device\n"
+                     "FROM sample_series s JOIN sample_values v ON v.series_id = s.id"
+                     " JOIN metrics m ON m.id = s.metric_id LEFT JOIN processes p ON p.id = s.process_id;\n");
 }
 
 void schema_create_views(struct store *store, const char *prefix)
@@ -117,14 +123,16 @@ void schema_create_views(struct store *store, const char *prefix)
     define_op_views(&sql, prefix);
     define_host_views(&sql, prefix);
     define_counter_views(&sql, prefix);
-    buffer_printf(&sql,
-                  "CREATE VIEW %sstreams AS SELECT t.process_id, p.pid, t.device, t.stream, t.context,"
-                  " t.priority, t.name",
-                  prefix);
+    create(&sql, prefix, "args");
+    buffer_puts(&sql,
+                "e.event_id, v.key, v.value FROM event_args e JOIN arg_values v ON v.set_id = e.set_id;\n");
+    create(&sql, prefix, "streams");
+    buffer_puts(&sql, "t.process_id, p.pid, t.device, t.stream, t.context, t.priority, t.name");
     spell(&sql, "t.stream_kind", stream_kind_name, "kind");
     buffer_printf(&sql, "\nFROM tracks t LEFT JOIN processes p ON p.id = t.process_id WHERE t.kind = %d;\n",
                   TRACK_STREAM);
-    buffer_printf(&sql, "CREATE VIEW %swarnings AS SELECT n.text, n.count, n.process_id, p.pid", prefix);
+    create(&sql, prefix, "warnings");
+    buffer_puts(&sql, "n.text, n.count, n.process_id, p.pid");
     spell(&sql, "n.kind", notice_kind_name, "kind");
     buffer_puts(&sql, "\nFROM notices n LEFT JOIN processes p ON p.id = n.process_id;");
     store_exec(store, sql.data);

@@ -12,12 +12,10 @@ static void begin_file(struct writer *writer)
 {
     struct store *store = &writer->trace->store;
     /* The marks go in before the log is turned on, so that the file is recognisable from the start. */
-    char *marks =
-        xasprintf("PRAGMA page_size = 4096; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
-                  "PRAGMA cache_size = -16384; BEGIN; PRAGMA application_id = %d; PRAGMA user_version = %d",
-                  TRACE_APPLICATION_ID, TRACE_FORMAT_VERSION);
-    store_exec(store, marks);
-    free(marks);
+    store_execf(store,
+                "PRAGMA page_size = 4096; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;"
+                "PRAGMA cache_size = -16384; BEGIN; PRAGMA application_id = %d",
+                TRACE_APPLICATION_ID);
     schema_create(store);
     index_create_tables(writer->trace, "");
     if (writer->mode == WRITER_LIVE)
@@ -111,6 +109,7 @@ void writer_abandon(struct writer *writer)
     bytemap_free(&writer->call_details.ids);
     bytemap_free(&writer->op_details.ids);
     bytemap_free(&writer->stacks.ids);
+    bytemap_free(&writer->arg_sets.ids);
     bytemap_free(&writer->track_ids);
     bytemap_free(&writer->earlier_names);
     map_free(&writer->thread_names);

@@ -39,7 +39,6 @@ enum name_style {
 };
 
 /* Equal arguments give the same id. Text is cut at MAX_NAME_BYTES. */
-#define MAX_NAME_BYTES 65536
 int32_t writer_name(struct writer *writer, const char *text, enum name_style style);
 int32_t writer_call_detail(struct writer *writer, const struct call_detail *detail);
 int32_t writer_op_detail(struct writer *writer, const struct op_detail *detail);

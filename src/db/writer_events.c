@@ -236,6 +236,7 @@ int64_t writer_event(struct writer *writer, const struct event *event)
     fill_row(writer->batch[writer->batched], &row, find_call(writer, &row));
     if (++writer->batched == BATCH_ROWS)
         insert_batch(writer);
+    writer_link_args(writer, &row);
     index_add(trace, &row);
     if (row.unfinished)
         *map_slot(&writer->unfinished, row.id, 0) =
@@ -257,13 +258,22 @@ static void rewrite(struct writer *writer, const struct event *event)
     store_step(store, store_query_array(store, sql, stored, EVENT_FIELDS - 1));
 }
 
-void writer_end_event(struct writer *writer, int64_t id, int64_t end_ns, int32_t detail)
+bool writer_take_unfinished(struct writer *writer, int64_t id, struct event *out)
 {
     struct trace *trace = writer->trace;
     const int64_t *lane = map_find(&writer->unfinished, id, 0);
     if (!lane || trace->store.failed)
+        return false;
+    *out = index_take(trace, trace->index.lanes.items[*lane - 1], id);
+    return true;
+}
+
+void writer_end_event(struct writer *writer, int64_t id, int64_t end_ns, int32_t detail)
+{
+    struct trace *trace = writer->trace;
+    struct event event;
+    if (!writer_take_unfinished(writer, id, &event))
         return;
-    struct event event = index_take(trace, trace->index.lanes.items[*lane - 1], id);
     map_remove(&writer->unfinished, id, 0);
     event.unfinished = false;
     event.end_ns = end_ns;

@@ -31,7 +31,7 @@ struct writer {
     struct trace *trace;
     enum writer_mode mode;
 
-    struct interned names, call_details, op_details, stacks;
+    struct interned names, call_details, op_details, stacks, arg_sets;
     VEC(uint8_t) call_categories; /* by name id: what a call of that name is, unless it fails */
     struct bytemap track_ids;
     struct bytemap earlier_names; /* in a resumed trace: full name, a NUL and short name, to their id */
@@ -47,6 +47,11 @@ struct writer {
     struct recent_call recent_calls[RECENT_CALLS];
 };
 
+/* Finds or assigns the key's id. Returns whether it is new. */
+bool writer_intern(struct interned *interned, const void *key, size_t size, int64_t *id);
+void writer_link_args(struct writer *writer, const struct event *event);
+/* Takes an unfinished event out of the index, for the caller to change and add again. */
+bool writer_take_unfinished(struct writer *writer, int64_t id, struct event *out);
 /* Writes the events that are waiting for their batch to fill. */
 void writer_flush_events(struct writer *writer);
 /* For writer_resume: each takes in a row that the file has. Names come in the order of their ids. */

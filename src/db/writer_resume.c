@@ -14,6 +14,7 @@ static void resume_counts(struct writer *writer)
     writer->call_details.count = highest(writer, "SELECT max(id) FROM call_details");
     writer->op_details.count = highest(writer, "SELECT max(id) FROM op_details");
     writer->stacks.count = highest(writer, "SELECT max(stack_id) FROM stack_frames");
+    writer->arg_sets.count = highest(writer, "SELECT max(set_id) FROM arg_values");
     trace->index.last_node = highest(writer, "SELECT max(id) FROM index_nodes");
     int64_t last_correlation = 0;
     vec_each (lane, &trace->index.lanes)
@@ -48,6 +49,7 @@ struct writer *writer_resume(const char *path, struct error *error)
     store_exec(&trace->store, "PRAGMA synchronous = NORMAL; BEGIN");
     if (!trace->live)
         store_damaged(&trace->store, "it is not a recording that this cutline can continue");
+    schema_migrate(&trace->store);
     resume_counts(writer);
     vec_push(&writer->call_categories, CATEGORY_CALL_OTHER);
     for (int32_t name = 1; name <= trace->name_count; name++)

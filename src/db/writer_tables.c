@@ -10,8 +10,7 @@ enum {
     INTERNED_OVERHEAD_BYTES = 56 /* an entry's header, its slot and malloc's share */
 };
 
-/* Returns whether the key is new. */
-static bool intern(struct interned *interned, const void *key, size_t size, int64_t *id)
+bool writer_intern(struct interned *interned, const void *key, size_t size, int64_t *id)
 {
     if (interned->ids.key_bytes + interned->ids.count * INTERNED_OVERHEAD_BYTES > MAX_INTERNED_BYTES)
         bytemap_free(&interned->ids);
@@ -108,7 +107,7 @@ int32_t writer_name(struct writer *writer, const char *text, enum name_style sty
     buffer_append(key, &(char){(char)style}, 1);
     buffer_append(key, text, strnlen(text, MAX_NAME_BYTES));
     int64_t id;
-    if (intern(&writer->names, key->data, key->size, &id)) {
+    if (writer_intern(&writer->names, key->data, key->size, &id)) {
         id = put_name(writer, id, key->data + 1, style);
         *bytemap_slot(&writer->names.ids, key->data, key->size) = id;
     }
@@ -118,7 +117,7 @@ int32_t writer_name(struct writer *writer, const char *text, enum name_style sty
 int32_t writer_call_detail(struct writer *writer, const struct call_detail *detail)
 {
     int64_t id;
-    bool is_new = intern(&writer->call_details, detail, sizeof *detail, &id);
+    bool is_new = writer_intern(&writer->call_details, detail, sizeof *detail, &id);
     struct call_detail_row *cached = &writer->trace->call_details[detail_slot(id)];
     if (cached->id != id)
         *cached = (struct call_detail_row){id, *detail};
@@ -130,7 +129,7 @@ int32_t writer_call_detail(struct writer *writer, const struct call_detail *deta
 int32_t writer_op_detail(struct writer *writer, const struct op_detail *detail)
 {
     int64_t id;
-    bool is_new = intern(&writer->op_details, detail, sizeof *detail, &id);
+    bool is_new = writer_intern(&writer->op_details, detail, sizeof *detail, &id);
     struct op_detail_row *cached = &writer->trace->op_details[detail_slot(id)];
     if (cached->id != id)
         *cached = (struct op_detail_row){id, *detail};
@@ -288,7 +287,7 @@ int64_t writer_stack(struct writer *writer, const struct frame *frames, size_t c
         buffer_append(key, (const int64_t[]){frames[i].line, frames[i].offset}, 2 * sizeof(int64_t));
     }
     int64_t id;
-    if (intern(&writer->stacks, key->data, key->size, &id))
+    if (writer_intern(&writer->stacks, key->data, key->size, &id))
         writer_set_stack(writer, id, frames, count);
     return id;
 }

@@ -53,6 +53,14 @@ class Formats(RecordingTest):
                 with self.subTest(format=packed.parent.name, trace=packed.name, command=command):
                     self.assertTrue(self.run_cutline(*command.split(), self.trace).stdout)
 
+    def test_reading_leaves_a_read_only_file_as_it_was(self):
+        for packed in FORMATS.glob("*/structures.db.xz"):
+            self.trace.unlink(missing_ok=True)
+            self.unpack(packed)
+            self.trace.chmod(0o444)
+            self.assertEqual(self.ask("SELECT count(*) AS n FROM args"), [{"n": 0}])
+            self.assertEqual(self.trace.read_bytes(), lzma.decompress(packed.read_bytes()))
+
     def test_the_format_that_is_written_has_its_recordings(self):
         current = self.run_cutline("--version").stdout.split("format ")[1].strip(")\n")
         self.assertTrue((FORMATS / current / "contents.json").exists())

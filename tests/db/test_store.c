@@ -168,6 +168,25 @@ static void commits_outlive_a_killed_writer(void **state)
     trace_close(trace);
 }
 
+static void an_interrupted_format_1_recording_is_continued_in_format_2(void **state)
+{
+    (void)state;
+    struct error error;
+    const char *path = test_path("old.db");
+    struct writer *writer = sample_writer(path, WRITER_LIVE);
+    int32_t thread = sample_track(writer, sample_process(writer, 1), TRACK_CALLS, 1);
+    add_call(writer, thread, "cudaFree", 10, 20, 0);
+    assert_true(writer_commit(writer, &error));
+    writer_abandon(writer);
+    sample_sql(path, "DROP VIEW args; DROP TABLE event_args; DROP TABLE arg_values; PRAGMA user_version = 1");
+
+    assert_non_null(writer = writer_resume(path, &error));
+    add_call(writer, thread, "cudaFree", 30, 40, 0);
+    sample_finish(writer);
+    assert_string_equal(sample_sql(path, "PRAGMA user_version"), "2");
+    assert_string_equal(sample_sql(path, "SELECT count(*) FROM calls LEFT JOIN args ON event_id = id"), "2");
+}
+
 static void a_failed_write_is_reported(void **state)
 {
     (void)state;
@@ -255,12 +274,14 @@ static void a_damaged_index_is_noticed_and_harms_nothing(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(views_spell_rows_out),
-                                       cmocka_unit_test(side_tables_read_back),
-                                       cmocka_unit_test(a_reader_follows_a_live_file),
-                                       cmocka_unit_test(commits_outlive_a_killed_writer),
-                                       cmocka_unit_test(a_failed_write_is_reported),
-                                       cmocka_unit_test(unusable_files_are_refused_with_the_cause),
-                                       cmocka_unit_test(a_damaged_index_is_noticed_and_harms_nothing)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(views_spell_rows_out),
+        cmocka_unit_test(side_tables_read_back),
+        cmocka_unit_test(a_reader_follows_a_live_file),
+        cmocka_unit_test(commits_outlive_a_killed_writer),
+        cmocka_unit_test(an_interrupted_format_1_recording_is_continued_in_format_2),
+        cmocka_unit_test(a_failed_write_is_reported),
+        cmocka_unit_test(unusable_files_are_refused_with_the_cause),
+        cmocka_unit_test(a_damaged_index_is_noticed_and_harms_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
