@@ -80,10 +80,6 @@ class CommandLine(unittest.TestCase):
         for verb in ("record", "import", "export", "learn"):
             self.assertRegex(run(CUTLINE, verb, "--help").stdout, "(?s)-o, --output FILE.*-f, --force")
 
-    def test_version_names_the_format_of_its_traces(self):
-        [(version,)] = query("PRAGMA user_version")
-        self.assertIn(f"trace format {version}", run(CUTLINE, "--version").stdout)
-
     def test_output_that_cannot_be_written_is_a_failure(self):
         with open("/dev/full", "w") as full:
             done = subprocess.run([CUTLINE, "info", LESSON], stdout=full, stderr=subprocess.PIPE, text=True)

@@ -7,8 +7,10 @@ contents of a new format's folder."""
 import hashlib
 import json
 import lzma
+import sqlite3
 import sys
 import unittest
+from contextlib import closing
 from pathlib import Path
 
 from recording import SOURCE, RecordingTest
@@ -64,6 +66,10 @@ class Formats(RecordingTest):
     def test_the_format_that_is_written_has_its_recordings(self):
         current = self.run_cutline("--version").stdout.split("format ")[1].strip(")\n")
         self.assertTrue((FORMATS / current / "contents.json").exists())
+        copy = self.trace.with_name("copy.db")
+        self.run_cutline("import", FORMATS.parents[2] / "lessons/overlap/trace.db", "-o", copy)
+        with closing(sqlite3.connect(copy)) as db:
+            self.assertEqual(db.execute("PRAGMA user_version").fetchall(), [(int(current),)])
 
 
 def write_contents(folder):
