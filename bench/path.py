@@ -32,7 +32,8 @@ def main(build: Path, trace: Path) -> int:
     ops = run_median([cutline, "explain", trace, "--ops", "--csv"], 1)
     report.figure("explain --ops --csv, CPU", ops.cpu_s, "s")
     report.figure("explain --ops --csv, peak memory", ops.peak_mib, "MiB")
-    for line in subprocess.check_output([build / "tests/depend/edge_times", trace], text=True).splitlines():
+    program = build / "tests/explain/graph/edge_times"
+    for line in subprocess.check_output([program, trace], text=True).splitlines():
         direction, mean_ns, worst_ns = line.split()
         report.figure(f"a step {direction}, mean CPU", int(mean_ns) / 1e6, "ms")
         report.at_most(f"a step {direction}, worst CPU", int(worst_ns) / 1e6, STEP_MS, "ms")

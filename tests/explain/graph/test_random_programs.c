@@ -1,10 +1,10 @@
 /* Random stream programs with known causes, whole and damaged, their rows shuffled. */
 #include "db/events.h"
-#include "depend/simulator.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/hold_caption.h"
 #include "explain/edges/concurrency.h"
 #include "explain/edges/network.h"
+#include "simulator.h"
 #include "support/test.h"
 
 #include <inttypes.h>
@@ -25,14 +25,14 @@ static void begin(struct run *run, uint64_t seed, bool host_funcs, const char *s
 
 static bool op_at(struct run *run, int place, struct event *out)
 {
-    int64_t id = run->scene.rows.items[run->simulation.ops[place].row].event.id;
+    int64_t id = run->scene.rows.items[run->simulation.ops[place].row]->event.id;
     return id && events_get(run->scene.trace, id, out);
 }
 
 static int place_of(const struct run *run, const struct event *op)
 {
     int place = 0;
-    while (run->scene.rows.items[run->simulation.ops[place].row].event.id != op->id)
+    while (run->scene.rows.items[run->simulation.ops[place].row]->event.id != op->id)
         place++;
     return place;
 }
@@ -52,7 +52,7 @@ static void test_edges_imply_exactly_the_guaranteed_order(void **state)
         edge_list edges = {0};
         struct event op;
         begin(&run, seed, true, "cutline");
-        scene_open(&run.scene, seed);
+        scene_open_shuffled(&run.scene, seed);
         for (int place = 0; place < run.simulation.op_count && op_at(&run, place, &op); place++) {
             edges_into(run.scene.explainer, &op, &edges);
             vec_each (edge, &edges) {
@@ -103,7 +103,7 @@ static void test_the_last_cause_holds_and_leads_back(void **state)
         struct event op;
         struct hold hold;
         begin(&run, seed, true, "cutline");
-        scene_open(&run.scene, seed);
+        scene_open_shuffled(&run.scene, seed);
         for (int place = 0; place < run.simulation.op_count && op_at(&run, place, &op); place++) {
             edges_hold(run.scene.explainer, &op, &hold);
             check_holder(&run, place, &hold);
@@ -120,8 +120,7 @@ static int64_t end_with_delay_ns(const struct run *run, int place, int64_t delay
     simulation = (struct simulation){.seed = run->simulation.seed, .delayed_op = place, .delay_ns = delay_ns};
     scene_begin(&scene, "cutline");
     simulate(&simulation, &scene);
-    writer_abandon(scene.writer);
-    vec_free(&scene.rows);
+    scene_end(&scene);
     return simulation.end_ns;
 }
 
@@ -132,7 +131,7 @@ static void test_slack_is_the_delay_that_costs_nothing(void **state)
         static struct run run;
         struct event op;
         begin(&run, seed, false, "cutline");
-        scene_open(&run.scene, seed);
+        scene_open_shuffled(&run.scene, seed);
         struct network *network = network_build(run.scene.explainer, 0, run.simulation.end_ns, NULL);
         for (int place = (int)(seed % 9); place < run.simulation.op_count && op_at(&run, place, &op);
              place += 9)
@@ -152,7 +151,7 @@ static void test_the_path_is_the_work_without_slack(void **state)
         struct path path = {0};
         struct event op;
         begin(&run, seed, false, "cutline");
-        scene_open(&run.scene, seed);
+        scene_open_shuffled(&run.scene, seed);
         assert_true(path_of_trace(run.scene.explainer, NULL, &path));
         scene_check_path(&path);
         assert_int_equal(path.end_ns, run.simulation.end_ns);
@@ -192,7 +191,7 @@ static void damage_row(struct scene_row *row, enum damage damage, int64_t middle
     int64_t tick_ns = damage == ROUNDED ? 20 * US : damage == ALL_ZERO ? TIME_LIMIT_NS : 1;
     if ((damage == CUT_START && event->start_ns < middle_ns) ||
         (damage == CUT_END && event->end_ns > middle_ns) || (damage == DROPPED && by_chance))
-        row->name = NULL;
+        row->lost = true;
     event->start_ns = event->start_ns / tick_ns * tick_ns + is_op * skew_ns;
     event->end_ns = event->end_ns / tick_ns * tick_ns + is_op * skew_ns;
     if (damage == SOME_UNTIMED && is_op && by_chance) {
@@ -250,10 +249,10 @@ static void test_damage_gives_no_loop_and_no_false_guarantee(void **state)
         struct event op;
         begin(&run, seed, true, damage == NO_ARGUMENTS ? "kineto" : "cutline");
         vec_each (row, &run.scene.rows)
-            damage_row(row, damage, run.simulation.end_ns / 2, test_random(&random, 5) == 0);
+            damage_row(*row, damage, run.simulation.end_ns / 2, test_random(&random, 5) == 0);
         if (damage == DROPPED || damage == SKEW_EARLY || damage == SKEW_LATE)
             scene_notice(&run.scene, damage == DROPPED ? NOTICE_DROPPED : NOTICE_CLOCK_SKEW);
-        scene_open(&run.scene, seed);
+        scene_open_shuffled(&run.scene, seed);
         for (int place = 0; place < run.simulation.op_count; place++)
             if (op_at(&run, place, &op))
                 check_claims(&run, place, &op);

@@ -1,5 +1,5 @@
 /* What held an operation, in scenes with decoys, hidden causes and missing facts. */
-#include "depend/scene.h"
+#include "questions.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -19,7 +19,7 @@ static void test_a_late_start_stays_unexplained(void **state)
     scene_begin(&scene, "cutline");
     scene_kernel(&scene, "decoy", 2, 0, 6 * US, 2 * MS - US);
     scene_kernel(&scene, "late", 1, 10 * US, 2 * MS, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("decoy", "launch cudaLaunchKernel guaranteed");
     assert_holder("late", "unknown");
     assert_contains(scene_caption(&scene, "late"), "started 2.0 ms late, unexplained");
@@ -35,7 +35,7 @@ static void test_a_wait_binds_to_the_recording_current_at_its_call(void **state)
     scene_kernel(&scene, "decoy", 2, 14 * US, 20 * US, 2 * MS - US);
     scene_command(&scene, "cudaEventRecord", 20 * US, 2, 77);
     scene_kernel(&scene, "held", 3, 22 * US, 2 * MS, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("held", "event cause guaranteed");
     assert_contains(scene_caption(&scene, "held"), "It started 3.0 µs after cause ended in stream 1.");
 }
@@ -47,7 +47,7 @@ static void test_a_captured_wait_orders_nothing(void **state)
     scene_command(&scene, "cudaEventRecord", 10 * US, 1, 77);
     scene_command(&scene, "cudaStreamWaitEvent", 12 * US, 2, 77)->call.captured = 1;
     scene_kernel(&scene, "late", 2, 22 * US, 2 * MS, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("late", "unknown");
 }
 
@@ -60,7 +60,7 @@ static void test_an_unnamed_recording_makes_a_wait_a_guess(void **state)
     scene_command(&scene, "cudaEventRecord", 20 * US, UNKNOWN, UNKNOWN);
     scene_command(&scene, "cudaStreamWaitEvent", 22 * US, 3, 77);
     scene_kernel(&scene, "held", 3, 24 * US, 2 * MS, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("held", "event cause inferred");
 }
 
@@ -70,7 +70,7 @@ static void test_work_queued_after_a_lost_wait_is_not_blamed(void **state)
     scene_command(&scene, "cudaStreamWaitEvent", 0, UNKNOWN, UNKNOWN);
     scene_kernel(&scene, "decoy", 1, 4 * US, 10 * US, 2 * MS - US);
     scene_kernel(&scene, "late", 2, 10 * US, 2 * MS, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("late", "unknown");
     assert_contains(scene_caption(&scene, "late"), "The trace lacks some of what it may have waited for.");
 }
@@ -83,7 +83,7 @@ static void test_a_lost_wait_may_be_slow_only_after_a_long_delay(void **state)
     scene_command(&scene, "cudaStreamWaitEvent", 10 * US, UNKNOWN, UNKNOWN);
     scene_kernel(&scene, "doubtful", 3, 20 * US, 215 * US, 300 * US);
     scene_kernel(&scene, "held", 4, 30 * US, 20 * MS + 15 * US, 21 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("doubtful", "unknown");
     assert_holder("held", "event long inferred");
 }
@@ -93,7 +93,7 @@ static void test_a_wait_on_memory_is_not_taken_for_none(void **state)
     scene_begin(&scene, "cutline");
     scene_command(&scene, "cuStreamWaitValue32", 0, 1, UNKNOWN);
     scene_kernel(&scene, "late", 1, 10 * US, 44 * US, MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("late", "launch cudaLaunchKernel inferred");
 }
 
@@ -107,7 +107,7 @@ static void test_a_stream_that_only_relays_events_hides_nothing(void **state)
         scene_command(&scene, "cudaEventRecord", at_ns, 2, 78);
     scene_command(&scene, "cudaStreamWaitEvent", 10 * MS, 3, 78);
     scene_kernel(&scene, "held", 3, 11 * MS, 20 * MS + 30 * US, 21 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("held", "event cause guaranteed");
 }
 
@@ -122,7 +122,7 @@ static void test_the_legacy_stream_waits_for_one_of_many(void **state)
     scene_command(&scene, "cudaEventRecord", 30 * US, 50, 77);
     scene_command(&scene, "cudaStreamWaitEvent", 32 * US, 30, 77);
     scene_kernel(&scene, "third", 1, 40 * US, 3 * MS + US, 4 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("second", "default_stream first guaranteed");
     assert_holder("third", "default_stream apart guaranteed");
 }
@@ -132,7 +132,7 @@ static void test_a_correlation_beyond_reason_is_none(void **state)
     scene_begin(&scene, "cutline");
     scene.correlation = INT64_MAX - 1;
     scene_kernel(&scene, "odd", 1, 0, 6 * US, MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_int_equal(scene_event(&scene, "odd").correlation, 0);
     assert_holder("odd", "unknown");
 }
@@ -143,7 +143,7 @@ static void test_programmatic_overlap_is_stream_order(void **state)
     scene_kernel(&scene, "primary", 1, 0, 6 * US, 2 * MS);
     scene_call(&scene, "cudaLaunchKernelExC", 10 * US, 14 * US)->call.programmatic = 1;
     scene_op(&scene, "secondary", 1, MS, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("secondary", "stream primary guaranteed");
     assert_contains(scene_caption(&scene, "secondary"), "1.0 ms before primary ended");
 }
@@ -153,7 +153,7 @@ static void test_a_kernel_launched_beside_another_is_not_called_free(void **stat
     scene_begin(&scene, "cutline");
     scene_kernel(&scene, "primary", 1, 0, 6 * US, 2 * MS);
     scene_kernel(&scene, "secondary", 1, 10 * US, 15 * US, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     const char *caption = scene_caption(&scene, "secondary");
     assert_contains(caption, "started beside primary");
     assert_contains(caption, "may include waiting");
@@ -166,7 +166,7 @@ static void test_racing_threads_follow_the_order_run(void **state)
     scene_kernel(&scene, "second", 1, 0, MS + US, 2 * MS);
     scene.thread = 2;
     scene_kernel(&scene, "first", 1, US, 7 * US, MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("first", "launch cudaLaunchKernel guaranteed");
     assert_holder("second", "stream first guaranteed");
 }
@@ -177,7 +177,7 @@ static void test_a_blocking_copy_is_held_by_what_it_waited_for(void **state)
     scene_kernel(&scene, "cause", 1, 0, 6 * US, 2 * MS);
     scene_call(&scene, "cudaMemcpy", 10 * US, 3 * MS);
     scene_op(&scene, "copy", 1, 2 * MS + 2 * US, 3 * MS - 5 * US)->event.category = CATEGORY_DOWNLOAD;
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("copy", "stream cause guaranteed");
 }
 
@@ -187,7 +187,7 @@ static void test_skewed_clocks_never_blame_the_launch(void **state)
     scene_notice(&scene, NOTICE_CLOCK_SKEW);
     scene_kernel(&scene, "first", 1, 0, 6 * US, MS);
     scene_kernel(&scene, "next", 1, 2 * MS, MS + US, 3 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("first", "unknown");
     assert_holder("next", "stream first guaranteed");
 }
@@ -205,7 +205,7 @@ static void queue_behind_head(const char *source, int64_t head_channel, int64_t 
 static void test_a_shared_channel_blocks_until_its_head_starts(void **state)
 {
     queue_behind_head("cutline", 5, 5);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("held", "channel head inferred");
     assert_contains(scene_caption(&scene, "held"), "Raise CUDA_DEVICE_MAX_CONNECTIONS (8 here");
     assert_int_equal(scene_finding(&scene, "shared_channel")->lost_ns, 2 * MS + 2 * US - 24 * US);
@@ -214,14 +214,14 @@ static void test_a_shared_channel_blocks_until_its_head_starts(void **state)
 static void test_another_channel_is_no_cause(void **state)
 {
     queue_behind_head("cutline", 5, 6);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("held", "unknown");
 }
 
 static void test_few_streams_without_channel_ids_share_none(void **state)
 {
     queue_behind_head("nsys", UNKNOWN, UNKNOWN);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("held", "unknown");
 }
 
@@ -229,7 +229,7 @@ static void test_one_connection_without_channel_ids_is_shared(void **state)
 {
     queue_behind_head("nsys", UNKNOWN, UNKNOWN);
     writer_property(scene.writer, 1, PROPERTY_ENV_PREFIX "CUDA_DEVICE_MAX_CONNECTIONS", "1");
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("held", "channel head inferred");
     assert_contains(scene_caption(&scene, "held"), "no channel ids");
 }
@@ -256,7 +256,7 @@ static void start_during_rival(int64_t blocks, int64_t start_ns)
     begin_on_small_gpu("cutline");
     set_blocks(scene_kernel(&scene, "rival", 1, 0, 6 * US, 2 * MS), blocks);
     scene_kernel(&scene, "held", 2, 10 * US, start_ns, 4 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
 }
 
 static void test_a_full_gpu_has_room_in_the_last_wave(void **state)
@@ -281,7 +281,7 @@ static void test_four_large_kernels_on_four_streams_take_turns(void **state)
         set_blocks(
             scene_kernel(&scene, names[i], 1 + i, i * 10 * US, i * MS + 6 * US, (i + 1) * MS + 40 * US),
             4000);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("b", "resources a inferred");
     assert_holder("c", "resources b inferred");
     assert_holder("d", "resources c inferred");
@@ -295,7 +295,7 @@ static void test_a_kernel_that_was_ready_later_did_not_fill_the_gpu_first(void *
     for (int64_t i = 0; i < 9; i++)
         set_blocks(scene_kernel(&scene, "rival", 1, i * 5 * US, i * MS + 6 * US, (i + 1) * MS), 400);
     scene_kernel(&scene, "late", 2, 50 * US, 9 * MS - 100 * US, 10 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("late", "unknown");
 }
 
@@ -305,7 +305,7 @@ static void test_a_brief_full_gpu_does_not_explain_a_lost_wait(void **state)
     set_blocks(scene_kernel(&scene, "rival", 1, 0, 9 * MS - 100 * US, 9 * MS + 10 * US), 400);
     scene_command(&scene, "cudaStreamWaitEvent", 10 * US, UNKNOWN, UNKNOWN);
     scene_kernel(&scene, "late", 2, 20 * US, 9 * MS, 10 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("late", "unknown");
 }
 
@@ -319,11 +319,11 @@ static void test_copies_take_turns_on_an_engine(void **state)
 {
     scene_begin(&scene, "cutline");
     scene_stream(&scene, 3, STREAM_NON_BLOCKING, 1);
-    scene_upload(&scene, "first", 1, 0, 6 * US, 2 * MS);
-    scene_upload(&scene, "second", 2, 10 * US, 2 * MS + US, 3 * MS);
-    scene_upload(&scene, "elsewhere", 3, 20 * US, 2 * MS + US, 3 * MS);
-    scene_upload(&scene, "inline", 4, 30 * US, 2 * MS + US, 3 * MS)->op.channel_type = CHANNEL_COMPUTE;
-    scene_open(&scene, 1);
+    scene_copy(&scene, "first", 1, 0, 6 * US, 2 * MS);
+    scene_copy(&scene, "second", 2, 10 * US, 2 * MS + US, 3 * MS);
+    scene_copy(&scene, "elsewhere", 3, 20 * US, 2 * MS + US, 3 * MS);
+    scene_copy(&scene, "inline", 4, 30 * US, 2 * MS + US, 3 * MS)->op.channel_type = CHANNEL_COMPUTE;
+    scene_open_shuffled(&scene, 1);
     assert_holder("second", "resources first inferred");
     assert_holder("elsewhere", "unknown");
     assert_holder("inline", "unknown");
@@ -357,7 +357,7 @@ static void test_edges_pass_through_child_graphs_and_host_nodes(void **state)
     run_node("entry", 6, 2, MS + 2 * US, 2 * MS);
     run_node("exit", 7, 3, 2 * MS + US, 3 * MS);
     run_node("last", 4, 1, 4 * MS, 5 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_holder("decoy", "launch cudaGraphLaunch guaranteed");
     assert_holder("entry", "graph root guaranteed");
     assert_holder("exit", "graph entry guaranteed");
@@ -379,8 +379,8 @@ static void test_branches_of_a_graph_may_share_a_stream(void **state)
     run_node("decoy", 3, 2, MS + US, 2 * MS + US);
     run_node("right", 4, 1, 2 * MS + 2 * US, 3 * MS);
     vec_each (row, &scene.rows)
-        row->op.channel = 1;
-    scene_open(&scene, 1);
+        (*row)->op.channel = 1;
+    scene_open_shuffled(&scene, 1);
     assert_holder("right", "stream left inferred");
     assert_contains(scene_caption(&scene, "right"), "the driver ran the two on one stream");
 }
@@ -394,14 +394,14 @@ static void use_buffer(int64_t offset, int64_t bytes)
 static void share_buffer(const char *between, int64_t kernel_offset, int64_t launch_ns, int64_t start_ns)
 {
     scene_begin(&scene, "cutline");
-    scene_upload(&scene, "upload", 1, 0, 6 * US, MS);
+    scene_copy(&scene, "upload", 1, 0, 6 * US, MS);
     use_buffer(0, 4096);
     scene_command(&scene, "cudaEventRecord", 10 * US, 1, 77);
     if (between)
         scene_command(&scene, between, launch_ns - 2 * US, 2, 77);
     scene_kernel(&scene, "reader", 2, launch_ns, start_ns, 5 * MS);
     use_buffer(kernel_offset, UNKNOWN);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
 }
 
 static void test_an_overlapping_copy_and_kernel_are_flagged(void **state)

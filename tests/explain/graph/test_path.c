@@ -1,8 +1,8 @@
 /* The critical path through threads, queues and ranges, and the concurrency beside it. */
 #include "base/buffer.h"
-#include "depend/scene.h"
 #include "explain/edges/concurrency.h"
 #include "explain/edges/network.h"
+#include "questions.h"
 #include "support/test.h"
 
 static struct scene scene;
@@ -30,7 +30,7 @@ static void assert_route(const char *wanted)
 
 static void open_with_path(void)
 {
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_true(path_of_trace(scene.explainer, NULL, &path));
 }
 
@@ -83,7 +83,7 @@ static void test_a_polling_loop_is_a_wait(void **state)
 static void test_each_share_gets_its_time(void **state)
 {
     scene_begin(&scene, "cutline");
-    scene_upload(&scene, "upload", 1, 0, 6 * US, MS);
+    scene_copy(&scene, "upload", 1, 0, 6 * US, MS);
     scene_kernel(&scene, "late", 1, 10 * US, 2 * MS, 5 * MS);
     scene_command(&scene, "cudaLaunchHostFunc", 20 * US, 1, UNKNOWN);
     scene_kernel(&scene, "last", 1, 30 * US, 6 * MS, 7 * MS);
@@ -155,7 +155,7 @@ static void open_with_range(void)
     scene_kernel(&scene, "unrelated", 2, MS + 20 * US, MS + 26 * US, 8 * MS);
     scene.thread = 1;
     scene_kernel(&scene, "after", 1, MS + 200 * US, 3 * MS + US, 4 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
 }
 
 static void test_a_range_ends_with_its_own_last_work(void **state)
@@ -193,7 +193,7 @@ static void test_a_migration_is_no_stream_and_has_no_slack(void **state)
     migration->event.category = CATEGORY_UPLOAD;
     migration->event.correlation = 0;
     migration->op.migration = MIGRATION_PAGE_FAULT;
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_true(concurrency_of(scene.explainer, 0, 2 * MS, NULL, &gpus));
     assert_int_equal(gpus.items->streams, 1);
     struct network *network = network_build(scene.explainer, 0, 2 * MS, NULL);
@@ -226,7 +226,7 @@ static void test_host_synchronisation_limits_what_was_allowed(void **state)
     scene_kernel(&scene, "two", 2, 10 * US, 2 * MS, 3 * MS);
     scene_call(&scene, "cudaDeviceSynchronize", 4 * MS, 4 * MS + US);
     scene_kernel(&scene, "three", 3, 4 * MS + 10 * US, 5 * MS, 6 * MS);
-    scene_open(&scene, 1);
+    scene_open_shuffled(&scene, 1);
     assert_true(concurrency_of(scene.explainer, 0, 6 * MS, NULL, &gpus));
     assert_int_equal(gpus.count, 1);
     assert_true(concurrency_achieved(gpus.items) == 1 && concurrency_allowed(gpus.items) == 1.5);

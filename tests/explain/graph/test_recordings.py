@@ -2,12 +2,13 @@
 
 import unittest
 
-from traces import TraceTest, holder, long_ops
+from case import CutlineTest
+from ops import holder, long_ops
 
 
-class Scenarios(TraceTest):
+class Scenarios(CutlineTest):
     def ops(self, name):
-        return self.rows("explain", self.unpack(f"recordings/{name}.db"), "--ops")
+        return self.json_rows("explain", self.unpack(f"recordings/{name}.db"), "--ops")
 
     def test_only_the_first_kernels_of_streams_9_to_12_queue_on_a_channel(self):
         ops = self.ops("channels")
@@ -33,7 +34,7 @@ class Scenarios(TraceTest):
             )
 
     def test_a_graph_with_all_its_edges_allows_an_exact_concurrency(self):
-        (gpu,) = self.rows("path", self.unpack("recordings/capture.db"))[0]["concurrency"]
+        (gpu,) = self.json_rows("path", self.unpack("recordings/capture.db"))[0]["concurrency"]
         self.assertFalse(gpu["allowed_is_upper_bound"])
         self.assertAlmostEqual(gpu["achieved"], gpu["allowed"], places=2)
 
@@ -49,7 +50,7 @@ class Scenarios(TraceTest):
 
     def test_a_wait_for_a_hung_or_faulting_kernel_is_not_put_down_to_the_host(self):
         for name in ("hang", "fault"):
-            (path,) = self.rows("path", self.unpack(f"recordings/{name}.db"))
+            (path,) = self.json_rows("path", self.unpack(f"recordings/{name}.db"))
             self.assertEqual(path["steps"][-1]["name"], "cudaDeviceSynchronize")
             self.assertEqual(path["time_ns"]["unexplained"], path["steps"][-1]["on_path_ns"])
 
@@ -68,15 +69,17 @@ class Scenarios(TraceTest):
         )
 
 
-class Holds(TraceTest):
+class Holds(CutlineTest):
     """Each case of holds.cu is a range."""
 
     def setUp(self):
         super().setUp()
         self.trace = self.unpack("recordings/holds.db")
-        ranges = {call["correlation"]: call["range"] for call in self.rows("explain", self.trace, "--calls")}
+        ranges = {
+            call["correlation"]: call["range"] for call in self.json_rows("explain", self.trace, "--calls")
+        }
         self.cases = {}
-        for op in self.rows("explain", self.trace, "--ops"):
+        for op in self.json_rows("explain", self.trace, "--ops"):
             self.cases.setdefault(ranges[op["correlation"]], []).append(op)
 
     def test_each_case_names_its_cause(self):
@@ -100,7 +103,9 @@ class Holds(TraceTest):
     def test_only_the_unordered_buffer_is_flagged(self):
         (reader,) = [op for op in self.cases["ordered_buffer"] if op["name"] == "reader"]
         self.assertEqual(reader["may_share_data"][0]["id"], self.cases["ordered_buffer"][0]["id"])
-        races = [row for row in self.rows("explain", self.trace) if row.get("cause") == "unordered_buffer"]
+        races = [
+            row for row in self.json_rows("explain", self.trace) if row.get("cause") == "unordered_buffer"
+        ]
         self.assertEqual([(row["range"], row["count"]) for row in races], [("unordered_buffer", 1)])
 
 

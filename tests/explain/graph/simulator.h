@@ -2,7 +2,7 @@
  * time, and so knows each operation's prerequisites by other means than the product does. */
 #pragma once
 
-#include "depend/scene.h"
+#include "questions.h"
 
 #include <string.h>
 

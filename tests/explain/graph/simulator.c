@@ -1,4 +1,4 @@
-#include "depend/simulator.h"
+#include "simulator.h"
 
 #include "support/test.h"
 
