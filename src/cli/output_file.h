@@ -4,6 +4,12 @@
 
 #include "base/error.h"
 
+/* The row of flags that every verb which writes a file has; see base/command_line.h. */
+#define KEEP_ARGUMENTS_FLAG(choice)                                                                      \
+    {                                                                                                    \
+        "keep-arguments", 0, NULL, "keep the whole command line, which may hold secrets", .on = (choice) \
+    }
+
 struct output_file {
     const char *path;
     bool force;

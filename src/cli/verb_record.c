@@ -1,6 +1,7 @@
 /* cutline record: runs a program and writes what it did with CUDA. */
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/output_file.h"
 #include "cli/record_counters.h"
 #include "cli/verb.h"
 #include "cli/warnings.h"
@@ -155,6 +156,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"output", 'o', "FILE", "the trace; %h is the host, %p the pid, %r the rank",
          .text = &choices.output},
         {"force", 'f', NULL, "replace an existing file", .on = &recording.force},
+        KEEP_ARGUMENTS_FLAG(&settings->keep_arguments),
         {"live", 0, NULL, "watch in the viewer; the program's output goes to FILE.log",
          .on = &recording.live},
         {"capture-range", 'c', "KIND", "record only inside cudaProfilerApi or nvtx ranges",

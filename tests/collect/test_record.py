@@ -34,6 +34,20 @@ class Recording(StandinTest):
         self.assertTrue(json.loads(self.run_cutline("info", "--json").stdout)["complete"])
         self.assert_tidy()
 
+    def test_arguments_reach_neither_the_trace_nor_the_spool(self):
+        steps = ("init", "launch=1", "flush=0hf_secret", "block=go")
+        recorder = self.start("record", "--spool-dir", self.spools, "env", "TOKEN=hf_secret", PROGRAM, *steps)
+        self.await_file("blocked")
+        spooled = b"".join(file.read_bytes() for file in self.spools.glob("*/*") if file.is_file())
+        (self.folder / "go").touch()
+        self.finish(recorder)
+        self.assertIn(bytes(PROGRAM), spooled)
+        self.assertFalse(b"hf_secret" in spooled + self.trace.read_bytes())
+        self.assertEqual(self.value("SELECT value FROM properties WHERE key = 'command'"), f"env {PROGRAM}")
+        self.assertEqual(self.rows("SELECT name, command FROM processes"), [("program", str(PROGRAM))])
+        self.record("init launch=1", "--force", "--keep-arguments")
+        self.assertEqual(self.value("SELECT command FROM processes"), f"{PROGRAM} init launch=1")
+
     def test_all_calls(self):
         self.record("init get-device launch=1", "--all-calls")
         self.assertEqual(

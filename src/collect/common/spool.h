@@ -40,10 +40,12 @@ struct spool_settings {
     int64_t flush_interval_ns, max_chunks, max_trace_bytes;
     int64_t delay_ns, duration_ns; /* 0 for none */
     int32_t trigger;
-    bool trigger_once, all_calls, data, unified_memory, counters;
+    bool trigger_once, all_calls, data, unified_memory, counters, keep_arguments;
     struct stack_setting stacks;
     char trigger_range[256], trigger_domain[256];
     char cupti_path[PATH_MAX];
+    char trace_path[PATH_MAX];       /* absolute */
+    int64_t last_commit;             /* the records of this and earlier commits have left the spool */
     char live_path[PATH_MAX];        /* where the trace grows, if not at its final path */
     atomic_bool stop;                /* the recorder wants no more */
     _Atomic int32_t unspooled;       /* processes that could not make their file */

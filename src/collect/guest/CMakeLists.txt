@@ -15,7 +15,7 @@ function(cutline_injection name)
   set(here ${PROJECT_SOURCE_DIR}/src/collect)
   file(GLOB sources CONFIGURE_DEPENDS ${here}/guest/*.c)
   add_library(${name} MODULE ${sources} ${here}/common/activity.c ${here}/common/cupti_search.c
-                             ${here}/../base/api.c)
+                             ${here}/../base/api.c ${here}/../base/command_line.c)
   target_link_libraries(${name} PRIVATE cutline_stacks_guest cutline_cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
   target_compile_options(${name} PRIVATE -fvisibility=hidden)
   target_link_options(${name} PRIVATE -Wl,--version-script=${here}/guest/exports.map,-z,nodelete,-z,now)

@@ -1,4 +1,5 @@
 #include "collect/guest/definitions.h"
+#include "base/command_line.h"
 
 #include "collect/common/rank.h"
 #include "collect/guest/chunks.h"
@@ -87,19 +88,28 @@ void definitions_notice(enum notice_kind kind, const char *format, ...)
     definitions_write(&(struct spool_entry){.type = RECORD_NOTICE, .key = kind, SPOOL_TEXT(text)});
 }
 
+/* Arguments are dropped here, so that they do not reach even the spool. */
+static void describe_words(const char *key, char *words, size_t bytes)
+{
+    if (!chunks_settings->keep_arguments)
+        bytes = command_line_shorten(words, bytes);
+    if (bytes)
+        definitions_write(&(struct spool_entry){
+            .type = RECORD_PROPERTY, .name = definitions_text(key), .text = words, .text_bytes = bytes});
+}
+
 static void describe_command(void)
 {
     char words[4096];
+    snprintf(words, sizeof words, "%s", program_invocation_short_name); /* it may be a whole title */
+    describe_words("name", words, strlen(words) + 1);
     int file = open("/proc/self/cmdline", O_RDONLY | O_CLOEXEC);
     if (file < 0)
         return;
     ssize_t bytes = read(file, words, sizeof words);
     close(file);
     if (bytes > 0)
-        definitions_write(&(struct spool_entry){.type = RECORD_PROPERTY,
-                                                .name = definitions_text("command"),
-                                                .text = words,
-                                                .text_bytes = (size_t)bytes});
+        describe_words("command", words, (size_t)bytes);
 }
 
 void definitions_describe_process(void)
@@ -107,7 +117,6 @@ void definitions_describe_process(void)
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     definitions_property("host", host);
-    definitions_property("name", program_invocation_short_name);
     if (rank_from_environment())
         definitions_property("rank", rank_from_environment());
     describe_command();

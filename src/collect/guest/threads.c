@@ -18,13 +18,22 @@ static bool has_exit_key;
 static struct guest_thread *all, *idle;
 static atomic_bool spool_failed;
 
+/* A thread inherits the start of its process's title, which may go on with arguments. */
+static const char *without_arguments(char *name)
+{
+    if (strchr(name, '=') || strstr(name, " -"))
+        name[strcspn(name, " =")] = '\0';
+    return name;
+}
+
 static void write_name(struct guest_thread *thread)
 {
     char name[17] = "";
     if (thread->tid == chunks_header->pid)
         thread_write(thread, &(struct spool_entry){.type = RECORD_THREAD_NAME, SPOOL_TEXT("main")});
     else if (prctl(PR_GET_NAME, name) == 0)
-        thread_write(thread, &(struct spool_entry){.type = RECORD_THREAD_NAME, SPOOL_TEXT(name)});
+        thread_write(thread,
+                     &(struct spool_entry){.type = RECORD_THREAD_NAME, SPOOL_TEXT(without_arguments(name))});
 }
 
 static void retire(void *state)

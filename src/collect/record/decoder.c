@@ -1,5 +1,6 @@
 #include "collect/record/decoder.h"
 
+#include "base/command_line.h"
 #include "base/text.h"
 #include "collect/record/decode_counters.h"
 
@@ -62,17 +63,12 @@ void decoder_notice(struct decoder *decoder, enum notice_kind kind, int64_t coun
         writer_notice(decoder->writer, &(struct notice){kind, decoder->process, count, text});
 }
 
-/* The words are separated by NULs. */
-static char *quote_command(const char *words, size_t bytes)
+/* Without the NULs that pad the record. */
+static char *join_command(const char *words, size_t bytes)
 {
-    struct buffer command = {0};
     while (bytes && !words[bytes - 1])
         bytes--;
-    for (const char *word = words; word < words + bytes; word += strlen(word) + 1) {
-        buffer_puts(&command, word == words ? "" : " ");
-        text_shell_quote(&command, word);
-    }
-    return buffer_take(&command);
+    return command_line_join(words, bytes);
 }
 
 static void decode_property(struct decoder *decoder, const struct spool_record *record)
@@ -84,7 +80,7 @@ static void decode_property(struct decoder *decoder, const struct spool_record *
     if (!key)
         return;
     if (strcmp(key, "command") == 0)
-        process.command = command = quote_command(value, spool_text_bytes(record));
+        process.command = command = join_command(value, spool_text_bytes(record));
     else if (strcmp(key, "name") == 0)
         process.name = value;
     else if (strcmp(key, "host") == 0)

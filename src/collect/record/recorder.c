@@ -1,7 +1,8 @@
 #include "collect/record/recorder.h"
 
+#include "base/buffer.h"
+#include "base/command_line.h"
 #include "base/progress.h"
-#include "base/text.h"
 #include "collect/record/launch.h"
 #include "collect/record/output.h"
 
@@ -148,11 +149,12 @@ static void describe_recording(struct recorder *recorder)
     struct writer *writer = recorder->drain.writer;
     const struct spool_settings *settings = recorder->folder.settings;
     struct buffer text = {0};
-    for (char *const *word = recorder->recording->command; *word; word++) {
-        buffer_puts(&text, text.size ? " " : "");
-        text_shell_quote(&text, *word);
-    }
-    writer_property(writer, 0, "command", buffer_text(&text));
+    for (char *const *word = recorder->recording->command; *word; word++)
+        buffer_append(&text, *word, strlen(*word) + 1);
+    char *command = command_line_join(
+        text.data, settings->keep_arguments ? text.size : command_line_shorten(text.data, text.size));
+    writer_property(writer, 0, "command", command);
+    free(command);
     buffer_clear(&text);
     buffer_printf(&text, "%" PRId64, settings->epoch_ns);
     writer_property(writer, 0, PROPERTY_EPOCH_NS, text.data);
