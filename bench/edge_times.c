@@ -1,7 +1,7 @@
 /* Prints "DIRECTION MEAN_NS WORST_NS" for the CPU time of a step along an edge, from operations at scattered
  * places of a trace. */
 #include "db/events.h"
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 
 #include "cli/progress_bar.h"
 #include "db/events.h"
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 
 static struct value integer(int64_t value)
 {

@@ -2,9 +2,9 @@
 
 #include "cli/progress_bar.h"
 #include "db/events.h"
-#include "explain/edges/data_links.h"
-#include "explain/edges/edges.h"
-#include "explain/edges/network.h"
+#include "explain/graph/data_links.h"
+#include "explain/graph/edges.h"
+#include "explain/graph/network.h"
 
 static const struct column COLUMNS[] = {
     {"id", "ID", COLUMN_NUMBER},

@@ -1,8 +1,8 @@
 /* What `cutline path` prints for people: one or more paths added up. */
 #pragma once
 
-#include "explain/edges/concurrency.h"
-#include "explain/edges/path.h"
+#include "explain/graph/concurrency.h"
+#include "explain/graph/path.h"
 
 #include <stdio.h>
 

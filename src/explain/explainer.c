@@ -21,7 +21,7 @@ static void forget(struct explainer *explainer)
     free(explainer->capture_names);
     free(explainer->graph_launch_names);
     free(explainer->no_names);
-    vec_free(&explainer->cover.list);
+    vec_free(&explainer->prerequisites.list);
     vec_free(&explainer->stretches);
 }
 

@@ -3,7 +3,7 @@
 
 #include "base/map.h"
 #include "explain/calls/enclosing.h"
-#include "explain/edges/order.h"
+#include "explain/order/order.h"
 
 /* The answer of enclosing_range for one track, which holds from from_ns until just before to_ns. */
 struct enclosing_memo {
@@ -26,7 +26,7 @@ struct explainer {
     bool *capture_names, *graph_launch_names, *no_names; /* for filter.names; see explainer_names */
 
     /* Reused by every verdict, to spare it the allocations. */
-    struct cover cover;
+    struct prerequisites prerequisites;
     VEC(struct stretch) stretches;
 };
 

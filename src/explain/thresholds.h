@@ -3,6 +3,14 @@
 #pragma once
 
 /* What an operation or a call waited for. */
+enum {
+    /* A GPU starts an operation this soon after its last cause, unless something else is in the way. */
+    PROMPT_START_NS = 10000,
+    /* A start later than this cannot be put down to that cause. */
+    LATE_START_NS = 50000,
+    /* How far rounding and the interpolation of GPU clocks can move one time past another. */
+    CLOCK_SLOP_NS = 2000,
+};
 
 /* A call's verdict. */
 enum {

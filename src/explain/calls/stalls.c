@@ -30,9 +30,9 @@ static bool place_in_queue(struct explainer *explainer, const struct event *call
     int64_t stream = order_stream_of(explainer->order, call, &inferred);
     if (stream == UNKNOWN)
         return false;
-    order_stream_cover(explainer->order, explainer_process(explainer, call), stream, call->correlation,
-                       &explainer->cover);
-    vec_each (entry, &explainer->cover.list)
+    prerequisites_of_stream(explainer->order, explainer_process(explainer, call), stream, call->correlation,
+                            &explainer->prerequisites);
+    vec_each (entry, &explainer->prerequisites.list)
         if (entry->kind == EDGE_STREAM && event_is(&entry->event, CATEGORIES_OP)) {
             *out = entry->event;
             return true;

@@ -15,8 +15,8 @@ enum {
 };
 
 /* Returns false if the trace does not say enough to choose the work at all. */
-static bool fill_cover(struct explainer *explainer, const struct event *call, enum scope scope,
-                       int64_t *stream, bool *inferred)
+static bool find_prerequisites(struct explainer *explainer, const struct event *call, enum scope scope,
+                               int64_t *stream, bool *inferred)
 {
     struct order *order = explainer->order;
     int32_t process = explainer_process(explainer, call);
@@ -25,17 +25,17 @@ static bool fill_cover(struct explainer *explainer, const struct event *call, en
     case SCOPE_STREAM:
         *stream = order_stream_of(order, call, inferred);
         if (*stream != UNKNOWN)
-            order_stream_cover(order, process, *stream, call->correlation, &explainer->cover);
+            prerequisites_of_stream(order, process, *stream, call->correlation, &explainer->prerequisites);
         return *stream != UNKNOWN;
     case SCOPE_EVENT:
         if (explainer->imported && (!order_recording_of(order, call, &recording) ||
                                     trace_call_detail(explainer->trace, &recording)->stream == UNKNOWN))
             return false;
-        order_event_cover(order, call, &explainer->cover);
+        prerequisites_of_event(order, call, &explainer->prerequisites);
         return true;
     default:
-        order_device_cover(order, process, order_device_of(order, call, inferred), call->correlation,
-                           &explainer->cover);
+        prerequisites_of_device(order, process, order_device_of(order, call, inferred), call->correlation,
+                                &explainer->prerequisites);
         return true;
     }
 }
@@ -59,11 +59,11 @@ static bool ends_inside(const struct event *op, const struct event *call)
 }
 
 /* `optional_default` says that the call need not wait for what its stream owes to the default stream. */
-static void weigh_cover(struct explainer *explainer, const struct event *call, bool optional_default,
-                        struct verdict *verdict)
+static void weigh_prerequisites(struct explainer *explainer, const struct event *call, bool optional_default,
+                                struct verdict *verdict)
 {
-    verdict->scope_partial = explainer->cover.partial;
-    vec_each (entry, &explainer->cover.list) {
+    verdict->scope_partial = explainer->prerequisites.partial;
+    vec_each (entry, &explainer->prerequisites.list) {
         struct event op = entry->event;
         if (!event_is(&op, CATEGORIES_OP)) {
             verdict->host_func = op.id;
@@ -94,17 +94,17 @@ static void weigh_cover(struct explainer *explainer, const struct event *call, b
 static void guess_from_times(struct explainer *explainer, const struct event *call, struct verdict *verdict)
 {
     verdict->waited_for = verdict->outlasted_by = verdict->finished_before = (struct event){0};
-    order_device_cover(explainer->order, explainer_process(explainer, call), UNKNOWN, call->correlation,
-                       &explainer->cover);
+    prerequisites_of_device(explainer->order, explainer_process(explainer, call), UNKNOWN, call->correlation,
+                            &explainer->prerequisites);
     int64_t latest_ns = call->end_ns - MIN(WAKE_UP_NS, event_duration_ns(call) / 2);
-    vec_each (entry, &explainer->cover.list)
+    vec_each (entry, &explainer->prerequisites.list)
         if (event_is(&entry->event, CATEGORIES_OP) && ends_inside(&entry->event, call) &&
             entry->event.end_ns >= latest_ns) {
             verdict->waited_for = entry->event;
             latest_ns = entry->event.end_ns;
         }
-    const struct prerequisite *last = cover_last(&explainer->cover);
-    if (last && !explainer->cover.partial && !last->event.unfinished &&
+    const struct prerequisite *last = prerequisites_last(&explainer->prerequisites);
+    if (last && !explainer->prerequisites.partial && !last->event.unfinished &&
         last->event.end_ns <= call->start_ns) {
         verdict->finished_before = last->event;
         verdict->scope_unstated = verdict->scope_partial = false;
@@ -140,10 +140,11 @@ void waits_find(struct explainer *explainer, const struct event *call, enum scop
 {
     int64_t stream = UNKNOWN;
     bool inferred = false, explicit = rule_is_explicit_sync(verdict->rule);
-    bool found = fill_cover(explainer, call, scope, &stream, &inferred);
+    bool found = find_prerequisites(explainer, call, scope, &stream, &inferred);
     if (found)
-        weigh_cover(explainer, call,
-                    verdict->rule == RULE_STREAM_SYNC && !is_legacy_stream(explainer, call, stream), verdict);
+        weigh_prerequisites(explainer, call,
+                            verdict->rule == RULE_STREAM_SYNC && !is_legacy_stream(explainer, call, stream),
+                            verdict);
     verdict->scope_unstated = scope != SCOPE_DEVICE && (!found || inferred);
     if (verdict->scope_unstated && explicit && !verdict->waited_for.id)
         guess_from_times(explainer, call, verdict);

@@ -1,7 +1,7 @@
 /* The "likely" line of a call: what probably lies behind what was seen, and what the trace cannot tell. */
 #include "db/events.h"
 #include "explain/captions/caption_parts.h"
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 #include "explain/rules/driver_lock.h"
 #include "explain/thresholds.h"
 

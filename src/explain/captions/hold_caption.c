@@ -4,9 +4,9 @@
 #include "db/events.h"
 #include "explain/calls/verdict.h"
 #include "explain/captions/phrases.h"
-#include "explain/edges/data_links.h"
-#include "explain/edges/edges.h"
-#include "explain/edges/hidden.h"
+#include "explain/graph/data_links.h"
+#include "explain/graph/edges.h"
+#include "explain/graph/inferred.h"
 
 #include <inttypes.h>
 
@@ -69,12 +69,12 @@ static void say_seen(const struct story *story)
 
 static void say_launch(const struct story *story)
 {
-    if (story->op->start_ns < story->launch->from.start_ns - ORDER_SLOP_NS)
+    if (story->op->start_ns < story->launch->from.start_ns - CLOCK_SLOP_NS)
         caption_say(
             story->caption, CLAIM_LIKELY,
             "It seems to start before its call began, so the host's and the GPU's clocks disagree here.");
     else if (!story->hold.partial && !story->overlapped &&
-             story->op->start_ns - story->launch->release_ns <= ORDER_PROMPT_NS)
+             story->op->start_ns - story->launch->release_ns <= PROMPT_START_NS)
         caption_say(story->caption, CLAIM_SEEN, "Nothing on the GPU held it back.");
 }
 
@@ -149,17 +149,17 @@ static void say_channel(const struct story *story)
 {
     const struct event *head = &story->hold.edge.from;
     int64_t channel = trace_op_detail(story->trace, story->op)->channel;
-    int64_t connections = hidden_connections(story->trace, track_of(story, story->op)->process);
+    int64_t connections = inferred_connections(story->trace, track_of(story, story->op)->process);
     if (channel != UNKNOWN)
         caption_say(story->caption, CLAIM_SEEN, "Both used hardware channel %" PRId64 ".", channel);
     caption_say(story->caption, CLAIM_LIKELY,
                 "It was stuck behind %s in a hardware queue that their streams share%s.",
                 name_of(story, head).text,
                 channel == UNKNOWN ? ", though this trace has no channel ids to confirm it" : "");
-    if (connections < HIDDEN_MAX_CONNECTIONS)
+    if (connections < MOST_CONNECTIONS)
         caption_say(story->caption, CLAIM_LIKELY,
                     "Raise CUDA_DEVICE_MAX_CONNECTIONS (%" PRId64 " here, at most %d), or use fewer streams.",
-                    connections, HIDDEN_MAX_CONNECTIONS);
+                    connections, MOST_CONNECTIONS);
     else
         caption_say(story->caption, CLAIM_LIKELY,
                     "CUDA_DEVICE_MAX_CONNECTIONS is at its limit: use fewer streams.");
@@ -168,7 +168,7 @@ static void say_channel(const struct story *story)
 static void say_resources(const struct story *story)
 {
     const struct event *rival = &story->hold.edge.from;
-    double waves = hidden_waves(story->trace, rival);
+    double waves = inferred_waves(story->trace, rival);
     if (story->op->category != CATEGORY_KERNEL)
         caption_say(story->caption, CLAIM_LIKELY,
                     "The two copies shared a copy engine or its queue, which takes one at a time.");

@@ -4,8 +4,8 @@
 #include "db/events.h"
 #include "explain/calls/enclosing.h"
 #include "explain/captions/phrases.h"
-#include "explain/edges/data_links.h"
-#include "explain/edges/order.h"
+#include "explain/graph/data_links.h"
+#include "explain/order/order.h"
 #include "explain/thresholds.h"
 
 #define ITEMS_A_REPORT 4096

@@ -1,8 +1,8 @@
 /* Concurrency lost to causes that the program did not ask for: the default stream, a shared channel, a busy
  * copy engine and a full GPU. */
 #include "db/events.h"
-#include "explain/edges/edges.h"
 #include "explain/findings/survey.h"
+#include "explain/graph/edges.h"
 
 /* The time for which one operation was kept from overlapping others. */
 struct wait {
@@ -47,7 +47,7 @@ static void note_wait(struct sweep *sweep, const struct event *op)
     struct event call;
     struct hold hold;
     if (!events_call_of(sweep->survey->trace, op, &call) ||
-        op->start_ns - launched_ns(op, &call) <= ORDER_PROMPT_NS)
+        op->start_ns - launched_ns(op, &call) <= PROMPT_START_NS)
         return;
     /* Starting sooner would have hidden no more than the operation's own length. */
     int64_t soonest_ns = MAX(op->start_ns - event_duration_ns(op), launched_ns(op, &call));
@@ -68,8 +68,8 @@ static void judge_new_operations(struct sweep *sweep)
         const struct event *op = &sweep->nearby.items[sweep->judged];
         int64_t *stream_end_ns = &sweep->stream_ends_ns[op->track];
         /* Most follow hard on their stream's last, or start with the GPUs idle, and lost nothing. */
-        if (op->start_ns - ORDER_PROMPT_NS <= sweep->busy_until_ns &&
-            (!*stream_end_ns || op->start_ns - *stream_end_ns > ORDER_PROMPT_NS))
+        if (op->start_ns - PROMPT_START_NS <= sweep->busy_until_ns &&
+            (!*stream_end_ns || op->start_ns - *stream_end_ns > PROMPT_START_NS))
             note_wait(sweep, op);
         sweep->busy_until_ns = MAX(sweep->busy_until_ns, op->end_ns);
         *stream_end_ns = op->end_ns;

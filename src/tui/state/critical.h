@@ -1,7 +1,7 @@
 /* The critical path, lit up on the timeline. */
 #pragma once
 
-#include "explain/edges/path.h"
+#include "explain/graph/path.h"
 #include "tui/timeline/axis.h"
 #include "tui/views/document.h"
 

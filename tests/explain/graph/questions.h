@@ -1,9 +1,9 @@
 /* What the tests of the graph ask of a scene. */
 #pragma once
 
-#include "explain/edges/edges.h"
-#include "explain/edges/path.h"
 #include "explain/findings/findings.h"
+#include "explain/graph/edges.h"
+#include "explain/graph/path.h"
 #include "support/scene.h"
 
 /* No answer may depend on the order in which rows were written. */

@@ -1,7 +1,7 @@
 /* The critical path through threads, queues and ranges, and the concurrency beside it. */
 #include "base/buffer.h"
-#include "explain/edges/concurrency.h"
-#include "explain/edges/network.h"
+#include "explain/graph/concurrency.h"
+#include "explain/graph/network.h"
 #include "questions.h"
 #include "support/test.h"
 

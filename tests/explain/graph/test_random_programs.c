@@ -2,8 +2,8 @@
 #include "db/events.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/hold_caption.h"
-#include "explain/edges/concurrency.h"
-#include "explain/edges/network.h"
+#include "explain/graph/concurrency.h"
+#include "explain/graph/network.h"
 #include "simulator.h"
 #include "support/test.h"
 
@@ -80,7 +80,7 @@ static void check_holder(struct run *run, int place, const struct hold *hold)
         check(run, truth->host_funcs_done_ns > timed_ns, place, "no host function came last");
         return;
     }
-    check(run, truth->host_funcs_done_ns <= timed_ns + ORDER_PROMPT_NS, place, "a host function came last");
+    check(run, truth->host_funcs_done_ns <= timed_ns + PROMPT_START_NS, place, "a host function came last");
     check(run, hold->edge.release_ns == timed_ns && hold->edge.from.id, place, "another cause came last");
     check(run, !hold->edge.inferred, place, "its holder is only inferred");
 }
@@ -219,7 +219,7 @@ static void check_claims(struct run *run, int place, const struct event *op)
                   place, "a guaranteed edge is false");
         }
     if (hold.edge.from.id && !hold.edge.inferred && hold.edge.kind != EDGE_HOST_FUNC)
-        check(run, op->start_ns - hold.edge.release_ns <= ORDER_FAR_NS, place, "a distant cause is blamed");
+        check(run, op->start_ns - hold.edge.release_ns <= LATE_START_NS, place, "a distant cause is blamed");
     if (place % 16 == 0)
         edges_from(run->scene.explainer, op, &edges);
     hold_caption(run->scene.explainer, op, &caption);

@@ -1,9 +1,9 @@
 /* Gathers the edges into an operation, checks each against the recorded times, and picks the last. */
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 
 #include "db/events.h"
-#include "explain/edges/hidden.h"
-#include "explain/edges/host_edges.h"
+#include "explain/graph/host_edges.h"
+#include "explain/graph/inferred.h"
 
 struct inquiry {
     struct order *order;
@@ -31,7 +31,7 @@ static bool is_borne_out(const struct inquiry *inquiry, const struct event *from
     const struct event *op = inquiry->op;
     if (!order_precedes(from, op) || from->unfinished)
         return false;
-    if (from->end_ns <= op->start_ns + ORDER_SLOP_NS)
+    if (from->end_ns <= op->start_ns + CLOCK_SLOP_NS)
         return true;
     return from->category == CATEGORY_KERNEL && op->category == CATEGORY_KERNEL &&
            (from->track == op->track || kind == EDGE_GRAPH);
@@ -65,50 +65,51 @@ static void add_edge(struct inquiry *inquiry, const struct prerequisite *source,
         inquiry->gpu_is_behind_host_func = source->host_func != 0;
 }
 
-static void add_cover(struct inquiry *inquiry, struct cover *cover, bool inferred)
+static void add_prerequisites(struct inquiry *inquiry, struct prerequisites *found, bool inferred)
 {
-    inquiry->hold->partial |= cover->partial;
-    inquiry->hold->abridged |= cover->abridged;
+    inquiry->hold->partial |= found->partial;
+    inquiry->hold->abridged |= found->abridged;
     /* If a recording was dropped, its wait seems to bind to an older one. */
-    vec_each (source, &cover->list)
+    vec_each (source, &found->list)
         add_edge(inquiry, source,
                  inferred ||
                      (inquiry->rows_dropped && source->kind != EDGE_STREAM && source->kind != EDGE_GRAPH));
-    vec_free(&cover->list);
+    vec_free(&found->list);
 }
 
 static void add_stream_order(struct inquiry *inquiry, int64_t stream, bool inferred)
 {
-    struct cover cover = {0};
-    order_stream_cover(inquiry->order, order_process_of(inquiry->order, inquiry->op), stream,
-                       inquiry->op->correlation, &cover);
-    add_cover(inquiry, &cover, inferred);
+    struct prerequisites found = {0};
+    prerequisites_of_stream(inquiry->order, order_process_of(inquiry->order, inquiry->op), stream,
+                            inquiry->op->correlation, &found);
+    add_prerequisites(inquiry, &found, inferred);
 }
 
 /* Correlations cannot order the parts of one call, work that has none, or the calls of two threads that
  * race for one stream. The order in which the stream ran them can. */
-static void add_previous_in_track(struct inquiry *inquiry, bool has_cover)
+static void add_previous_in_track(struct inquiry *inquiry, bool is_addressable)
 {
     const struct event *op = inquiry->op;
     struct filter stream = {.track = op->track};
     struct prerequisite previous = {.kind = EDGE_STREAM};
     if (!events_previous(inquiry->trace, &stream, op->start_ns, op->id, &previous.event))
         return;
-    bool is_covered =
-        has_cover && previous.event.correlation > 0 && previous.event.correlation < op->correlation;
-    if (!is_covered && order_precedes(&previous.event, op))
+    bool is_listed =
+        is_addressable && previous.event.correlation > 0 && previous.event.correlation < op->correlation;
+    if (!is_listed && order_precedes(&previous.event, op))
         add_edge(inquiry, &previous, !inquiry->call.id && previous.event.correlation == op->correlation);
 }
 
 static void add_node_edges(struct inquiry *inquiry)
 {
-    struct cover cover = {0};
-    bool is_known = order_node_cover(inquiry->order, inquiry->op, &inquiry->call, &cover) && !cover.partial;
-    add_cover(inquiry, &cover, false);
+    struct prerequisites found = {0};
+    bool is_known =
+        prerequisites_of_node(inquiry->order, inquiry->op, &inquiry->call, &found) && !found.partial;
+    add_prerequisites(inquiry, &found, false);
     if (!is_known && inquiry->op->category != CATEGORY_GRAPH) {
         struct prerequisite sibling = {.kind = EDGE_GRAPH};
         inquiry->hold->partial = true;
-        if (hidden_node_source(inquiry->order, &inquiry->neighbours, &sibling.event))
+        if (inferred_node_source(inquiry->order, &inquiry->neighbours, &sibling.event))
             add_edge(inquiry, &sibling, true);
     }
     if (inquiry->gpu.from.id)
@@ -116,8 +117,8 @@ static void add_node_edges(struct inquiry *inquiry)
     bool inferred;
     int64_t stream = order_stream_of(inquiry->order, &inquiry->call, &inferred);
     add_stream_order(inquiry, stream, inferred && inquiry->op->category != CATEGORY_GRAPH);
-    order_graph_cover(inquiry->order, &inquiry->call, &cover);
-    add_cover(inquiry, &cover, false);
+    prerequisites_of_graph(inquiry->order, &inquiry->call, &found);
+    add_prerequisites(inquiry, &found, false);
 }
 
 static void gather(struct inquiry *inquiry)
@@ -142,13 +143,13 @@ static void gather(struct inquiry *inquiry)
     }
     /* An import may give streams of two GPUs one id, and then its calls could mean either. */
     const struct track *track = trace_track(inquiry->trace, op->track);
-    bool has_cover = trace_stream_track(inquiry->trace, track->process, track->stream) == track;
+    bool is_addressable = trace_stream_track(inquiry->trace, track->process, track->stream) == track;
     /* Without its launch, a graph's node has only the stream that the driver chose for it. */
     bool is_stray_node = !inquiry->call.id && trace_op_detail(inquiry->trace, op)->graph_node != UNKNOWN;
-    if (has_cover)
+    if (is_addressable)
         add_stream_order(inquiry, track->stream, is_stray_node);
-    inquiry->hold->partial |= !has_cover;
-    add_previous_in_track(inquiry, has_cover);
+    inquiry->hold->partial |= !is_addressable;
+    add_previous_in_track(inquiry, is_addressable);
 }
 
 static int64_t delay_ns(const struct edge *edge)
@@ -162,20 +163,20 @@ static bool launch_came_last(const struct inquiry *inquiry)
     const struct event *call = &inquiry->call, *op = inquiry->op;
     if (!gpu->from.id)
         return true;
-    if (gpu->from.end_ns > op->start_ns + ORDER_SLOP_NS) /* it let go at some time that we cannot see */
-        return delay_ns(&inquiry->launch) <= ORDER_PROMPT_NS;
+    if (gpu->from.end_ns > op->start_ns + CLOCK_SLOP_NS) /* it let go at some time that we cannot see */
+        return delay_ns(&inquiry->launch) <= PROMPT_START_NS;
     if (op->start_ns >= call->end_ns)
         return gpu->release_ns < call->end_ns;
     /* It was submitted at some time within the call. */
-    return gpu->release_ns <= MIN(call->start_ns, op->start_ns - ORDER_SLOP_NS) ||
-           delay_ns(gpu) > ORDER_PROMPT_NS;
+    return gpu->release_ns <= MIN(call->start_ns, op->start_ns - CLOCK_SLOP_NS) ||
+           delay_ns(gpu) > PROMPT_START_NS;
 }
 
 /* A host function is not timed. It came last for certain only if it had to wait for the last timed cause. */
 static bool choose_host_func(const struct inquiry *inquiry, struct hold *hold)
 {
     bool certain = hold->ready.kind != EDGE_LAUNCH && inquiry->gpu_is_behind_host_func;
-    if (!inquiry->host_func.from.id || (!certain && delay_ns(&hold->ready) <= ORDER_PROMPT_NS))
+    if (!inquiry->host_func.from.id || (!certain && delay_ns(&hold->ready) <= PROMPT_START_NS))
         return false;
     hold->edge = inquiry->host_func;
     hold->edge.inferred |= !certain || hold->partial;
@@ -201,24 +202,24 @@ static void choose(struct inquiry *inquiry, struct hold *hold)
         /* With no time for the launch, only a start hard on the heels of other work tells anything. */
         if (inquiry->gpu.from.id)
             hold->ready = inquiry->gpu;
-        if (inquiry->gpu.from.id && delay_ns(&inquiry->gpu) <= ORDER_PROMPT_NS)
+        if (inquiry->gpu.from.id && delay_ns(&inquiry->gpu) <= PROMPT_START_NS)
             hold->edge = inquiry->gpu;
-        hold->edge.inferred |= hold->edge.from.id && delay_ns(&inquiry->gpu) > ORDER_SLOP_NS;
+        hold->edge.inferred |= hold->edge.from.id && delay_ns(&inquiry->gpu) > CLOCK_SLOP_NS;
         return;
     }
     hold->ready = launch_came_last(inquiry) ? inquiry->launch : inquiry->gpu;
     if (choose_host_func(inquiry, hold))
         return;
     int64_t ready_ns = earliest_start_ns(inquiry, &hold->ready);
-    if (op->start_ns - ready_ns > ORDER_PROMPT_NS &&
-        hidden_cause(inquiry->order, &inquiry->neighbours, ready_ns, hold))
+    if (op->start_ns - ready_ns > PROMPT_START_NS &&
+        inferred_cause(inquiry->order, &inquiry->neighbours, ready_ns, hold))
         return;
-    if (delay_ns(&hold->ready) > ORDER_FAR_NS)
+    if (delay_ns(&hold->ready) > LATE_START_NS)
         return;
     hold->edge = hold->ready;
     /* Either the clocks disagree, or something that the trace lacks had time to come later. */
-    hold->edge.inferred |= op->start_ns < inquiry->call.start_ns - ORDER_SLOP_NS ||
-                           (hold->partial && delay_ns(&hold->ready) > ORDER_PROMPT_NS);
+    hold->edge.inferred |= op->start_ns < inquiry->call.start_ns - CLOCK_SLOP_NS ||
+                           (hold->partial && delay_ns(&hold->ready) > PROMPT_START_NS);
 }
 
 static void put_holder_first(edge_list *edges, const struct edge *holder)
@@ -265,7 +266,7 @@ void edges_thin_window(op_window *nearby, int64_t now_ns, size_t *kept)
         return;
     *kept = 0;
     vec_each (op, nearby)
-        if (op->end_ns >= now_ns - ORDER_FAR_NS)
+        if (op->end_ns >= now_ns - LATE_START_NS)
             nearby->items[(*kept)++] = *op;
     nearby->count = *kept;
 }
@@ -275,7 +276,7 @@ const struct edge *edges_overlapped(const edge_list *edges)
     const struct edge *last = NULL;
     vec_each (edge, edges)
         if ((edge->kind == EDGE_STREAM || edge->kind == EDGE_GRAPH) &&
-            edge->from.end_ns > edge->to.start_ns + ORDER_SLOP_NS &&
+            edge->from.end_ns > edge->to.start_ns + CLOCK_SLOP_NS &&
             (!last || edge->from.end_ns > last->from.end_ns))
             last = edge;
     return last;

@@ -1,7 +1,7 @@
 /* Walks back from a place in a stream to the operations that it stands for. The stream's last operation
  * implies everything before it, so only the commands queued since then need following: waits lead to other
  * streams, and so do the barriers around the legacy default stream. */
-#include "explain/edges/order_state.h"
+#include "explain/order/order_state.h"
 
 #include "db/events.h"
 
@@ -17,7 +17,7 @@ struct walk {
     struct trace *trace;
     int32_t process;
     int commands_left;
-    struct cover *cover;
+    struct prerequisites *found;
 };
 
 /* A stretch of a stream: what was queued after one correlation and before another. */
@@ -27,13 +27,13 @@ struct stretch {
 
 static void walk_stream(struct walk *walk, struct stretch stretch, struct prerequisite way);
 
-void cover_add(struct cover *cover, const struct event *event, struct prerequisite way)
+void prerequisites_add(struct prerequisites *found, const struct event *event, struct prerequisite way)
 {
-    vec_each (known, &cover->list)
+    vec_each (known, &found->list)
         if (known->event.id == event->id)
             return;
     way.event = *event;
-    vec_push(&cover->list, way);
+    vec_push(&found->list, way);
 }
 
 static struct prerequisite leave_stream(struct prerequisite way, enum edge_kind kind, int64_t via)
@@ -83,7 +83,7 @@ static void find_stragglers(struct walk *walk, const struct track *track, struct
     filter.track = (int32_t)track->id;
     filter.untimed = true;
     events_each(walk->trace, &filter, see_straggler, &search);
-    walk->cover->partial |= search.untimed;
+    walk->found->partial |= search.untimed;
 }
 
 static bool last_op(struct walk *walk, const struct track *track, struct stretch stretch, struct event *out)
@@ -109,11 +109,11 @@ static void add_graph(struct walk *walk, const struct event *launch, struct prer
     vec_each (track, &order_process_streams(walk->order, walk->process)->with_work) {
         nodes.track = (int32_t)(*track)->id;
         if (events_last_to_end(walk->trace, &nodes, &last) && !last.untimed) {
-            cover_add(walk->cover, &last, way);
+            prerequisites_add(walk->found, &last, way);
             any = true;
         }
     }
-    walk->cover->partial |= !any;
+    walk->found->partial |= !any;
 }
 
 /* A graph's nodes run on streams of the driver's choosing, and its own stream waits for them all. */
@@ -125,7 +125,7 @@ static void add_op(struct walk *walk, const struct event *op, struct prerequisit
         events_call_of(walk->trace, op, &call) && order_class(walk->order, &call) == API_GRAPH_LAUNCH)
         add_graph(walk, &call, way);
     else
-        cover_add(walk->cover, op, way);
+        prerequisites_add(walk->found, op, way);
 }
 
 static void walk_event(struct walk *walk, const struct event *call, struct prerequisite way)
@@ -134,7 +134,7 @@ static void walk_event(struct walk *walk, const struct event *call, struct prere
     const struct call_detail *detail =
         order_recording_of(walk->order, call, &recording) ? trace_call_detail(walk->trace, &recording) : NULL;
     if (!detail || detail->stream == UNKNOWN || detail->captured == 1)
-        walk->cover->partial = true;
+        walk->found->partial = true;
     else
         walk_stream(walk, (struct stretch){.stream = detail->stream, .before = recording.correlation}, way);
 }
@@ -152,7 +152,7 @@ static bool previous_command(struct walk *walk, struct stretch stretch, struct e
     while (!is_empty(stretch) &&
            events_previous(walk->trace, &filter, command->start_ns, command->id, command)) {
         if (walk->commands_left-- <= 0) {
-            walk->cover->partial = true;
+            walk->found->partial = true;
             break;
         }
         enum api_class class = order_class(walk->order, command);
@@ -171,19 +171,19 @@ static struct prerequisite walk_commands(struct walk *walk, struct stretch stret
         enum api_class class = order_class(walk->order, &command);
         size_t streams_known = walk->order->walked_streams.count;
         if (fruitless++ == patience) {
-            walk->cover->abridged = true;
+            walk->found->abridged = true;
             break;
         }
         if (class == API_STREAM_WAIT) {
             walk_event(walk, &command, leave_stream(way, EDGE_EVENT, command.id));
         } else if (class == API_HOST_FUNC && !way.host_func) {
-            cover_add(walk->cover, &command, way);
+            prerequisites_add(walk->found, &command, way);
             way.host_func = command.id;
         } else if (class == API_GRAPH_LAUNCH) {
             add_graph(walk, &command, way);
             break;
         } else if (class == API_VALUE_WAIT) {
-            walk->cover->partial = true;
+            walk->found->partial = true;
         }
         if (walk->order->walked_streams.count > streams_known)
             fruitless = 0;
@@ -300,10 +300,11 @@ static bool names_a_graph_launch(struct trace *trace)
     return false;
 }
 
-static struct walk begin_walk(struct order *order, int32_t process, struct cover *out)
+static struct walk begin_walk(struct order *order, int32_t process, struct prerequisites *out)
 {
-    /* Knowing that there are no graphs saves two queries a cover, which by now pays for reading the names. */
-    if (++order->covers == trace_name_count(order->trace) + (int64_t)ORDER_MAX_COMMANDS * 16)
+    /* Knowing that there are no graphs saves two searches a query, which by now pays for reading the names.
+     */
+    if (++order->queries == trace_name_count(order->trace) + (int64_t)ORDER_MAX_COMMANDS * 16)
         order->may_have_graphs = names_a_graph_launch(order->trace);
     vec_each (stream, &order->walked_streams)
         map_remove(&order->walked, *stream, 0);
@@ -313,8 +314,8 @@ static struct walk begin_walk(struct order *order, int32_t process, struct cover
     return (struct walk){order, order->trace, process, MAX_COMMANDS_A_WALK, out};
 }
 
-void order_stream_cover(struct order *order, int32_t process, int64_t stream, int64_t correlation,
-                        struct cover *out)
+void prerequisites_of_stream(struct order *order, int32_t process, int64_t stream, int64_t correlation,
+                             struct prerequisites *out)
 {
     struct walk walk = begin_walk(order, process, out);
     out->partial = stream == UNKNOWN || correlation <= 0;
@@ -323,13 +324,13 @@ void order_stream_cover(struct order *order, int32_t process, int64_t stream, in
                     (struct prerequisite){.kind = EDGE_STREAM});
 }
 
-void order_event_cover(struct order *order, const struct event *call, struct cover *out)
+void prerequisites_of_event(struct order *order, const struct event *call, struct prerequisites *out)
 {
     struct walk walk = begin_walk(order, order_process_of(order, call), out);
     walk_event(&walk, call, (struct prerequisite){.kind = EDGE_EVENT});
 }
 
-void order_graph_cover(struct order *order, const struct event *launch, struct cover *out)
+void prerequisites_of_graph(struct order *order, const struct event *launch, struct prerequisites *out)
 {
     struct walk walk = begin_walk(order, order_process_of(order, launch), out);
     int64_t graph = trace_call_detail(order->trace, launch)->graph;
@@ -372,8 +373,8 @@ static void walk_trailing_commands(struct walk *walk, struct map *last_ops, int6
     }
 }
 
-void order_device_cover(struct order *order, int32_t process, int64_t device, int64_t correlation,
-                        struct cover *out)
+void prerequisites_of_device(struct order *order, int32_t process, int64_t device, int64_t correlation,
+                             struct prerequisites *out)
 {
     struct walk walk = begin_walk(order, process, out);
     struct map last_ops = {0};
@@ -395,10 +396,10 @@ void order_device_cover(struct order *order, int32_t process, int64_t device, in
     map_free(&last_ops);
 }
 
-const struct prerequisite *cover_last(const struct cover *cover)
+const struct prerequisite *prerequisites_last(const struct prerequisites *found)
 {
     const struct prerequisite *last = NULL;
-    vec_each (item, &cover->list)
+    vec_each (item, &found->list)
         if (event_is(&item->event, CATEGORIES_OP) && (!last || item->event.end_ns > last->event.end_ns))
             last = item;
     return last;

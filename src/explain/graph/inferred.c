@@ -1,4 +1,4 @@
-#include "explain/edges/hidden.h"
+#include "explain/graph/inferred.h"
 
 #include "db/events.h"
 #include "explain/stats/occupancy.h"
@@ -34,14 +34,14 @@ static int compare_neighbours(const void *a, const void *b)
     return (int)order_precedes(b, a) - (int)order_precedes(a, b);
 }
 
-void hidden_load_neighbours(struct order *order, struct neighbours *neighbours)
+void inferred_load_neighbours(struct order *order, struct neighbours *neighbours)
 {
     if (neighbours->loaded)
         return;
     struct filter around = {.categories = CATEGORIES_OP,
                             .process = order_process_of(order, neighbours->op),
                             .by_time = true,
-                            .from_ns = neighbours->op->start_ns - ORDER_FAR_NS,
+                            .from_ns = neighbours->op->start_ns - LATE_START_NS,
                             .to_ns = neighbours->op->start_ns + 1};
     if (neighbours->nearby) {
         vec_each (other, neighbours->nearby)
@@ -57,10 +57,10 @@ void hidden_load_neighbours(struct order *order, struct neighbours *neighbours)
 
 static bool ended_within(const struct event *other, const struct event *op, int64_t window_ns)
 {
-    return other->end_ns <= op->start_ns + ORDER_SLOP_NS / 2 && other->end_ns >= op->start_ns - window_ns;
+    return other->end_ns <= op->start_ns + CLOCK_SLOP_NS / 2 && other->end_ns >= op->start_ns - window_ns;
 }
 
-bool hidden_node_source(struct order *order, struct neighbours *neighbours, struct event *out)
+bool inferred_node_source(struct order *order, struct neighbours *neighbours, struct event *out)
 {
     const struct event *op = neighbours->op, *last = NULL;
     struct filter siblings = {
@@ -69,9 +69,9 @@ bool hidden_node_source(struct order *order, struct neighbours *neighbours, stru
     /* The driver lays a chain of nodes along one stream. */
     if (in_stream && out->end_ns >= op->start_ns - TIGHT_NS)
         return true;
-    hidden_load_neighbours(order, neighbours);
+    inferred_load_neighbours(order, neighbours);
     vec_each (other, &neighbours->list)
-        if (other->correlation == op->correlation && ended_within(other, op, ORDER_FAR_NS) &&
+        if (other->correlation == op->correlation && ended_within(other, op, LATE_START_NS) &&
             (!last || other->end_ns >= last->end_ns))
             last = other;
     if (last)
@@ -79,14 +79,14 @@ bool hidden_node_source(struct order *order, struct neighbours *neighbours, stru
     return last || in_stream;
 }
 
-double hidden_waves(struct trace *trace, const struct event *kernel)
+double inferred_waves(struct trace *trace, const struct event *kernel)
 {
     struct occupancy occupancy;
     occupancy_of_kernel(trace, kernel, &occupancy);
     return occupancy.waves;
 }
 
-int64_t hidden_connections(const struct trace *trace, int64_t process)
+int64_t inferred_connections(const struct trace *trace, int64_t process)
 {
     const char *text = trace_property(trace, process, PROPERTY_ENV_PREFIX "CUDA_DEVICE_MAX_CONNECTIONS");
     int64_t count;
@@ -147,7 +147,7 @@ typedef bool rule(const struct scene *scene, const struct event *other, int64_t 
  * to pass the news on, which is believed only after a delay far longer. */
 static bool by_lost_wait(const struct scene *scene, const struct event *other, int64_t *release_ns)
 {
-    int64_t window_ns = CLAMP((scene->op->start_ns - scene->ready_ns) / 100, ORDER_PROMPT_NS, ORDER_FAR_NS);
+    int64_t window_ns = CLAMP((scene->op->start_ns - scene->ready_ns) / 100, PROMPT_START_NS, LATE_START_NS);
     if (other->track == scene->op->track || !other->correlation || other->correlation >= scene->lost_wait ||
         !ended_within(other, scene->op, window_ns))
         return false;
@@ -185,7 +185,7 @@ static bool was_full(const struct scene *scene, int64_t at_ns)
     double load = 0;
     vec_each (other, &scene->neighbours->list)
         if (is_rival(scene, other) && other->start_ns <= at_ns && at_ns < other->end_ns)
-            load += hidden_waves(scene->trace, other);
+            load += inferred_waves(scene->trace, other);
     return load >= 1;
 }
 
@@ -207,12 +207,12 @@ static bool by_full_gpu(const struct scene *scene, const struct event *other, in
     const struct event *op = scene->op;
     if (op->category != CATEGORY_KERNEL || other->category != CATEGORY_KERNEL || !is_rival(scene, other))
         return false;
-    double waves = hidden_waves(scene->trace, other);
+    double waves = inferred_waves(scene->trace, other);
     double tail_ns = waves > 1 ? (double)event_duration_ns(other) * MIN(2 / waves, 0.75) : 0;
     bool draining =
         other->end_ns > op->start_ns && (double)(other->end_ns - op->start_ns) <= tail_ns + TIGHT_NS;
     *release_ns = other->end_ns;
-    return (draining || (!scene->lost_wait && ended_within(other, op, ORDER_PROMPT_NS))) &&
+    return (draining || (!scene->lost_wait && ended_within(other, op, PROMPT_START_NS))) &&
            was_full(scene, MIN(other->end_ns, op->start_ns) - 1) && was_in_line_first(scene, other);
 }
 
@@ -228,9 +228,9 @@ static bool is_ahead_in_channel(const struct scene *scene, const struct event *o
  * must see it finish. */
 static bool by_channel(const struct scene *scene, const struct event *other, int64_t *release_ns)
 {
-    bool ended = ended_within(other, scene->op, ORDER_PROMPT_NS);
+    bool ended = ended_within(other, scene->op, PROMPT_START_NS);
     *release_ns = ended ? other->end_ns : other->start_ns;
-    return (ended || other->start_ns >= scene->op->start_ns - ORDER_PROMPT_NS) &&
+    return (ended || other->start_ns >= scene->op->start_ns - PROMPT_START_NS) &&
            is_ahead_in_channel(scene, other);
 }
 
@@ -242,7 +242,7 @@ static bool streams_outnumber_channels(const struct scene *scene)
     for (size_t i = 0; i < count; i++)
         in_use += streams[i]->device == scene->track->device &&
                   trace_extent(scene->trace, streams[i]->id).start_ns <= scene->op->start_ns;
-    return in_use > hidden_connections(scene->trace, scene->track->process);
+    return in_use > inferred_connections(scene->trace, scene->track->process);
 }
 
 /* Without channel ids only the plainest case will do: a kernel queued earlier has just stopped waiting for a
@@ -253,13 +253,13 @@ static bool by_likely_channel(const struct scene *scene, const struct event *oth
     if (scene->detail.channel != UNKNOWN || scene->lost_wait || op->category != CATEGORY_KERNEL ||
         other->category != CATEGORY_KERNEL || !is_rival(scene, other) ||
         other->correlation >= op->correlation || other->start_ns < op->start_ns - TIGHT_NS ||
-        op->start_ns - scene->ready_ns <= ORDER_FAR_NS)
+        op->start_ns - scene->ready_ns <= LATE_START_NS)
         return false;
     struct filter stream = {.track = other->track};
     struct event ahead;
     *release_ns = other->start_ns;
     return events_previous(scene->trace, &stream, other->start_ns, other->id, &ahead) &&
-           ended_within(&ahead, other, ORDER_PROMPT_NS) && event_duration_ns(&ahead) > ORDER_FAR_NS &&
+           ended_within(&ahead, other, PROMPT_START_NS) && event_duration_ns(&ahead) > LATE_START_NS &&
            streams_outnumber_channels(scene);
 }
 
@@ -277,7 +277,7 @@ static bool try_rule(const struct scene *scene, rule *fits, enum edge_kind kind,
     return best_ns != INT64_MAX;
 }
 
-bool hidden_cause(struct order *order, struct neighbours *neighbours, int64_t ready_ns, struct hold *hold)
+bool inferred_cause(struct order *order, struct neighbours *neighbours, int64_t ready_ns, struct hold *hold)
 {
     struct trace *trace = order_trace(order);
     const struct event *op = neighbours->op;
@@ -291,7 +291,7 @@ bool hidden_cause(struct order *order, struct neighbours *neighbours, int64_t re
     if (order_is_imported(order) || hold->partial)
         scene.lost_wait = find_lost_wait(&scene);
     hold->partial |= scene.lost_wait != 0;
-    hidden_load_neighbours(order, neighbours);
+    inferred_load_neighbours(order, neighbours);
     return try_rule(&scene, by_driver_stream, EDGE_STREAM, &hold->edge) ||
            try_rule(&scene, by_lost_wait, EDGE_EVENT, &hold->edge) ||
            try_rule(&scene, by_copy_engine, EDGE_RESOURCES, &hold->edge) ||

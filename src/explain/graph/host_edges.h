@@ -1,7 +1,7 @@
 /* The edges into a call: from the GPU work that it waited for, and from the call that came before it. */
 #pragma once
 
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 
 /* The calls that a thread's progress runs through; the time of the rest counts as the program's own. */
 #define CATEGORIES_PROGRESS (CATEGORIES_CALL & ~CATEGORY_BIT(CATEGORY_CALL_BOOKKEEPING))

@@ -2,7 +2,7 @@
  * Each needs a culprit that let go within microseconds of the start; anything less stays unexplained. */
 #pragma once
 
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 
 /* The operations of the same process that ran at, or shortly before, an operation's start. */
 struct neighbours {
@@ -13,18 +13,18 @@ struct neighbours {
 };
 
 /* Does nothing the second time. Free the list with vec_free. */
-void hidden_load_neighbours(struct order *order, struct neighbours *neighbours);
+void inferred_load_neighbours(struct order *order, struct neighbours *neighbours);
 
 /* For an operation that the API let start at `ready_ns`, and that did not. Sets hold->edge if it finds the
  * cause, and hold->partial if it finds a wait that cannot be followed. */
-bool hidden_cause(struct order *order, struct neighbours *neighbours, int64_t ready_ns, struct hold *hold);
+bool inferred_cause(struct order *order, struct neighbours *neighbours, int64_t ready_ns, struct hold *hold);
 
 /* For a node of a graph whose edges are unknown: the sibling that it most likely followed. */
-bool hidden_node_source(struct order *order, struct neighbours *neighbours, struct event *out);
+bool inferred_node_source(struct order *order, struct neighbours *neighbours, struct event *out);
 
 /* How many times over a kernel's blocks fill its GPU. It errs low where the trace lacks a limit. */
-double hidden_waves(struct trace *trace, const struct event *kernel);
+double inferred_waves(struct trace *trace, const struct event *kernel);
 
-#define HIDDEN_MAX_CONNECTIONS 32
+#define MOST_CONNECTIONS 32
 /* CUDA_DEVICE_MAX_CONNECTIONS as the process had it, or its default. */
-int64_t hidden_connections(const struct trace *trace, int64_t process);
+int64_t inferred_connections(const struct trace *trace, int64_t process);

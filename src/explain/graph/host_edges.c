@@ -1,4 +1,4 @@
-#include "explain/edges/host_edges.h"
+#include "explain/graph/host_edges.h"
 
 #include "db/events.h"
 #include "explain/calls/verdict.h"
@@ -23,17 +23,19 @@ static bool clocks_agree(struct order *order, const struct event *call)
 }
 
 /* What a synchronisation or a query stands for. Returns whether that is inferred. */
-static bool cover_of(struct order *order, const struct event *call, struct cover *cover)
+static bool prerequisites_of_call(struct order *order, const struct event *call, struct prerequisites *found)
 {
     int32_t process = order_process_of(order, call);
     enum api_class class = order_class(order, call);
     bool inferred = false;
     if (class == API_DEVICE_SYNC)
-        order_device_cover(order, process, order_device_of(order, call, &inferred), call->correlation, cover);
+        prerequisites_of_device(order, process, order_device_of(order, call, &inferred), call->correlation,
+                                found);
     else if (class == API_STREAM_SYNC || class == API_STREAM_QUERY)
-        order_stream_cover(order, process, order_stream_of(order, call, &inferred), call->correlation, cover);
+        prerequisites_of_stream(order, process, order_stream_of(order, call, &inferred), call->correlation,
+                                found);
     else if (class == API_EVENT_SYNC || class == API_EVENT_QUERY)
-        order_event_cover(order, call, cover);
+        prerequisites_of_event(order, call, found);
     return inferred;
 }
 
@@ -47,14 +49,14 @@ static bool end_of_polling(struct order *order, const struct event *query, struc
         !events_previous(trace, &thread, query->start_ns, query->id, &previous) ||
         previous.name != query->name || trace_call_detail(trace, &previous)->result != RESULT_NOT_READY)
         return false;
-    struct cover cover = {0};
-    cover_of(order, query, &cover);
-    const struct prerequisite *last = cover_last(&cover);
-    bool found = last && last->event.end_ns > previous.start_ns - ORDER_PROMPT_NS;
-    if (found)
+    struct prerequisites found = {0};
+    prerequisites_of_call(order, query, &found);
+    const struct prerequisite *last = prerequisites_last(&found);
+    bool ended = last && last->event.end_ns > previous.start_ns - PROMPT_START_NS;
+    if (ended)
         *out = (struct edge){EDGE_SYNC, last->event, *query, true, last->event.end_ns, 0};
-    vec_free(&cover.list);
-    return found;
+    vec_free(&found.list);
+    return ended;
 }
 
 struct last_end {
@@ -80,7 +82,7 @@ static bool maker_of_room(struct order *order, const struct event *call, const s
                          .process = order_process_of(order, call),
                          .track = verdict->work.first.track,
                          .by_time = true,
-                         .from_ns = MAX(call->start_ns, last.by_ns - ORDER_FAR_NS * 10),
+                         .from_ns = MAX(call->start_ns, last.by_ns - LATE_START_NS * 10),
                          .to_ns = last.by_ns};
     events_each(order_trace(order), &ops, see_end, &last);
     *out = (struct edge){EDGE_QUEUE, last.op, *call, true, last.op.end_ns, 0};
@@ -156,14 +158,14 @@ void host_needs(struct explainer *explainer, const struct event *call, edge_list
         vec_push(out, blocker);
     if (call->category != CATEGORY_CALL_SYNC || !clocks_agree(order, call))
         return;
-    struct cover cover = {0};
-    bool inferred = cover_of(order, call, &cover);
-    vec_each (source, &cover.list) {
+    struct prerequisites found = {0};
+    bool inferred = prerequisites_of_call(order, call, &found);
+    vec_each (source, &found.list) {
         struct edge edge = {EDGE_SYNC, source->event, *call, inferred, source->event.end_ns, 0};
         if (is_usable(&edge, call->end_ns))
             vec_push(out, edge);
     }
-    vec_free(&cover.list);
+    vec_free(&found.list);
 }
 
 /* Whether the thread of `last` made no other call until well after `call` took over. */

@@ -1,8 +1,8 @@
 /* The walk ends because each operation on it precedes the last, and each call between two of them does. */
-#include "explain/edges/path.h"
+#include "explain/graph/path.h"
 
 #include "db/events.h"
-#include "explain/edges/host_edges.h"
+#include "explain/graph/host_edges.h"
 
 #include <string.h>
 

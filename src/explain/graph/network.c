@@ -1,11 +1,11 @@
 /* Nodes are added in order of time and link only to nodes already there, so one pass forwards finds the
  * longest chains and one pass backwards the slack. A call that can block is two nodes, its entry and its
  * exit. */
-#include "explain/edges/network.h"
+#include "explain/graph/network.h"
 
 #include "base/map.h"
 #include "db/events.h"
-#include "explain/edges/host_edges.h"
+#include "explain/graph/host_edges.h"
 
 #define PAGE_IDS 1024
 #define EVENTS_A_REPORT 4096

@@ -1,10 +1,10 @@
 /* What waited for an event. The trace is indexed for looking back, so this gathers the few events that could
  * have, and asks each of them what it needed. */
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 
 #include "base/map.h"
 #include "db/events.h"
-#include "explain/edges/host_edges.h"
+#include "explain/graph/host_edges.h"
 
 #define MAX_CANDIDATES 512
 #define MAX_COMMANDS 128
@@ -100,8 +100,8 @@ static void hunt_from_op(struct hunt *hunt)
     struct filter blocked_calls = {.process = hunt->process,
                                    .categories = CATEGORIES_PROGRESS,
                                    .by_time = true,
-                                   .from_ns = op->end_ns - ORDER_SLOP_NS,
-                                   .to_ns = op->end_ns + ORDER_PROMPT_NS};
+                                   .from_ns = op->end_ns - CLOCK_SLOP_NS,
+                                   .to_ns = op->end_ns + PROMPT_START_NS};
     struct filter siblings = {.process = hunt->process,
                               .categories = CATEGORIES_OP,
                               .min_correlation = op->correlation,
@@ -110,11 +110,11 @@ static void hunt_from_op(struct hunt *hunt)
     events_each(hunt->trace, &blocked_calls, consider, hunt);
     if (op->correlation) {
         follow_stream(hunt, trace_track(hunt->trace, op->track)->stream, op->correlation);
-        consider_next(hunt, &siblings, op->end_ns - ORDER_SLOP_NS, MAX_SIBLINGS);
+        consider_next(hunt, &siblings, op->end_ns - CLOCK_SLOP_NS, MAX_SIBLINGS);
     }
     /* Whatever it held is the first of its stream to start after it ended, or started; whatever a default
      * stream orders behind it is mostly the first to be queued after it. */
-    consider_each_stream(hunt, op->end_ns - ORDER_SLOP_NS, 0, 2);
+    consider_each_stream(hunt, op->end_ns - CLOCK_SLOP_NS, 0, 2);
     consider_each_stream(hunt, op->start_ns, 0, 1);
     consider_each_stream(hunt, op->start_ns, op->correlation, 1);
 }

@@ -1,7 +1,7 @@
 /* Follows a graph's edges. They are recorded between the nodes that the program made, while an operation
  * names a copy of one: cloning, embedding and instantiating each copy the nodes. So a node is known by its
  * lineage, the chain of its originals, and has the edges of the nearest of them that has any. */
-#include "explain/edges/order_state.h"
+#include "explain/order/order_state.h"
 
 #include "db/events.h"
 
@@ -204,7 +204,7 @@ struct matching {
     struct search *search;
     const struct event *node, *launch;
     struct map missing; /* by node: whether it is behind a host node */
-    struct cover *cover;
+    struct prerequisites *found;
     int left;
 };
 
@@ -220,8 +220,9 @@ static bool match_sibling(void *context, const struct event *sibling)
         const int64_t *behind = map_find(&matching->missing, lineage.nodes[i].node, 0);
         if (!behind)
             continue;
-        cover_add(matching->cover, sibling,
-                  (struct prerequisite){.kind = EDGE_GRAPH, .host_func = *behind ? matching->launch->id : 0});
+        prerequisites_add(
+            matching->found, sibling,
+            (struct prerequisite){.kind = EDGE_GRAPH, .host_func = *behind ? matching->launch->id : 0});
         map_remove(&matching->missing, lineage.nodes[i].node, 0);
     }
     return matching->missing.count && --matching->left > 0;
@@ -242,13 +243,13 @@ static void match_siblings(struct matching *matching)
     /* A long node may have started any number of siblings ago, and matters most if it has just ended. */
     siblings.by_time = true;
     siblings.to_ns = matching->node->start_ns;
-    siblings.from_ns = siblings.to_ns - ORDER_FAR_NS;
+    siblings.from_ns = siblings.to_ns - LATE_START_NS;
     matching->left = MAX_SIBLINGS_READ;
     events_each(trace, &siblings, match_sibling, matching);
 }
 
-bool order_node_cover(struct order *order, const struct event *node, const struct event *launch,
-                      struct cover *out)
+bool prerequisites_of_node(struct order *order, const struct event *node, const struct event *launch,
+                           struct prerequisites *out)
 {
     out->list.count = 0;
     out->partial = out->abridged = false;
@@ -263,8 +264,8 @@ bool order_node_cover(struct order *order, const struct event *node, const struc
     if (!sources.known)
         return !order->imported && node_of(&search, id).original != UNKNOWN;
     if (sources.has_host_node)
-        cover_add(out, launch, (struct prerequisite){.kind = EDGE_GRAPH});
-    struct matching matching = {.search = &search, .node = node, .launch = launch, .cover = out};
+        prerequisites_add(out, launch, (struct prerequisite){.kind = EDGE_GRAPH});
+    struct matching matching = {.search = &search, .node = node, .launch = launch, .found = out};
     vec_each (wanted, &sources.list)
         *map_slot(&matching.missing, wanted->node, 0) = wanted->behind_host_node;
     if (matching.missing.count)

@@ -1,4 +1,4 @@
-#include "explain/edges/order_state.h"
+#include "explain/order/order_state.h"
 
 #include "db/events.h"
 

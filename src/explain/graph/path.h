@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/progress.h"
-#include "explain/edges/order.h"
 #include "explain/explainer.h"
+#include "explain/order/order.h"
 
 /* What a step's time went on. */
 enum path_share {

@@ -1,9 +1,9 @@
-#include "explain/edges/concurrency.h"
+#include "explain/graph/concurrency.h"
 
 #include "base/map.h"
 #include "db/events.h"
-#include "explain/edges/network.h"
-#include "explain/edges/order.h"
+#include "explain/graph/network.h"
+#include "explain/order/order.h"
 
 struct gpu {
     struct concurrency figures;

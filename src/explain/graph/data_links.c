@@ -1,8 +1,8 @@
-#include "explain/edges/data_links.h"
+#include "explain/graph/data_links.h"
 
 #include "base/map.h"
 #include "db/events.h"
-#include "explain/edges/edges.h"
+#include "explain/graph/edges.h"
 
 #define MAX_POINTERS 32
 #define USES_READ_PER_POINTER 64
@@ -51,7 +51,7 @@ static bool tells_nothing(void *context, const struct event *call)
     struct trace *trace = order_trace(sighting->order);
     struct filter work = events_work_of(trace, call);
     struct event op;
-    return events_last_to_end(trace, &work, &op) && op.end_ns > call->end_ns + ORDER_SLOP_NS;
+    return events_last_to_end(trace, &work, &op) && op.end_ns > call->end_ns + CLOCK_SLOP_NS;
 }
 
 static bool host_may_have_known(struct order *order, const struct event *earlier, const struct event *later)
@@ -59,7 +59,7 @@ static bool host_may_have_known(struct order *order, const struct event *earlier
     struct event call;
     if (!events_call_of(order_trace(order), later, &call))
         return true;
-    struct sighting sighting = {order, earlier->end_ns - ORDER_SLOP_NS, call.start_ns};
+    struct sighting sighting = {order, earlier->end_ns - CLOCK_SLOP_NS, call.start_ns};
     struct filter calls = {.categories = CATEGORY_SPAN(CATEGORY_CALL_COPY, CATEGORY_CALL_QUERY) |
                                          CATEGORY_BIT(CATEGORY_CALL_MEMORY),
                            .process = order_process_of(order, later),

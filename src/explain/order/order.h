@@ -5,13 +5,7 @@
 
 #include "base/api.h"
 #include "db/trace.h"
-
-/* A GPU starts an operation this soon after its last cause, unless something else is in the way... */
-#define ORDER_PROMPT_NS 10000
-/* ...and a start later than this cannot be put down to that cause. */
-#define ORDER_FAR_NS 50000
-/* How far rounding and the interpolation of GPU clocks can move one time past another. */
-#define ORDER_SLOP_NS 2000
+#include "explain/thresholds.h"
 
 /* Why one thing came after another. The first nine can hold an operation; the rest join a path's calls. */
 enum edge_kind {
@@ -42,8 +36,8 @@ struct prerequisite {
 };
 
 /* The latest things that must finish: everything else that must comes before one of them. Zeroed means
- * empty; free it with vec_free(&cover.list). Each query replaces the contents. */
-struct cover {
+ * empty; free it with vec_free(&found.list). Each query replaces the contents. */
+struct prerequisites {
     VEC(struct prerequisite) list;
     /* There may be more: a wait whose recording is missing, work without times, or too long a chain. */
     bool partial;
@@ -51,9 +45,9 @@ struct cover {
 };
 
 /* Adds the event, reached by `way`, unless it is there already. */
-void cover_add(struct cover *cover, const struct event *event, struct prerequisite way);
+void prerequisites_add(struct prerequisites *found, const struct event *event, struct prerequisite way);
 /* The operation in it that ended last, or NULL. An unfinished one reads as ending with the trace. */
-const struct prerequisite *cover_last(const struct cover *cover);
+const struct prerequisite *prerequisites_last(const struct prerequisites *found);
 
 /* Opening is quick at any size. Open another after a trace_refresh that returned true. */
 struct order;
@@ -77,20 +71,20 @@ bool order_recording_of(struct order *order, const struct event *call, struct ev
 /* What a command queued in `stream` by the call with this correlation must wait for. A query or
  * synchronisation of the stream covers the same, except that CUDA does not promise that one of a blocking
  * stream takes in the entries of kind EDGE_DEFAULT_STREAM. */
-void order_stream_cover(struct order *order, int32_t process, int64_t stream, int64_t correlation,
-                        struct cover *out);
+void prerequisites_of_stream(struct order *order, int32_t process, int64_t stream, int64_t correlation,
+                             struct prerequisites *out);
 /* What the event of `call` (a wait, a synchronisation or a query) stood for. */
-void order_event_cover(struct order *order, const struct event *call, struct cover *out);
+void prerequisites_of_event(struct order *order, const struct event *call, struct prerequisites *out);
 /* The last launch of the same executable graph, which this one follows whatever their streams. */
-void order_graph_cover(struct order *order, const struct event *launch, struct cover *out);
+void prerequisites_of_graph(struct order *order, const struct event *launch, struct prerequisites *out);
 /* The last work of every stream of a device, or of all devices for UNKNOWN, queued before `correlation`. */
-void order_device_cover(struct order *order, int32_t process, int64_t device, int64_t correlation,
-                        struct cover *out);
+void prerequisites_of_device(struct order *order, int32_t process, int64_t device, int64_t correlation,
+                             struct prerequisites *out);
 
 /* The operations of the same launch that a graph's node must wait for, through empty nodes and child graphs;
  * a host node goes by the launch's id. Returns false if the trace does not hold that graph's edges. */
-bool order_node_cover(struct order *order, const struct event *node, const struct event *launch,
-                      struct cover *out);
+bool prerequisites_of_node(struct order *order, const struct event *node, const struct event *launch,
+                           struct prerequisites *out);
 
 /* The driver moves managed memory by itself, in no stream and in no order that the program chose. */
 bool order_is_migration(struct trace *trace, const struct event *op);

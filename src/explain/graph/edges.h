@@ -3,8 +3,8 @@
  * size of trace. Edges always run forwards in time: following them cannot loop. */
 #pragma once
 
-#include "explain/edges/order.h"
 #include "explain/explainer.h"
+#include "explain/order/order.h"
 
 struct edge {
     enum edge_kind kind;
@@ -28,7 +28,7 @@ struct hold {
      * a channel, resources, a host function, a wait that the trace leaves out, or unknown. */
     struct edge ready;
     bool partial;  /* the trace lacks some of what the operation may have waited for */
-    bool abridged; /* as for a cover */
+    bool abridged; /* as for prerequisites */
 };
 
 /* `edge` if the trace times it, and otherwise `ready`. Its from.id is 0 if neither is known. */
@@ -51,7 +51,7 @@ void edges_into(struct explainer *explainer, const struct event *event, edge_lis
 /* edges_into for an operation, with its hold as well. */
 void edges_of_op(struct explainer *explainer, const struct event *op, struct hold *hold, edge_list *out);
 /* The same for a caller that sweeps the trace. `nearby` must hold every operation that started no later than
- * `op` and ended less than ORDER_FAR_NS before that. */
+ * `op` and ended less than LATE_START_NS before that. */
 typedef VEC(struct event) op_window;
 void edges_of_op_among(struct explainer *explainer, const struct event *op, const op_window *nearby,
                        struct hold *hold, edge_list *out);

@@ -1,9 +1,9 @@
 /* Where each kind of path starts and ends. */
-#include "explain/edges/path.h"
+#include "explain/graph/path.h"
 
 #include "db/events.h"
 #include "explain/calls/enclosing.h"
-#include "explain/edges/host_edges.h"
+#include "explain/graph/host_edges.h"
 
 bool path_span_of_trace(struct trace *trace, int64_t *start_ns, int64_t *end_ns)
 {

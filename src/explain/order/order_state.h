@@ -1,8 +1,8 @@
-/* What order.c, cover.c and node_cover.c share. Nothing else includes it. */
+/* What the files of this folder share. Nothing else includes it. */
 #pragma once
 
 #include "base/map.h"
-#include "explain/edges/order.h"
+#include "explain/order/order.h"
 
 /* The most calls that one search looks through. */
 #define ORDER_MAX_COMMANDS 256
@@ -20,10 +20,10 @@ struct order {
     struct process_streams *processes;
     int32_t process_count;
     bool has_untimed_work, may_have_graphs;
-    int64_t covers;     /* how many have been asked for */
+    int64_t queries;    /* how many have been asked for */
     struct map classes; /* by name: its api_class plus 1 */
 
-    /* For one cover: the correlation up to which each stream has been walked. */
+    /* For one query: the correlation up to which each stream has been walked. */
     struct map walked;
     VEC(int64_t) walked_streams;
 
