@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
-#include "import/detect.h"
+#include "import/formats.h"
 #include "import/import.h"
 #include "import/scratch.h"
 
@@ -315,7 +315,7 @@ struct trace *cache_open(int count, char *const *paths, const struct progress *p
     }
     for (int i = 0; i < count; i++) { /* a file that is no trace is refused whatever the cache's state */
         struct job job = {.name = paths[i], .path = paths[i]};
-        if (detect_format(&job) == FORMAT_NONE) {
+        if (!format_detect(&job)) {
             *error = job.error;
             return NULL;
         }

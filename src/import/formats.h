@@ -1,12 +1,9 @@
-/* The importers, one for each foreign format. Each reads job->path and reports through the job. */
+/* Tells the formats apart by content, never by name. */
 #pragma once
 
-#include "db/writer.h"
-#include "import/job.h"
+#include "import/common/format.h"
 
-void nsys_import(struct job *job, struct writer *writer);
-void nvprof_import(struct job *job, struct writer *writer);
-void kineto_import(struct job *job, struct writer *writer); /* plain or gzip */
+extern const struct format CUTLINE_FORMAT;
 
-/* Has `nsys` export a native report to the SQLite file `output`. */
-bool nsys_report_export(struct job *job, const char *output);
+/* NULL if the job has failed, saying what the file is instead. */
+const struct format *format_detect(struct job *job);

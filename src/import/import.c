@@ -1,66 +1,41 @@
 #include "import/import.h"
 
 #include "base/alloc.h"
-#include "import/detect.h"
 #include "import/formats.h"
-#include "import/kineto/inflow.h"
 #include "import/merge/merge.h"
 #include "import/merge/overlay.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum {
-    MOST_WRAPPINGS = 3, /* a report in a gzip in a gzip */
-    UNPACK_STEP_BYTES = 1 << 20
-};
+#define MOST_WRAPPINGS 3 /* a report in a gzip in a gzip */
 
-static void unpack(struct job *job, const char *output)
+static void copy_trace_file(struct job *job, struct writer *writer)
 {
-    struct inflow *inflow = inflow_open(job);
-    if (!inflow)
-        return;
-    FILE *file = fopen(output, "wxe");
-    char *bytes = xcalloc(UNPACK_STEP_BYTES, 1);
-    bool written = file != NULL;
-    for (size_t size; written && (size = inflow_read(inflow, bytes, UNPACK_STEP_BYTES));) {
-        written = fwrite(bytes, 1, size, file) == size;
-        inflow_report(inflow, "unpacking");
-    }
-    if ((file && fclose(file) != 0) || !written) {
-        struct error reason;
-        error_format(&reason, "cannot unpack it into %s: %s", job->scratch, strerror(errno));
-        job_fail_writing(job, reason.message);
-    }
-    if (inflow_damage(inflow))
-        job_format(job, "%s; copy it again", inflow_damage(inflow));
-    free(bytes);
-    inflow_close(inflow);
+    merge_traces(job, &(struct merge_part){job->name, job->path}, 1, writer);
 }
 
+const struct format CUTLINE_FORMAT = {.import = copy_trace_file};
+
 /* Points the job at a file that an importer can read. If that is a copy, *copy is set to its path. */
-static enum format unwrap(struct job *job, int number, char **copy)
+static const struct format *unwrap(struct job *job, int number, char **copy)
 {
     for (int depth = 0; !job->failed; depth++) {
-        enum format format = detect_format(job);
-        if (format != FORMAT_PACKED && format != FORMAT_NSYS_REPORT)
+        const struct format *format = format_detect(job);
+        if (!format || format->import)
             return format;
         char *inner = xasprintf("%s/unpacked-%d-%d.sqlite", job->scratch, number, depth);
         if (depth == MOST_WRAPPINGS)
             job_format(job, "it is compressed again and again; unpack it with gunzip first");
-        else if (format == FORMAT_PACKED)
-            unpack(job, inner);
         else
-            nsys_report_export(job, inner);
+            format->unwrap(job, inner);
         if (*copy)
             unlink(*copy);
         free(*copy);
         job->path = *copy = inner;
     }
-    return FORMAT_NONE;
+    return NULL;
 }
 
 static struct writer *start_output(struct job *job, const char *output)
@@ -81,19 +56,12 @@ static void end_output(struct job *job, struct writer *writer)
         job_fail_writing(job, error.message);
 }
 
-static void convert(struct job *job, enum format format, const char *output)
+static void convert(struct job *job, const struct format *format, const char *output)
 {
     struct writer *writer = start_output(job, output);
     if (!writer)
         return;
-    if (format == FORMAT_NSYS_EXPORT)
-        nsys_import(job, writer);
-    else if (format == FORMAT_NVPROF)
-        nvprof_import(job, writer);
-    else if (format == FORMAT_JSON)
-        kineto_import(job, writer);
-    else
-        merge_traces(job, &(struct merge_part){job->name, job->path}, 1, writer);
+    format->import(job, writer);
     end_output(job, writer);
 }
 
@@ -101,8 +69,8 @@ static void convert(struct job *job, enum format format, const char *output)
 static char *make_part(struct job *job, int number)
 {
     char *copy = NULL;
-    enum format format = unwrap(job, number, &copy);
-    if (format == FORMAT_CUTLINE)
+    const struct format *format = unwrap(job, number, &copy);
+    if (format == &CUTLINE_FORMAT)
         return copy ? copy : xstrdup(job->path);
     char *part = xasprintf("%s/part-%d.db", job->scratch, number);
     convert(job, format, part);
@@ -118,7 +86,7 @@ static void import_several(struct job *job, int count, char *const *paths, const
     job->keep_host = true;
     for (int i = 0; i < count && !job->failed; i++) { /* a mistyped last name should not cost minutes */
         job->name = job->path = paths[i];
-        detect_format(job);
+        format_detect(job);
     }
     for (int i = 0; i < count && !job->failed; i++) {
         job->name = job->path = paths[i];
@@ -161,7 +129,7 @@ static void copy_with_counters(struct job *job, struct trace *counted, const cha
     struct writer *writer = start_output(job, output);
     if (!writer)
         return;
-    merge_traces(job, &(struct merge_part){job->name, job->path}, 1, writer);
+    copy_trace_file(job, writer);
     struct trace *timed = job->failed ? NULL : trace_open(job->path, &job->error);
     job->failed =
         !timed || !overlay_counters(timed, counted, basename(trace_path(counted)), writer, &job->error);

@@ -8,7 +8,7 @@ import struct
 import unittest
 from contextlib import closing
 
-from samples import KIND, Case, Nsys, call, kineto, launch
+from foreign import KIND, Case, Nsys, call, kineto, launch
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i AS start, i AS end FROM n"
 

@@ -8,7 +8,7 @@ import sys
 import time
 import unittest
 
-from samples import Case, Nsys, kineto, launch
+from foreign import Case, Nsys, kineto, launch
 
 REPORT = b"NVIDIA Tegra Profiler Report 2026@1@1@204\n"
 

@@ -2,15 +2,15 @@
 
 #include "base/units.h"
 #include "base/vec.h"
-#include "import/bounds.h"
-#include "import/kineto/inflow.h"
+#include "import/common/bounds.h"
+#include "import/common/gzip_reader.h"
 
 #define WINDOW_BYTES (3 * MAX_JSON_EVENT_BYTES)
 #define CUT_SHORT "it is cut short"
 
 struct reader {
     struct job *job;
-    struct inflow *inflow;
+    struct gzip_reader *file;
     const struct json_handlers *handlers;
     void *context;
     char *window;
@@ -41,7 +41,8 @@ static struct scan look_ahead(struct reader *reader)
         size_t kept = (size_t)(reader->end - reader->at);
         reader->window_offset = offset_of(reader);
         memmove(reader->window, reader->at, kept);
-        size_t size = kept + inflow_read(reader->inflow, reader->window + kept, reader->window_bytes - kept);
+        size_t size =
+            kept + gzip_reader_read(reader->file, reader->window + kept, reader->window_bytes - kept);
         reader->window[size] = '\0';
         reader->at = reader->window;
         reader->end = reader->window + size;
@@ -50,7 +51,7 @@ static struct scan look_ahead(struct reader *reader)
             job_format(reader->job,
                        "it goes on for over %s without an event, which no trace does; record it again",
                        units_bytes(MAX_JSON_GAP_BYTES).text);
-        if (!inflow_report(reader->inflow, "reading"))
+        if (!gzip_reader_report(reader->file, "reading"))
             give_up(reader, CUT_SHORT);
     }
     return (struct scan){.at = reader->at,
@@ -207,10 +208,11 @@ static void read_object(struct reader *reader)
 
 struct json_outcome json_events_read(struct job *job, const struct json_handlers *handlers, void *context)
 {
-    struct reader reader = {.job = job, .inflow = inflow_open(job), .handlers = handlers, .context = context};
-    if (!reader.inflow)
+    struct reader reader = {
+        .job = job, .file = gzip_reader_open(job), .handlers = handlers, .context = context};
+    if (!reader.file)
         return reader.outcome;
-    reader.window_bytes = (size_t)MIN(WINDOW_BYTES, inflow_most_bytes(reader.inflow));
+    reader.window_bytes = (size_t)MIN(WINDOW_BYTES, gzip_reader_most_bytes(reader.file));
     reader.at = reader.end = reader.window = xrealloc(NULL, reader.window_bytes + 1, 1);
     if (strncmp(look_ahead(&reader).at, "\xef\xbb\xbf", 3) == 0 && !job->failed)
         reader.at += 3;
@@ -220,9 +222,9 @@ struct json_outcome json_events_read(struct job *job, const struct json_handlers
         read_events(&reader);
     else if (first == '{')
         read_object(&reader);
-    if (inflow_damage(reader.inflow))
-        reader.outcome.bad_end = inflow_damage(reader.inflow);
+    if (gzip_reader_damage(reader.file))
+        reader.outcome.bad_end = gzip_reader_damage(reader.file);
     free(reader.window);
-    inflow_close(reader.inflow);
+    gzip_reader_close(reader.file);
     return reader.outcome;
 }

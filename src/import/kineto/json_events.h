@@ -1,7 +1,7 @@
 /* Streams a file of Chrome trace events through a window of memory, and finds its feet again after damage. */
 #pragma once
 
-#include "import/job.h"
+#include "import/common/job.h"
 #include "import/kineto/json_scan.h"
 
 struct json_handlers {

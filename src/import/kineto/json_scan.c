@@ -3,7 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "import/bounds.h"
+#include "import/common/bounds.h"
 
 #include <ctype.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 #include "import/kineto/kineto.h"
 
-#include "import/formats.h"
+#include "import/common/format.h"
+#include "import/common/sorter.h"
 #include "import/kineto/json_events.h"
-#include "import/sorter.h"
 
 #define HOUR_NS (INT64_C(3600) * 1000000000)
 
@@ -81,7 +81,7 @@ static void free_kineto(struct kineto *kineto)
     free(kineto->host);
 }
 
-void kineto_import(struct job *job, struct writer *writer)
+static void import(struct job *job, struct writer *writer)
 {
     static const struct json_handlers HANDLERS = {kineto_read_event, kineto_keep_event, kineto_keep_member};
     struct kineto kineto = {.job = job,
@@ -104,3 +104,12 @@ void kineto_import(struct job *job, struct writer *writer)
     }
     free_kineto(&kineto);
 }
+
+static bool recognise(const struct head *head)
+{
+    size_t at = head_starts_with(head, "\xef\xbb\xbf") ? 3 : 0;
+    at += strspn(head->bytes + at, " \t\r\n");
+    return at == HEAD_BYTES || head->bytes[at] == '{' || head->bytes[at] == '[';
+}
+
+const struct format KINETO_FORMAT = {recognise, .import = import};

@@ -2,9 +2,9 @@
  * first read into records, which are sorted and then written. */
 #pragma once
 
-#include "import/builder.h"
+#include "import/common/builder.h"
+#include "import/common/pool.h"
 #include "import/kineto/json_scan.h"
-#include "import/pool.h"
 
 enum record_kind {
     RECORD_FRAME,

@@ -1,10 +1,10 @@
 /* Reads one of the profiler's events into a record. Categories are taken from a list, since the GPU's rows
  * also hold annotations and synchronisations that are no work. */
 #include "base/text.h"
-#include "import/bounds.h"
-#include "import/callback_names.h"
+#include "import/common/bounds.h"
+#include "import/common/callback_names.h"
+#include "import/common/sorter.h"
 #include "import/kineto/kineto.h"
-#include "import/sorter.h"
 
 #include <stdio.h>
 #include <strings.h>

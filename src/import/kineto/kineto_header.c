@@ -1,5 +1,5 @@
 /* The members around traceEvents. They come in any order, and most are the owner's private business. */
-#include "import/bounds.h"
+#include "import/common/bounds.h"
 #include "import/kineto/kineto.h"
 
 enum {

@@ -1,8 +1,8 @@
 /* Writes the sorted records. A file is normally one process, which its GPU events do not name. */
 #include "base/text.h"
+#include "import/common/sorter.h"
 #include "import/kineto/kineto.h"
 #include "import/kineto/python_stacks.h"
-#include "import/sorter.h"
 
 enum {
     RECENT_CALLS = 65536

@@ -5,7 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "base/vec.h"
-#include "import/bounds.h"
+#include "import/common/bounds.h"
 
 #include <string.h>
 

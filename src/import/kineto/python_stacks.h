@@ -3,7 +3,7 @@
 #pragma once
 
 #include "db/writer.h"
-#include "import/builder.h"
+#include "import/common/builder.h"
 
 struct python_stacks;
 

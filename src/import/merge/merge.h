@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/writer.h"
-#include "import/job.h"
+#include "import/common/job.h"
 
 struct merge_part {
     const char *name; /* of the source, as the user gave it */

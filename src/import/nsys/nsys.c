@@ -1,7 +1,7 @@
 #include "import/nsys/nsys.h"
 
-#include "import/formats.h"
-#include "import/table_merge.h"
+#include "import/common/format.h"
+#include "import/common/table_merge.h"
 
 enum {
     LAST_CALL_CLASS = 1, /* 0 is the runtime and 1 the driver; backtraces repeat their calls as 67 */
@@ -120,7 +120,7 @@ static void read_export(struct nsys_reading *reading)
                                     "it was recorded without `nsys profile --trace=cuda`.");
 }
 
-void nsys_import(struct job *job, struct writer *writer)
+static void import(struct job *job, struct writer *writer)
 {
     struct nsys_reading reading = {.nsys.source = {.memory_kind_offset = 1, .process_of = nsys_process}};
     if (cupti_open(&reading.nsys.source, job, writer, "StringIds", "id"))
@@ -130,3 +130,10 @@ void nsys_import(struct job *job, struct writer *writer)
     map_free(&reading.nsys.nodes);
     vec_free(&reading.early_overheads);
 }
+
+static bool recognise(const struct head *head)
+{
+    return head->database && foreign_has_table(head->database, "StringIds");
+}
+
+const struct format NSYS_EXPORT_FORMAT = {recognise, .import = import};

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "import/cupti_tables.h"
+#include "import/common/cupti_tables.h"
 
 /* A graph node's creation, seen on a thread at a moment. */
 struct node_birth {

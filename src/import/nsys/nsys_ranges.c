@@ -1,7 +1,7 @@
 /* NVTX_EVENTS: ranges and marks, among rows that only name things. */
+#include "import/common/pool.h"
+#include "import/common/sorter.h"
 #include "import/nsys/nsys.h"
-#include "import/pool.h"
-#include "import/sorter.h"
 
 #include <stdio.h>
 #include <string.h>

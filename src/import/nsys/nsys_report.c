@@ -1,7 +1,7 @@
 /* A native report's format is private, so only Nsight Systems itself can read it. */
 #include "base/alloc.h"
 #include "base/text.h"
-#include "import/formats.h"
+#include "import/common/format.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -90,7 +90,7 @@ static void explain_failure(struct job *job, const char *log)
     buffer_free(&complaint);
 }
 
-bool nsys_report_export(struct job *job, const char *output)
+static void export_report(struct job *job, const char *output)
 {
     /* nsys goes by a file's ending, and we by its content. The link also hides a name that starts with '-'.
      */
@@ -108,5 +108,11 @@ bool nsys_report_export(struct job *job, const char *output)
     free(link);
     free(log);
     free(report);
-    return !job->failed;
 }
+
+static bool recognise(const struct head *head)
+{
+    return head_starts_with(head, NSYS_REPORT_MAGIC);
+}
+
+const struct format NSYS_REPORT_FORMAT = {recognise, .unwrap = export_report};

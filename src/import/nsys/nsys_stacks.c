@@ -1,6 +1,6 @@
 /* Backtraces (`nsys profile --cudabacktrace`) become the stacks of their calls. */
 #include "base/text.h"
-#include "import/bounds.h"
+#include "import/common/bounds.h"
 #include "import/nsys/nsys.h"
 
 typedef VEC(struct frame) frame_list;

@@ -1,10 +1,10 @@
 /* nvprof's and the Visual Profiler's database: one process, with times usually from Unix's epoch. */
 #include "base/vec.h"
-#include "import/callback_names.h"
-#include "import/cupti_tables.h"
-#include "import/formats.h"
-#include "import/sorter.h"
-#include "import/table_merge.h"
+#include "import/common/callback_names.h"
+#include "import/common/cupti_tables.h"
+#include "import/common/format.h"
+#include "import/common/sorter.h"
+#include "import/common/table_merge.h"
 
 #include <string.h>
 
@@ -289,7 +289,7 @@ static void read_database(struct nvprof *nvprof)
                    "records were flushed, or ran on a GPU too new for nvprof.");
 }
 
-void nvprof_import(struct job *job, struct writer *writer)
+static void import(struct job *job, struct writer *writer)
 {
     struct nvprof nvprof = {.source.process_of = the_process};
     if (cupti_open(&nvprof.source, job, writer, "StringTable", "_id_"))
@@ -297,3 +297,11 @@ void nvprof_import(struct job *job, struct writer *writer)
     cupti_close(&nvprof.source);
     map_free(&nvprof.call_names);
 }
+
+static bool recognise(const struct head *head)
+{
+    return head->database && foreign_has_table(head->database, "StringTable") &&
+           foreign_has_table(head->database, "Version");
+}
+
+const struct format NVPROF_FORMAT = {recognise, .import = import};

@@ -1,0 +1,102 @@
+/* A source describes its streams and GPUs apart from their work, so the builder collects both and writes
+ * the descriptions last. */
+#include "import/common/builder_state.h"
+
+static int64_t place_key(int32_t process, int64_t device)
+{
+    /* UNKNOWN is only its top bit, which the shift would lose. */
+    return (int64_t)((uint64_t)MAX(device, -1) << 16 ^ (uint64_t)process);
+}
+
+static struct stream *find_stream(struct builder *builder, int32_t process, int64_t stream)
+{
+    const int64_t *place = map_find(&builder->streams_by_id, process, stream);
+    return place ? &builder->streams.items[*place - 1] : NULL;
+}
+
+struct stream *builder_stream(struct builder *builder, int32_t process, int64_t device, int64_t stream_id,
+                              int64_t context)
+{
+    struct stream *stream = find_stream(builder, process, stream_id);
+    if (stream && (device == UNKNOWN || stream->track.device == device))
+        return stream;
+    int64_t *place = map_slot(&builder->stream_places, place_key(process, device), stream_id);
+    if (*place)
+        return &builder->streams.items[*place - 1];
+    if (!stream || stream->track.device != UNKNOWN) { /* else only calls have named it so far */
+        vec_push(&builder->streams, (struct stream){NO_TRACK});
+        stream = vec_last(&builder->streams);
+    }
+    *place = *map_slot(&builder->streams_by_id, process, stream_id) = stream - builder->streams.items + 1;
+    stream->track.process = process;
+    stream->track.kind = TRACK_STREAM;
+    stream->track.device = device;
+    stream->track.stream = stream_id;
+    stream->track.context = context;
+    builder_describe_context(builder, process, context, device);
+    return stream;
+}
+
+void builder_describe_context(struct builder *builder, int32_t process, int64_t context, int64_t device)
+{
+    if (device != UNKNOWN && context != UNKNOWN && !map_find(&builder->context_devices, process, context))
+        *map_slot(&builder->context_devices, process, context) = device;
+}
+
+void builder_describe_stream(struct builder *builder, int32_t process, int64_t stream_id, int64_t kind,
+                             int64_t priority)
+{
+    struct stream *stream = find_stream(builder, process, stream_id);
+    if (!stream)
+        return;
+    /* Old files flag the default streams as ordinary blocking ones. */
+    bool is_default = stream->track.stream_kind >= STREAM_LEGACY_DEFAULT;
+    if (kind != UNKNOWN && !(is_default && kind == STREAM_BLOCKING))
+        stream->track.stream_kind = kind;
+    if (priority != UNKNOWN)
+        stream->track.priority = priority;
+}
+
+void builder_name_stream(struct builder *builder, int32_t process, int64_t stream_id, const char *name)
+{
+    struct stream *stream = find_stream(builder, process, stream_id);
+    if (stream && name && *name) {
+        free((char *)stream->track.name);
+        stream->track.name = xstrdup(name);
+    }
+}
+
+/* A stream with no work is known only by its context. */
+static int64_t device_of(const struct builder *builder, const struct track *track)
+{
+    const int64_t *device = map_find(&builder->context_devices, track->process, track->context);
+    return track->device == UNKNOWN && device ? *device : track->device;
+}
+
+void builder_write_streams(struct builder *builder)
+{
+    vec_each (stream, &builder->streams) {
+        struct track *track = &stream->track;
+        track->device = device_of(builder, track);
+        if (track->id != UNKNOWN)
+            writer_track(builder->writer, track);
+        else
+            builder_add_track(builder, track);
+    }
+}
+
+void builder_describe_devices(struct builder *builder, void (*describe)(void *context, struct device *device),
+                              void *context)
+{
+    struct map seen = {0};
+    vec_each (stream, &builder->streams) {
+        struct device device = NO_DEVICE;
+        device.process = stream->track.process;
+        device.device = device_of(builder, &stream->track);
+        if (device.device == UNKNOWN || (*map_slot(&seen, device.process, device.device))++)
+            continue;
+        describe(context, &device);
+        writer_device(builder->writer, &device);
+    }
+    map_free(&seen);
+}

@@ -1,0 +1,33 @@
+/* The conversion of one source: where it is, how it reports, and its first failure. */
+#pragma once
+
+#include "base/error.h"
+#include "base/progress.h"
+
+#include <stdio.h>
+
+struct job {
+    const char *name;    /* as the user gave it */
+    const char *path;    /* what is read: the same file, or an unpacked copy */
+    const char *scratch; /* a folder for temporary files */
+    bool keep_host;      /* a machine's name is copied only to tell merged files apart */
+    const struct progress *progress;
+    bool failed, cannot_write;
+    struct error error;
+};
+
+/* Records "cannot open NAME: ..." unless the job has already failed. */
+void job_format(struct job *job, const char *format, ...) __attribute__((format(printf, 2, 3)));
+#define job_fail(...) (job_format(__VA_ARGS__), (bool)false)
+/* For a failure of the output or the scratch folder. Returns false. */
+bool job_fail_writing(struct job *job, const char *reason);
+/* Takes over the failure of a copy of the job, if it had one. */
+void job_adopt_failure(struct job *job, const struct job *copy);
+/* Shows "ACTION NAME". Returns false once the job has failed or been cancelled. */
+bool job_report(struct job *job, const char *action, int64_t done, int64_t total);
+/* A path in the scratch folder, for the caller to free. */
+char *job_scratch_path(const struct job *job, const char *file);
+/* A nameless file there, for the caller to close. If it is NULL, the job has failed. */
+FILE *job_scratch_file(struct job *job);
+/* "cannot ACTION FOLDER: ...", for a failure there that errno describes. Returns false. */
+bool job_fail_scratch(struct job *job, const char *action);

@@ -1,0 +1,26 @@
+#include "import/common/pool.h"
+
+#include <string.h>
+
+int32_t pool_add(struct pool *pool, const void *bytes, size_t size)
+{
+    int64_t *number = bytemap_slot(&pool->numbers, bytes, size);
+    if (!*number) {
+        vec_push(&pool->items, memcpy(xcalloc(size + 1, 1), bytes, size));
+        *number = (int64_t)pool->items.count;
+    }
+    return (int32_t)*number;
+}
+
+const void *pool_get(const struct pool *pool, int32_t number)
+{
+    return number ? pool->items.items[number - 1] : NULL;
+}
+
+void pool_free(struct pool *pool)
+{
+    vec_each (item, &pool->items)
+        free(*item);
+    vec_free(&pool->items);
+    bytemap_free(&pool->numbers);
+}

@@ -1,0 +1,131 @@
+#include "import/formats.h"
+
+#include "base/alloc.h"
+#include "db/trace.h"
+#include "import/common/gzip_reader.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#define SUPPORTED "cutline reads its own traces and those of Nsight Systems, the PyTorch profiler and nvprof"
+#define MAGIC(text) text, sizeof(text) - 1
+#define SQLITE_HEADER_BYTES 100
+
+/* The foreign formats, in the order in which they are tried. */
+#define FORMATS(ROW)        \
+    ROW(GZIP_FORMAT)        \
+    ROW(NSYS_REPORT_FORMAT) \
+    ROW(NSYS_EXPORT_FORMAT) \
+    ROW(NVPROF_FORMAT)      \
+    ROW(KINETO_FORMAT)
+
+#define DECLARE(name) extern const struct format name;
+#define ADDRESS(name) &(name),
+FORMATS(DECLARE)
+
+static const struct {
+    const char *magic;
+    size_t size;
+    const char *reason;
+} REFUSED[] = {
+    {MAGIC("\xfd"
+           "7zXZ"),
+     "it is compressed with xz; unpack it with unxz first"},
+    {MAGIC("\x28\xb5\x2f\xfd"), "it is compressed with zstd; unpack it with unzstd first"},
+    {MAGIC("BZh"), "it is compressed with bzip2; unpack it with bunzip2 first"},
+    {MAGIC("PK\3\4"), "it is a zip archive; unpack it with unzip first"},
+    {MAGIC("\xff\xfe"), "it is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8"},
+    {MAGIC("\xfe\xff"), "it is UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8"},
+    {MAGIC("\x89HDF"), "it is HDF5; export the report with nsys export --type sqlite"},
+    {MAGIC("PAR1"), "it is Parquet; export the report with nsys export --type sqlite"},
+    {MAGIC("NVR\0"),
+     "it is an Nsight Compute report, which has no timeline; record the program with cutline record"},
+    {MAGIC("version https://git-lfs"), "it is a Git LFS pointer; fetch the file itself with git lfs pull"},
+    {MAGIC("\x7f"
+           "ELF"),
+     "it is a program, not a trace; record it with cutline record -- PROGRAM"},
+};
+
+static int64_t big_endian(const struct head *head, int offset, int size)
+{
+    int64_t value = 0;
+    for (int i = 0; i < size; i++)
+        value = value << 8 | (unsigned char)head->bytes[offset + i];
+    return value;
+}
+
+static bool check_sqlite_size(struct job *job, const struct head *head, int64_t file_bytes)
+{
+    int64_t page_bytes = big_endian(head, 16, 2) == 1 ? 65536 : big_endian(head, 16, 2);
+    bool states_pages = big_endian(head, 24, 4) == big_endian(head, 92, 4);
+    int64_t stated_bytes = MAX(states_pages ? page_bytes * big_endian(head, 28, 4) : 0, SQLITE_HEADER_BYTES);
+    if (file_bytes < stated_bytes)
+        return job_fail(job, "the database is cut short, at %s of %s bytes; copy or export it again",
+                        units_count(file_bytes).text, units_count(stated_bytes).text);
+    return true;
+}
+
+/* A foreign file is read as it lies, which would leave out what its log holds. */
+static bool check_no_log(struct job *job)
+{
+    struct stat status;
+    char *log = xasprintf("%s-wal", job->path);
+    if (stat(log, &status) == 0 && status.st_size > 0)
+        job_format(job,
+                   "part of it is still in %s; let the program that writes it finish, or fold that in "
+                   "with sqlite3's PRAGMA wal_checkpoint(TRUNCATE)",
+                   log);
+    free(log);
+    return !job->failed;
+}
+
+static void refuse(struct job *job, const struct head *head, const char *damage)
+{
+    enum {
+        TAR_MAGIC_OFFSET = 257
+    };
+    for (size_t i = 0; i < COUNT_OF(REFUSED); i++)
+        if (head->size >= REFUSED[i].size && memcmp(head->bytes, REFUSED[i].magic, REFUSED[i].size) == 0)
+            job_format(job, "%s", REFUSED[i].reason);
+    if (memcmp(head->bytes + TAR_MAGIC_OFFSET, MAGIC("ustar")) == 0)
+        job_format(job, "it is a tar archive; unpack it with tar -xf first");
+    if (damage)
+        job_format(job, "%s; copy it again", damage);
+    if (strspn(head->bytes, " \t\r\n") == head->size)
+        job_format(job, "it is empty; check that the profiler finished, and copy it again");
+    job_format(job, "it is %snot a trace; " SUPPORTED, head->database ? "an SQLite database, but " : "");
+}
+
+static bool check_is_file(struct job *job, struct stat *status)
+{
+    if (stat(job->path, status) != 0)
+        return job_fail(job, "%s; check the path", strerror(errno));
+    if (S_ISDIR(status->st_mode))
+        return job_fail(job, "it is a folder; name the files in it");
+    return S_ISREG(status->st_mode) ||
+           job_fail(job, "it is a pipe or a device; save the trace to a file first");
+}
+
+const struct format *format_detect(struct job *job)
+{
+    static const struct format *const formats[] = {FORMATS(ADDRESS)};
+    struct stat status;
+    struct gzip_reader *reader = check_is_file(job, &status) ? gzip_reader_open(job) : NULL;
+    if (!reader)
+        return NULL;
+    struct head head = {.is_gzip = gzip_reader_is_gzip(reader)};
+    head.size = gzip_reader_read(reader, head.bytes, HEAD_BYTES);
+    const struct format *format = trace_recognise(job->path) ? &CUTLINE_FORMAT : NULL;
+    struct foreign database = {0};
+    if (!format && !head.is_gzip && head_starts_with(&head, SQLITE_MAGIC) &&
+        check_sqlite_size(job, &head, status.st_size) && check_no_log(job) && foreign_open(&database, job))
+        head.database = &database;
+    for (size_t i = 0; i < COUNT_OF(formats) && !format; i++)
+        format = formats[i]->recognise(&head) ? formats[i] : NULL;
+    if (!format)
+        refuse(job, &head, gzip_reader_damage(reader));
+    foreign_close(&database);
+    gzip_reader_close(reader);
+    return job->failed ? NULL : format;
+}
