@@ -91,8 +91,8 @@ static void json_waits(struct trace *trace, const struct verdict *verdict, const
                        struct json *json)
 {
     json_object(json, "time_ns");
-    for (int spent = 0; spent < SPENT_COUNT; spent++)
-        json_integer(json, spent_name(spent), verdict->time_ns[spent]);
+    for (int share = 0; share < TIME_COUNT; share++)
+        json_integer(json, call_time_name(share), verdict->time_ns[share]);
     json_object_end(json);
     if (verdict->waited_for.id) {
         json_object(json, "waited_for");
@@ -187,8 +187,8 @@ static void print_row(struct table *table, struct explainer *explainer, const st
     table_text(table, row.engine);
     table_text(table, returned_name(verdict->returned));
     table_integer(table, verdict_margin_ns(verdict, call));
-    for (int spent = 0; spent < SPENT_COUNT; spent++)
-        table_integer(table, verdict->time_ns[spent]);
+    for (int share = 0; share < TIME_COUNT; share++)
+        table_integer(table, verdict->time_ns[share]);
     table_integer(table, verdict->waited_for.id ? verdict->waited_for.id : UNKNOWN);
     table_text(table, verdict->waited_for.id ? trace_name(trace, verdict->waited_for.name) : NULL);
     table_text(table, row.certainty);

@@ -192,10 +192,10 @@ static void print_caption(struct explainer *explainer, const struct event *event
     struct verdict verdict;
     struct buffer shares = {0};
     verdict_of(explainer, event, &verdict);
-    for (int spent = 0; spent < SPENT_COUNT; spent++)
-        if (verdict.time_ns[spent])
-            buffer_printf(&shares, "%s%s %s", shares.size ? ", " : "", spent_name(spent),
-                          units_duration(verdict.time_ns[spent]).text);
+    for (int share = 0; share < TIME_COUNT; share++)
+        if (verdict.time_ns[share])
+            buffer_printf(&shares, "%s%s %s", shares.size ? ", " : "", call_time_name(share),
+                          units_duration(verdict.time_ns[share]).text);
     if (shares.size)
         prose_print("  time", LABEL_INDENT, buffer_text(&shares));
     if (verdict.rule != RULE_OTHER)

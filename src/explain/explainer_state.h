@@ -11,10 +11,10 @@ struct enclosing_memo {
     struct enclosing enclosing;
 };
 
-/* A stretch of a call, and the share of its time (enum spent) that the stretch goes to. */
+/* A stretch of a call, and the share of its time (enum call_time) that the stretch goes to. */
 struct stretch {
     int64_t start_ns, end_ns;
-    int spent;
+    int share;
 };
 
 struct explainer {

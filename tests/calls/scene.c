@@ -170,9 +170,9 @@ const struct verdict *verdict(int64_t id)
     struct event event = event_of(id);
     verdict_of(scene.explainer, &event, &result);
     int64_t total_ns = 0;
-    for (int spent = 0; spent < SPENT_COUNT; spent++) {
-        assert_true(result.time_ns[spent] >= 0);
-        total_ns += result.time_ns[spent];
+    for (int share = 0; share < TIME_COUNT; share++) {
+        assert_true(result.time_ns[share] >= 0);
+        total_ns += result.time_ns[share];
     }
     assert_int_equal(total_ns, event_duration_ns(&event));
     assert_true(event.start_ns <= result.blocked_start_ns &&
@@ -183,7 +183,7 @@ const struct verdict *verdict(int64_t id)
 const char *waited_for(int64_t id)
 {
     const struct verdict *result = verdict(id);
-    assert_int_equal(result->waited_for.id != 0, result->time_ns[SPENT_EARLIER_WORK] != 0);
+    assert_int_equal(result->waited_for.id != 0, result->time_ns[TIME_EARLIER_WORK] != 0);
     return trace_name(scene.trace, result->waited_for.name);
 }
 

@@ -36,7 +36,7 @@ static void test_the_trace_overrules_the_rule(void **state)
     assert_contains(caption(large), "overlapped");
     assert_contains(caption(large), "17.0 µs");
     assert_contains(caption(large), "on a copy engine");
-    assert_int_equal(verdict(large)->time_ns[SPENT_OWN_WORK], 195 * US);
+    assert_int_equal(verdict(large)->time_ns[TIME_OWN_WORK], 195 * US);
     assert_lacks(caption(unstated), "compute channel");
 }
 

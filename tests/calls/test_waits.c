@@ -54,7 +54,7 @@ static void test_each_copy_follows_its_rule(void **state)
             assert_string_equal(RULES[verdict(ids[i])->rule].name, CASES[i].rule);
             assert_string_equal(waited_for(ids[i]), CASES[i].wait == FREE ? "" : "cause");
             assert_int_equal(verdict(ids[i])->wait_guaranteed, CASES[i].wait == GUARANTEED);
-            assert_int_equal(verdict(ids[i])->time_ns[SPENT_EARLIER_WORK],
+            assert_int_equal(verdict(ids[i])->time_ns[TIME_EARLIER_WORK],
                              CASES[i].wait == FREE ? 0 : 1990 * US);
         }
     }
@@ -124,7 +124,7 @@ static void test_time_is_split_around_the_work(void **state)
     scene.tid = 9;
     host_event(CATEGORY_PROFILER, "another thread's", 0, 2000);
     const struct verdict *result = verdict(id);
-    const int64_t wanted[SPENT_COUNT] = {900 * US, 300 * US, 0, 0, 4 * US, 16 * US};
+    const int64_t wanted[TIME_COUNT] = {900 * US, 300 * US, 0, 0, 4 * US, 16 * US};
     assert_memory_equal(result->time_ns, wanted, sizeof wanted);
     int64_t start_ns = 0, end_ns = 0;
     struct event event = event_of(id);
@@ -276,9 +276,9 @@ static void test_loading_waits_only_if_the_wait_is_most_of_it(void **state)
     host_event(CATEGORY_LOADING, "Lazy Function Loading", 60020, 60100);
     assert_string_equal(waited_for(loaded_first), "");
     assert_string_equal(waited_for(waited), "cause");
-    assert_int_equal(verdict(waited)->time_ns[SPENT_LOADING], 90 * US);
+    assert_int_equal(verdict(waited)->time_ns[TIME_LOADING], 90 * US);
     assert_string_equal(waited_for(compiled), "");
-    assert_int_equal(verdict(compiled)->time_ns[SPENT_LOADING], 43990 * US);
+    assert_int_equal(verdict(compiled)->time_ns[TIME_LOADING], 43990 * US);
 }
 
 static int64_t slow_launch(int64_t start, int64_t end, int64_t kernel_start, int64_t kernel_end)
@@ -293,13 +293,13 @@ static void test_launch_blocking(void **state)
     scene_begin("cutline");
     writer_property(scene.writer, scene.process, "env.CUDA_LAUNCH_BLOCKING", "1");
     int64_t id = slow_launch(0, 20, 5, 15);
-    assert_int_equal(verdict(id)->time_ns[SPENT_OWN_WORK], 10 * US);
+    assert_int_equal(verdict(id)->time_ns[TIME_OWN_WORK], 10 * US);
 
     scene_begin("nsys");
     slow_launch(0, 20, 5, 15);
     id = slow_launch(100, 1110, 105, 1105);
     slow_launch(2000, 2020, 2005, 2015);
-    assert_int_equal(verdict(id)->time_ns[SPENT_OWN_WORK], 1000 * US);
+    assert_int_equal(verdict(id)->time_ns[TIME_OWN_WORK], 1000 * US);
     assert_true(finding("launch_blocking")->inferred);
 
     scene_begin("nsys");
@@ -323,17 +323,17 @@ static void test_a_full_queue(void **state)
 {
     int64_t id = launch_behind("nsys", 1021);
     assert_true(verdict(id)->queue_inferred);
-    assert_int_equal(verdict(id)->time_ns[SPENT_QUEUE_FULL], 20009 * US);
+    assert_int_equal(verdict(id)->time_ns[TIME_QUEUE_FULL], 20009 * US);
     assert_string_equal(waited_for(id), "");
     assert_true(finding("queue_full")->inferred);
 
     id = launch_behind("nsys", 500);
-    assert_int_equal(verdict(id)->time_ns[SPENT_QUEUE_FULL], 0);
+    assert_int_equal(verdict(id)->time_ns[TIME_QUEUE_FULL], 0);
 
     id = launch_behind("cutline", 1021);
     host_event(CATEGORY_QUEUE_FULL, "Command Buffer Full", 10002, 30002);
     assert_false(verdict(id)->queue_inferred);
-    assert_int_equal(verdict(id)->time_ns[SPENT_QUEUE_FULL], 20000 * US);
+    assert_int_equal(verdict(id)->time_ns[TIME_QUEUE_FULL], 20000 * US);
 }
 
 static void test_first_uses(void **state)

@@ -4,7 +4,7 @@
 #include "explain/explainer.h"
 #include "explain/rules/work.h"
 
-/* Why a call may have been slow when no record says. The time stays under SPENT_OTHER. */
+/* Why a call may have been slow when no record says. The time stays under TIME_OTHER. */
 enum first_use {
     FIRST_USE_NONE,
     FIRST_USE_KERNEL,  /* the first launch of a kernel, which loads it */

@@ -107,7 +107,7 @@ const char *no_work_phrase(enum no_work no_work, bool capture_stated)
     return no_work == NO_WORK_CAPTURED && !capture_stated ? "likely captured into a graph" : PHRASES[no_work];
 }
 
-struct digestion {
+struct counting {
     struct explainer *explainer;
     struct no_work_digest *digest;
     struct bytemap places; /* of the groups, counting from 1 */
@@ -115,47 +115,46 @@ struct digestion {
     int64_t ids;
 };
 
-static void count_in_group(struct digestion *digestion, const struct no_work_group *group)
+static void count_in_group(struct counting *counting, const struct no_work_group *group)
 {
     int64_t key[] = {group->call_name, group->kernel_name, group->reason, group->result,
                      group->capture_stated};
-    int64_t *place = bytemap_slot(&digestion->places, key, sizeof key);
+    int64_t *place = bytemap_slot(&counting->places, key, sizeof key);
     if (!*place) {
-        vec_push(&digestion->digest->groups, *group);
-        *place = (int64_t)digestion->digest->groups.count;
+        vec_push(&counting->digest->groups, *group);
+        *place = (int64_t)counting->digest->groups.count;
     }
-    struct no_work_group *total = &digestion->digest->groups.items[*place - 1];
+    struct no_work_group *total = &counting->digest->groups.items[*place - 1];
     total->count++;
     total->example = MIN(total->example, group->example);
 }
 
 /* Going from each operation to its call is far quicker than searching every stream for each call's work. */
-static void mark_calls_with_work(struct digestion *digestion)
+static void mark_calls_with_work(struct counting *counting)
 {
-    struct trace *trace = digestion->explainer->trace;
+    struct trace *trace = counting->explainer->trace;
     struct cursor *cursor = events_open(trace, &(struct filter){.categories = CATEGORIES_OP});
-    digestion->ids = trace_extent(trace, 0).count + 1;
-    digestion->has_work = xcalloc((size_t)digestion->ids / 8 + 1, 1);
+    counting->ids = trace_extent(trace, 0).count + 1;
+    counting->has_work = xcalloc((size_t)counting->ids / 8 + 1, 1);
     for (struct event op, call; events_read(cursor, &op);)
-        if (events_call_of(trace, &op, &call) && call.id > 0 && call.id < digestion->ids)
-            digestion->has_work[call.id / 8] |= 1U << call.id % 8;
+        if (events_call_of(trace, &op, &call) && call.id > 0 && call.id < counting->ids)
+            counting->has_work[call.id / 8] |= 1U << call.id % 8;
     events_close(cursor);
 }
 
-static bool is_marked(const struct digestion *digestion, const struct event *call)
+static bool is_marked(const struct counting *counting, const struct event *call)
 {
-    return call->id > 0 && call->id < digestion->ids &&
-           digestion->has_work[call->id / 8] & 1U << call->id % 8;
+    return call->id > 0 && call->id < counting->ids && counting->has_work[call->id / 8] & 1U << call->id % 8;
 }
 
 static bool digest_call(void *context, const struct event *call)
 {
-    struct digestion *digestion = context;
-    struct explainer *explainer = digestion->explainer;
-    bool marked = is_marked(digestion, call);
+    struct counting *counting = context;
+    struct explainer *explainer = counting->explainer;
+    bool marked = is_marked(counting, call);
     struct work work = marked ? (struct work){0} : work_of(explainer->trace, call);
     if (marked || work.count > work.untimed) {
-        digestion->digest->with_work++;
+        counting->digest->with_work++;
         return true;
     }
     enum rule_id rule = rule_of(explainer->trace, call, order_class(explainer->order, call), &work);
@@ -164,13 +163,13 @@ static bool digest_call(void *context, const struct event *call)
         return true;
     const struct call_detail *detail = trace_call_detail(explainer->trace, call);
     int32_t kernel = work.count && work.first.category == CATEGORY_KERNEL ? work.first.name : 0;
-    count_in_group(digestion, &(struct no_work_group){
-                                  .call_name = call->name,
-                                  .kernel_name = detail->kernel == UNKNOWN ? kernel : (int32_t)detail->kernel,
-                                  .reason = reason,
-                                  .result = reason == NO_WORK_FAILED ? detail->result : UNKNOWN,
-                                  .capture_stated = detail->captured == 1,
-                                  .example = call->id});
+    count_in_group(counting, &(struct no_work_group){
+                                 .call_name = call->name,
+                                 .kernel_name = detail->kernel == UNKNOWN ? kernel : (int32_t)detail->kernel,
+                                 .reason = reason,
+                                 .result = reason == NO_WORK_FAILED ? detail->result : UNKNOWN,
+                                 .capture_stated = detail->captured == 1,
+                                 .example = call->id});
     return true;
 }
 
@@ -183,14 +182,14 @@ static int compare_groups(const void *left, const void *right)
 void no_work_digest(struct explainer *explainer, struct no_work_digest *out)
 {
     *out = (struct no_work_digest){0};
-    struct digestion digestion = {.explainer = explainer, .digest = out};
+    struct counting counting = {.explainer = explainer, .digest = out};
     struct filter calls = {.categories =
                                CATEGORY_BIT(CATEGORY_CALL_LAUNCH) | CATEGORY_BIT(CATEGORY_CALL_COPY) |
                                CATEGORY_BIT(CATEGORY_CALL_MEMORY) | CATEGORY_BIT(CATEGORY_CALL_FAILED),
                            .untimed = true};
-    mark_calls_with_work(&digestion);
-    events_each(explainer->trace, &calls, digest_call, &digestion);
-    free(digestion.has_work);
-    bytemap_free(&digestion.places);
+    mark_calls_with_work(&counting);
+    events_each(explainer->trace, &calls, digest_call, &counting);
+    free(counting.has_work);
+    bytemap_free(&counting.places);
     vec_sort(&out->groups, compare_groups);
 }

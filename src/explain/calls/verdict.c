@@ -7,8 +7,8 @@
 #include "explain/explainer_state.h"
 #include "explain/thresholds.h"
 
-/* A call that is being judged. */
-struct trial {
+/* A call whose verdict is being worked out. */
+struct review {
     struct explainer *explainer;
     const struct event *call;
     struct verdict *verdict;
@@ -23,11 +23,12 @@ static enum returned when_returned(const struct event *call, const struct work *
     return call->end_ns < work->end_ns || work->first.unfinished ? RETURNED_DURING : RETURNED_AFTER_END;
 }
 
-static void add_stretch(const struct trial *trial, enum spent spent, int64_t start_ns, int64_t end_ns)
+static void add_stretch(const struct review *review, enum call_time share, int64_t start_ns, int64_t end_ns)
 {
-    struct stretch stretch = {MAX(start_ns, trial->call->start_ns), MIN(end_ns, trial->call->end_ns), spent};
+    struct stretch stretch = {MAX(start_ns, review->call->start_ns), MIN(end_ns, review->call->end_ns),
+                              share};
     if (stretch.end_ns > stretch.start_ns)
-        vec_push(&trial->explainer->stretches, stretch);
+        vec_push(&review->explainer->stretches, stretch);
 }
 
 /* The profiler's own threads have overheads too, which hold up no call. */
@@ -44,48 +45,48 @@ static bool is_overhead_of(struct trace *trace, const struct event *overhead, co
 
 static bool add_overhead(void *context, const struct event *overhead)
 {
-    const struct trial *trial = context;
-    enum spent spent = overhead->category == CATEGORY_LOADING      ? SPENT_LOADING
-                       : overhead->category == CATEGORY_QUEUE_FULL ? SPENT_QUEUE_FULL
-                                                                   : SPENT_PROFILER;
-    if (!is_overhead_of(trial->explainer->trace, overhead, trial->call))
+    const struct review *review = context;
+    enum call_time share = overhead->category == CATEGORY_LOADING      ? TIME_LOADING
+                           : overhead->category == CATEGORY_QUEUE_FULL ? TIME_QUEUE_FULL
+                                                                       : TIME_PROFILER;
+    if (!is_overhead_of(review->explainer->trace, overhead, review->call))
         return true;
-    add_stretch(trial, spent, overhead->start_ns, overhead->end_ns);
-    if (spent == SPENT_LOADING)
-        trial->verdict->loading_end_ns =
-            MAX(trial->verdict->loading_end_ns, MIN(overhead->end_ns, trial->call->end_ns));
+    add_stretch(review, share, overhead->start_ns, overhead->end_ns);
+    if (share == TIME_LOADING)
+        review->verdict->loading_end_ns =
+            MAX(review->verdict->loading_end_ns, MIN(overhead->end_ns, review->call->end_ns));
     return true;
 }
 
-static void add_overheads(struct trial *trial)
+static void add_overheads(struct review *review)
 {
     struct filter inside = {.categories = CATEGORIES_OVERHEAD,
-                            .process = explainer_process(trial->explainer, trial->call),
+                            .process = explainer_process(review->explainer, review->call),
                             .by_time = true,
-                            .from_ns = trial->call->start_ns,
-                            .to_ns = trial->call->end_ns};
-    if (trial->explainer->categories & CATEGORIES_OVERHEAD)
-        events_each(trial->explainer->trace, &inside, add_overhead, trial);
+                            .from_ns = review->call->start_ns,
+                            .to_ns = review->call->end_ns};
+    if (review->explainer->categories & CATEGORIES_OVERHEAD)
+        events_each(review->explainer->trace, &inside, add_overhead, review);
 }
 
-static bool waited_for_own_work(const struct trial *trial)
+static bool waited_for_own_work(const struct review *review)
 {
-    const struct verdict *verdict = trial->verdict;
+    const struct verdict *verdict = review->verdict;
     const struct work *work = &verdict->work;
     if (verdict->returned == RETURNED_UNKNOWN || RULES[verdict->rule].own != WAITS_SOMETIMES)
         return verdict->returned != RETURNED_UNKNOWN && RULES[verdict->rule].own != WAITS_NEVER;
     if (verdict->rule == RULE_UPLOAD_PAGEABLE || verdict->rule == RULE_ASYNC_UPLOAD_PAGEABLE)
         return work->count > 1 ||
-               trace_op_detail(trial->explainer->trace, &work->first)->bytes > STAGING_PIECE_BYTES;
+               trace_op_detail(review->explainer->trace, &work->first)->bytes > STAGING_PIECE_BYTES;
     return verdict->returned == RETURNED_AFTER_END &&
            (verdict->waited_for.id || work->end_ns - work->start_ns >= CHANCE_OVERLAP_NS);
 }
 
-static void add_waits(const struct trial *trial)
+static void add_waits(const struct review *review)
 {
-    struct explainer *explainer = trial->explainer;
-    const struct event *call = trial->call;
-    struct verdict *verdict = trial->verdict;
+    struct explainer *explainer = review->explainer;
+    const struct event *call = review->call;
+    struct verdict *verdict = review->verdict;
     if (verdict->rule == RULE_LAUNCH && stalls_launches_block(explainer, call, &verdict->work)) {
         verdict->rule = RULE_LAUNCH_BLOCKING;
         verdict->blocking_inferred = true;
@@ -96,15 +97,15 @@ static void add_waits(const struct trial *trial)
     else if (verdict->loading_end_ns != UNKNOWN || verdict->first_use == FIRST_USE_KERNEL)
         waits_find(explainer, call, RULES[RULE_MODULE_LOAD].scope, RULES[RULE_MODULE_LOAD].earlier, verdict);
     if (verdict->waited_for.id)
-        add_stretch(trial, SPENT_EARLIER_WORK, call->start_ns, verdict->waited_for.end_ns);
-    if (waited_for_own_work(trial))
-        add_stretch(trial, SPENT_OWN_WORK, verdict->work.start_ns, verdict->work.end_ns);
+        add_stretch(review, TIME_EARLIER_WORK, call->start_ns, verdict->waited_for.end_ns);
+    if (waited_for_own_work(review))
+        add_stretch(review, TIME_OWN_WORK, verdict->work.start_ns, verdict->work.end_ns);
 
     if (verdict->waited_for.id)
         return;
     int64_t room_ns = stalls_queue_full_until(explainer, call, &verdict->work);
     if (room_ns != UNKNOWN) {
-        add_stretch(trial, SPENT_QUEUE_FULL, call->start_ns, room_ns);
+        add_stretch(review, TIME_QUEUE_FULL, call->start_ns, room_ns);
         verdict->queue_inferred = true;
     }
 }
@@ -119,39 +120,39 @@ static int64_t covered_ns(const struct explainer *explainer, unsigned shares)
 {
     int64_t total_ns = 0, reached_ns = INT64_MIN;
     vec_each (stretch, &explainer->stretches)
-        if (shares & 1U << stretch->spent && stretch->end_ns > reached_ns) {
+        if (shares & 1U << stretch->share && stretch->end_ns > reached_ns) {
             total_ns += stretch->end_ns - MAX(stretch->start_ns, reached_ns);
             reached_ns = stretch->end_ns;
         }
     return total_ns;
 }
 
-static void share_out(const struct trial *trial)
+static void share_out(const struct review *review)
 {
     /* Where stretches overlap the first of these wins: a call that had to wait lost nothing to what happened
      * meanwhile, and the profiler's records lie inside the loading that they slow down. */
-    static const enum spent PRECEDENCE[] = {SPENT_EARLIER_WORK, SPENT_OWN_WORK, SPENT_QUEUE_FULL,
-                                            SPENT_PROFILER, SPENT_LOADING};
-    struct verdict *verdict = trial->verdict;
-    vec_sort(&trial->explainer->stretches, compare_stretches);
+    static const enum call_time PRECEDENCE[] = {TIME_EARLIER_WORK, TIME_OWN_WORK, TIME_QUEUE_FULL,
+                                                TIME_PROFILER, TIME_LOADING};
+    struct verdict *verdict = review->verdict;
+    vec_sort(&review->explainer->stretches, compare_stretches);
     unsigned shares = 0;
     int64_t shared_ns = 0;
     for (size_t i = 0; i < COUNT_OF(PRECEDENCE); i++) {
         shares |= 1U << PRECEDENCE[i];
-        verdict->time_ns[PRECEDENCE[i]] = covered_ns(trial->explainer, shares) - shared_ns;
+        verdict->time_ns[PRECEDENCE[i]] = covered_ns(review->explainer, shares) - shared_ns;
         shared_ns += verdict->time_ns[PRECEDENCE[i]];
     }
-    verdict->time_ns[SPENT_OTHER] = event_duration_ns(trial->call) - shared_ns;
+    verdict->time_ns[TIME_OTHER] = event_duration_ns(review->call) - shared_ns;
 }
 
-static void mark_blocked(const struct trial *trial)
+static void mark_blocked(const struct review *review)
 {
-    struct verdict *verdict = trial->verdict;
-    verdict->blocked_start_ns = verdict->blocked_end_ns = trial->call->start_ns;
-    if (trial->call->unfinished && RULES[verdict->rule].earlier >= WAITS_IN_PRACTICE)
-        verdict->blocked_end_ns = trial->call->end_ns;
-    vec_each (stretch, &trial->explainer->stretches) {
-        if (stretch->spent > SPENT_QUEUE_FULL)
+    struct verdict *verdict = review->verdict;
+    verdict->blocked_start_ns = verdict->blocked_end_ns = review->call->start_ns;
+    if (review->call->unfinished && RULES[verdict->rule].earlier >= WAITS_IN_PRACTICE)
+        verdict->blocked_end_ns = review->call->end_ns;
+    vec_each (stretch, &review->explainer->stretches) {
+        if (stretch->share > TIME_QUEUE_FULL)
             continue;
         if (verdict->blocked_end_ns == verdict->blocked_start_ns)
             verdict->blocked_start_ns = stretch->start_ns;
@@ -160,10 +161,10 @@ static void mark_blocked(const struct trial *trial)
 }
 
 /* Whether the call ran its course and had something to do. */
-static bool could_wait(const struct trial *trial)
+static bool could_wait(const struct review *review)
 {
-    enum no_work no_work = trial->verdict->no_work;
-    return !trial->call->unfinished && trial->call->category != CATEGORY_CALL_FAILED &&
+    enum no_work no_work = review->verdict->no_work;
+    return !review->call->unfinished && review->call->category != CATEGORY_CALL_FAILED &&
            no_work != NO_WORK_CAPTURED && no_work != NO_WORK_ZERO_SIZE && no_work != NO_WORK_NULL_POINTER;
 }
 
@@ -176,7 +177,7 @@ void verdict_of(struct explainer *explainer, const struct event *call, struct ve
 void verdict_with_work(struct explainer *explainer, const struct event *call, const struct work *work,
                        struct verdict *out)
 {
-    struct trial trial = {explainer, call, out};
+    struct review review = {explainer, call, out};
     *out = (struct verdict){.work = *work, .loading_end_ns = UNKNOWN};
     out->rule = rule_of(explainer->trace, call, order_class(explainer->order, call), &out->work);
     if (!out->work.count)
@@ -184,17 +185,17 @@ void verdict_with_work(struct explainer *explainer, const struct event *call, co
     if (call->untimed)
         return;
     explainer->stretches.count = 0;
-    add_overheads(&trial);
+    add_overheads(&review);
     out->first_use = first_use_of(explainer, call, &out->work);
     if (out->rule == RULE_MODULE_LOAD && out->first_use == FIRST_USE_NONE)
-        add_stretch(&trial, SPENT_LOADING, call->start_ns, call->end_ns);
+        add_stretch(&review, TIME_LOADING, call->start_ns, call->end_ns);
     if (explainer_clocks_agree(explainer, call)) {
         out->returned = when_returned(call, &out->work);
-        if (could_wait(&trial))
-            add_waits(&trial);
+        if (could_wait(&review))
+            add_waits(&review);
     }
-    share_out(&trial);
-    mark_blocked(&trial);
+    share_out(&review);
+    mark_blocked(&review);
     if (verdict_blocked_ns(out) > event_duration_ns(call) / 2)
         out->first_use = FIRST_USE_NONE; /* being blocked is the simpler reason */
 }
@@ -232,11 +233,11 @@ const char *returned_name(enum returned returned)
     return NAMES[returned];
 }
 
-const char *spent_name(enum spent spent)
+const char *call_time_name(enum call_time share)
 {
-    static const char *const NAMES[SPENT_COUNT] = {"earlier_work", "own_work", "queue_full",
-                                                   "loading",      "profiler", "other"};
-    return NAMES[spent];
+    static const char *const NAMES[TIME_COUNT] = {"earlier_work", "own_work", "queue_full",
+                                                  "loading",      "profiler", "other"};
+    return NAMES[share];
 }
 
 const char *no_work_name(enum no_work no_work)

@@ -14,14 +14,14 @@ enum returned {
 };
 
 /* The shares of a call's duration. */
-enum spent {
-    SPENT_EARLIER_WORK,
-    SPENT_OWN_WORK,
-    SPENT_QUEUE_FULL,
-    SPENT_LOADING,
-    SPENT_PROFILER,
-    SPENT_OTHER,
-    SPENT_COUNT
+enum call_time {
+    TIME_EARLIER_WORK,
+    TIME_OWN_WORK,
+    TIME_QUEUE_FULL,
+    TIME_LOADING,
+    TIME_PROFILER,
+    TIME_OTHER,
+    TIME_COUNT
 };
 
 enum no_work {
@@ -40,7 +40,7 @@ struct verdict {
     enum rule_id rule;
     struct work work;
     enum returned returned;
-    int64_t time_ns[SPENT_COUNT]; /* adds up to the call's duration */
+    int64_t time_ns[TIME_COUNT]; /* adds up to the call's duration */
 
     struct event waited_for;      /* the last of the earlier work to end; id 0 if it waited for none */
     bool wait_guaranteed;         /* CUDA must wait for it; otherwise it may, and the times say that it did */
@@ -52,7 +52,7 @@ struct verdict {
     bool blocking_inferred;       /* RULE_LAUNCH_BLOCKING comes from the times, not from the environment */
     enum first_use first_use;
     int64_t loading_end_ns; /* of the last record of loading in the call, or UNKNOWN */
-    bool queue_inferred;    /* SPENT_QUEUE_FULL comes from the queue's depth, not from a record */
+    bool queue_inferred;    /* TIME_QUEUE_FULL comes from the queue's depth, not from a record */
 
     /* The stretch of the call spent blocked on the GPU: on earlier work, its own work or a full queue.
      * The two are equal if it did not block. A call of a kind that waits and never returned is blocked
@@ -72,8 +72,8 @@ bool verdict_blocked(struct explainer *explainer, const struct event *call, int6
 
 static inline int64_t verdict_blocked_ns(const struct verdict *verdict)
 {
-    return verdict->time_ns[SPENT_EARLIER_WORK] + verdict->time_ns[SPENT_OWN_WORK] +
-           verdict->time_ns[SPENT_QUEUE_FULL];
+    return verdict->time_ns[TIME_EARLIER_WORK] + verdict->time_ns[TIME_OWN_WORK] +
+           verdict->time_ns[TIME_QUEUE_FULL];
 }
 
 /* How far the call's return was from its work: before the start, before the end or after the end, to go
@@ -82,5 +82,5 @@ int64_t verdict_margin_ns(const struct verdict *verdict, const struct event *cal
 
 /* The words of the JSON output; NULL for RETURNED_UNKNOWN and NO_WORK_NONE. */
 const char *returned_name(enum returned returned);
-const char *spent_name(enum spent spent);
+const char *call_time_name(enum call_time share);
 const char *no_work_name(enum no_work no_work);

@@ -7,7 +7,7 @@
 #include "explain/explainer_state.h"
 
 /* A call whose caption is being written. */
-struct story {
+struct call_context {
     struct explainer *explainer;
     struct trace *trace;
     const struct event *call;
@@ -20,9 +20,9 @@ struct story {
 void caption_call(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
                   struct caption *caption);
 /* For a call that failed, never returned or made no work. Returns false, having said nothing, for others. */
-bool caption_trouble(const struct story *story);
+bool caption_failure(const struct call_context *context);
 /* What probably lies behind what was seen. */
-void caption_causes(const struct story *story);
+void caption_causes(const struct call_context *context);
 
 void caption_op(struct explainer *explainer, const struct event *op, struct caption *caption);
 /* Ranges, marks and operators. */

@@ -189,7 +189,7 @@ static bool is_first_use(const struct story *story)
     struct verdict verdict;
     verdict_of(story->explainer, &story->launch->from, &verdict);
     return story->op->category == CATEGORY_KERNEL &&
-           (verdict.first_use == FIRST_USE_KERNEL || verdict.time_ns[SPENT_LOADING] > 0);
+           (verdict.first_use == FIRST_USE_KERNEL || verdict.time_ns[TIME_LOADING] > 0);
 }
 
 static bool is_imported_node(const struct story *story)

@@ -1,5 +1,5 @@
 /* The words of each kind of finding. */
-#include "explain/findings/tally.h"
+#include "explain/findings/losses.h"
 
 const struct cause_words CAUSES[CAUSE_COUNT] = {
     [CAUSE_BLOCKING_ASYNC] =

@@ -1,6 +1,6 @@
 #include "explain/captions/phrases.h"
+#include "explain/findings/analysis.h"
 #include "explain/findings/data_findings.h"
-#include "explain/findings/survey.h"
 #include "explain/thresholds.h"
 
 #include <string.h>
@@ -9,15 +9,16 @@ enum {
     EVENTS_A_REPORT = 8192
 };
 
-bool survey_step(struct survey *survey)
+bool analysis_advance(struct analysis *analysis)
 {
-    if (survey->events_read++ % EVENTS_A_REPORT)
+    if (analysis->events_read++ % EVENTS_A_REPORT)
         return true;
-    int64_t total = trace_extent(survey->trace, 0).count;
-    return progress_report(survey->progress, "looking for lost time", MIN(survey->events_read, total), total);
+    int64_t total = trace_extent(analysis->trace, 0).count;
+    return progress_report(analysis->progress, "looking for lost time", MIN(analysis->events_read, total),
+                           total);
 }
 
-bool survey_trusts_gaps(const struct trace *trace, int64_t process)
+bool analysis_trusts_gaps(const struct trace *trace, int64_t process)
 {
     return !trace_has_notice(trace, NOTICE_CLOCK_SKEW, process) &&
            !trace_has_notice(trace, NOTICE_DROPPED, process) &&
@@ -95,7 +96,7 @@ static void rank(struct findings *findings, int64_t least_ns)
 }
 
 /* Returns whether there are any. */
-static bool describe_blind_spots(struct buffer *text, const struct survey *survey)
+static bool describe_blind_spots(struct buffer *text, const struct analysis *analysis)
 {
     static const struct {
         enum notice_kind kind;
@@ -111,14 +112,14 @@ static bool describe_blind_spots(struct buffer *text, const struct survey *surve
     };
     size_t size = text->size;
     for (size_t i = 0; i < COUNT_OF(BLIND_SPOTS); i++)
-        if (trace_has_notice(survey->trace, BLIND_SPOTS[i].kind, 0))
+        if (trace_has_notice(analysis->trace, BLIND_SPOTS[i].kind, 0))
             buffer_printf(text, " %s", BLIND_SPOTS[i].consequence);
-    if (survey->unseen_graph_ns > survey->span_ns / 100)
+    if (analysis->unseen_graph_ns > analysis->span_ns / 100)
         buffer_printf(text,
                       " It may have been busier: %s without work lies in or beside CUDA graphs, whose "
                       "kernels some profilers leave out.",
-                      units_duration(survey->unseen_graph_ns).text);
-    return text->size > size || !survey->gpus;
+                      units_duration(analysis->unseen_graph_ns).text);
+    return text->size > size || !analysis->gpus;
 }
 
 static void describe_cleanness(struct buffer *text, const struct findings *findings, int64_t span_ns,
@@ -157,16 +158,16 @@ static bool is_out_of_order(const struct findings *findings)
     return false;
 }
 
-static char *summarise(const struct survey *survey, const struct findings *findings, int64_t span_ns)
+static char *summarise(const struct analysis *analysis, const struct findings *findings, int64_t span_ns)
 {
     struct buffer text = {0};
-    struct phrase busy = phrase_share(survey->busy_ns, survey->span_ns);
-    if (is_distorted(survey->trace))
+    struct phrase busy = phrase_share(analysis->busy_ns, analysis->span_ns);
+    if (is_distorted(analysis->trace))
         buffer_puts(&text, "The profiler serialised or replayed kernels, so the times here are not those of "
                            "a normal run, and were not searched for losses.");
-    else if (!survey->gpus)
+    else if (!analysis->gpus)
         buffer_puts(&text, "The trace holds no timed GPU work.");
-    else if (survey->gpus == 1)
+    else if (analysis->gpus == 1)
         buffer_printf(&text, "The GPU was busy for %s of the %s from its first work to its last.", busy.text,
                       units_duration(span_ns).text);
     else
@@ -174,12 +175,12 @@ static char *summarise(const struct survey *survey, const struct findings *findi
             &text,
             "GPU work spans %s. Each process kept each of its GPUs busy for %s of the time on average.",
             units_duration(span_ns).text, busy.text);
-    bool blind = describe_blind_spots(&text, survey);
+    bool blind = describe_blind_spots(&text, analysis);
     if (!findings->list.count)
         buffer_puts(&text, blind ? " Nothing was found in what it does show."
                                  : " The trace is clean: nothing was found.");
-    else if (!blind && survey->busy_ns >= survey->span_ns / 10 * 9)
-        describe_cleanness(&text, findings, span_ns, survey->span_ns - survey->busy_ns);
+    else if (!blind && analysis->busy_ns >= analysis->span_ns / 10 * 9)
+        describe_cleanness(&text, findings, span_ns, analysis->span_ns - analysis->busy_ns);
     if (is_out_of_order(findings))
         buffer_puts(&text, " Start-up and the profiler's effects are listed last.");
     return buffer_take(&text);
@@ -187,28 +188,29 @@ static char *summarise(const struct survey *survey, const struct findings *findi
 
 bool findings_of(struct explainer *explainer, const struct progress *progress, struct findings *out)
 {
-    struct survey survey = {.explainer = explainer,
-                            .trace = explainer->trace,
-                            .progress = progress,
-                            .tally = {.explainer = explainer}};
-    struct extent extent = trace_gpu_extent(survey.trace);
+    struct analysis analysis = {.explainer = explainer,
+                                .trace = explainer->trace,
+                                .progress = progress,
+                                .losses = {.explainer = explainer}};
+    struct extent extent = trace_gpu_extent(analysis.trace);
     int64_t span_ns = extent.end_ns - extent.start_ns;
     int64_t least_ns =
         extent.count ? CLAMP(span_ns / 100, NEVER_LISTED_NS, ALWAYS_LISTED_NS) : ALWAYS_LISTED_NS;
     findings_free(out);
-    bool done = survey_errors(&survey, out) &&
-                (is_distorted(survey.trace) || (survey_calls(&survey) && survey_polling(&survey) &&
-                                                survey_gpus(&survey) && survey_holds(&survey))) &&
-                data_findings(explainer, progress, out);
-    tally_finish(&survey.tally, done ? least_ns : INT64_MAX, out);
-    vec_free(&survey.drains);
-    map_free(&survey.drain_of_op);
-    map_free(&survey.group_of_call);
+    bool done =
+        find_errors(&analysis, out) &&
+        (is_distorted(analysis.trace) || (find_slow_calls(&analysis) && find_polling(&analysis) &&
+                                          find_idle_time(&analysis) && find_lost_concurrency(&analysis))) &&
+        data_findings(explainer, progress, out);
+    losses_finish(&analysis.losses, done ? least_ns : INT64_MAX, out);
+    vec_free(&analysis.drains);
+    map_free(&analysis.drain_of_op);
+    map_free(&analysis.group_of_call);
     if (!done) {
         findings_free(out);
         return false;
     }
     rank(out, least_ns);
-    out->summary = summarise(&survey, out, span_ns);
+    out->summary = summarise(&analysis, out, span_ns);
     return true;
 }

@@ -98,7 +98,7 @@ static bool own_last_op(struct trace *trace, const struct event *call, const str
     work.from_ns = call->start_ns;
     work.to_ns = call->end_ns;
     struct event op;
-    if (verdict->time_ns[SPENT_OWN_WORK] <= 0 || !events_last_to_end(trace, &work, &op))
+    if (verdict->time_ns[TIME_OWN_WORK] <= 0 || !events_last_to_end(trace, &work, &op))
         return false;
     *out = (struct edge){EDGE_SYNC, op, *call, op.end_ns > call->end_ns, MIN(op.end_ns, call->end_ns), 0};
     return true;
@@ -122,7 +122,7 @@ bool host_blocker(struct explainer *explainer, const struct event *call, int64_t
     verdict_of(explainer, call, &verdict);
     if (own_work && own_last_op(order_trace(order), call, &verdict, out) && is_usable(out, by_ns))
         return true;
-    if (verdict.time_ns[SPENT_QUEUE_FULL] > 0 && maker_of_room(order, call, &verdict, by_ns, out))
+    if (verdict.time_ns[TIME_QUEUE_FULL] > 0 && maker_of_room(order, call, &verdict, by_ns, out))
         return true;
     /* A verdict allows for work that seems to end just after the call that waited for it. */
     *out = (struct edge){EDGE_SYNC,
@@ -141,7 +141,7 @@ bool host_waits_unseen(struct explainer *explainer, const struct event *call, in
     struct verdict verdict;
     verdict_of(explainer, call, &verdict);
     if (verdict.host_func || verdict.first_use != FIRST_USE_NONE ||
-        verdict.time_ns[SPENT_PROFILER] + verdict.time_ns[SPENT_LOADING] > time_ns / 2)
+        verdict.time_ns[TIME_PROFILER] + verdict.time_ns[TIME_LOADING] > time_ns / 2)
         return false;
     if (call->unfinished)
         return verdict.blocked_end_ns > verdict.blocked_start_ns;

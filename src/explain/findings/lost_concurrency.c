@@ -1,7 +1,7 @@
 /* Concurrency lost to causes that the program did not ask for: the default stream, a shared channel, a busy
  * copy engine and a full GPU. */
 #include "db/events.h"
-#include "explain/findings/survey.h"
+#include "explain/findings/analysis.h"
 #include "explain/graph/edges.h"
 
 /* The time for which one operation was kept from overlapping others. */
@@ -32,7 +32,7 @@ static int64_t launched_ns(const struct event *op, const struct event *call)
 
 /* A pass over the operations in the order of their starts. */
 struct sweep {
-    struct survey *survey;
+    struct analysis *analysis;
     op_window nearby; /* those that have not long been over */
     size_t judged;    /* how many of `nearby` have been looked at */
     size_t kept;      /* how many were left when it was last thinned */
@@ -46,14 +46,14 @@ static void note_wait(struct sweep *sweep, const struct event *op)
 {
     struct event call;
     struct hold hold;
-    if (!events_call_of(sweep->survey->trace, op, &call) ||
+    if (!events_call_of(sweep->analysis->trace, op, &call) ||
         op->start_ns - launched_ns(op, &call) <= PROMPT_START_NS)
         return;
     /* Starting sooner would have hidden no more than the operation's own length. */
     int64_t soonest_ns = MAX(op->start_ns - event_duration_ns(op), launched_ns(op, &call));
     if (sweep->busy_until_ns <= soonest_ns)
         return;
-    edges_of_op_among(sweep->survey->explainer, op, &sweep->nearby, &hold, &sweep->edges);
+    edges_of_op_among(sweep->analysis->explainer, op, &sweep->nearby, &hold, &sweep->edges);
     struct wait wait = {cause_of(&hold.edge), soonest_ns, hold.edge.release_ns, op->id, call};
     vec_each (edge, &sweep->edges)
         if (edge->kind != hold.edge.kind && edge->kind != EDGE_LAUNCH)
@@ -76,16 +76,16 @@ static void judge_new_operations(struct sweep *sweep)
     }
 }
 
-static bool gather_waits(struct survey *survey, wait_list *waits)
+static bool gather_waits(struct analysis *analysis, wait_list *waits)
 {
-    struct cursor *cursor = events_open(survey->trace, &(struct filter){.categories = CATEGORIES_OP});
-    struct sweep sweep = {.survey = survey,
+    struct cursor *cursor = events_open(analysis->trace, &(struct filter){.categories = CATEGORIES_OP});
+    struct sweep sweep = {.analysis = analysis,
                           .busy_until_ns = INT64_MIN,
                           .waits = waits,
                           .stream_ends_ns =
-                              xcalloc((size_t)trace_track_count(survey->trace) + 1, sizeof(int64_t))};
+                              xcalloc((size_t)trace_track_count(analysis->trace) + 1, sizeof(int64_t))};
     bool going = true;
-    for (struct event op; going && events_read(cursor, &op); going = survey_step(survey)) {
+    for (struct event op; going && events_read(cursor, &op); going = analysis_advance(analysis)) {
         /* Operations that start together are judged together, since any of them may have held another. */
         if (sweep.nearby.count && op.start_ns > vec_last(&sweep.nearby)->start_ns) {
             judge_new_operations(&sweep);
@@ -109,7 +109,7 @@ static int compare_waits(const void *left, const void *right)
 }
 
 /* Waits of one cause that overlap are counted once. */
-static void tally_waits(struct survey *survey, wait_list *waits)
+static void add_waits(struct analysis *analysis, wait_list *waits)
 {
     int64_t reached_ns[CAUSE_COUNT];
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
@@ -118,20 +118,20 @@ static void tally_waits(struct survey *survey, wait_list *waits)
     vec_each (wait, waits) {
         int64_t from_ns = MAX(wait->start_ns, reached_ns[wait->cause]);
         reached_ns[wait->cause] = MAX(from_ns, wait->end_ns);
-        tally_add(&survey->tally, &(struct loss){.cause = wait->cause,
-                                                 .lost_ns = reached_ns[wait->cause] - from_ns,
-                                                 .place = &wait->call,
-                                                 .example = wait->op,
-                                                 .inferred = wait->cause != CAUSE_DEFAULT_STREAM});
+        losses_add(&analysis->losses, &(struct loss){.cause = wait->cause,
+                                                     .lost_ns = reached_ns[wait->cause] - from_ns,
+                                                     .place = &wait->call,
+                                                     .example = wait->op,
+                                                     .inferred = wait->cause != CAUSE_DEFAULT_STREAM});
     }
 }
 
-bool survey_holds(struct survey *survey)
+bool find_lost_concurrency(struct analysis *analysis)
 {
     wait_list waits = {0};
     bool done =
-        !order_has_parallel_streams(explainer_order(survey->explainer)) || gather_waits(survey, &waits);
-    tally_waits(survey, &waits);
+        !order_has_parallel_streams(explainer_order(analysis->explainer)) || gather_waits(analysis, &waits);
+    add_waits(analysis, &waits);
     vec_free(&waits);
     return done;
 }

@@ -1,7 +1,7 @@
 /* Finds the gaps in each GPU's work, and what the host was doing instead of filling them. */
 #include "base/text.h"
 #include "db/events.h"
-#include "explain/findings/survey.h"
+#include "explain/findings/analysis.h"
 #include "explain/thresholds.h"
 
 /* One process's work on one GPU, so far. */
@@ -11,7 +11,7 @@ struct gpu {
 };
 
 struct gap {
-    struct survey *survey;
+    struct analysis *analysis;
     int64_t start_ns, end_ns;
     int64_t blamed_ns;      /* on calls that have findings of their own */
     struct map other_calls; /* the time of the rest, by name */
@@ -23,9 +23,9 @@ static bool see_call_in_gap(void *context, const struct event *call)
     int64_t overlap_ns = MIN(call->end_ns, gap->end_ns) - MAX(call->start_ns, gap->start_ns);
     if (overlap_ns <= 0)
         return true;
-    const int64_t *group = map_find(&gap->survey->group_of_call, call->id, 0);
+    const int64_t *group = map_find(&gap->analysis->group_of_call, call->id, 0);
     if (group) {
-        gap->survey->tally.groups.items[*group].idle_ns += overlap_ns;
+        gap->analysis->losses.groups.items[*group].idle_ns += overlap_ns;
         gap->blamed_ns += overlap_ns;
     } else {
         *map_slot(&gap->other_calls, call->name, 0) += overlap_ns;
@@ -43,7 +43,7 @@ static bool see_operator(void *context, const struct event *event)
 {
     struct operator_search *search = context;
     const struct gap *gap = search->gap;
-    struct trace *trace = gap->survey->trace;
+    struct trace *trace = gap->analysis->trace;
     int64_t share_ns = MIN(event->end_ns, gap->end_ns) - MAX(event->start_ns, gap->start_ns) - gap->blamed_ns;
     /* Older PyTorch files list each whole step as an operator, which explains nothing. */
     if (share_ns > search->least_ns && trace_track(trace, event->track)->tid == search->tid &&
@@ -56,7 +56,7 @@ static bool see_operator(void *context, const struct event *event)
 /* The innermost operator on a thread that took more than `least_ns` of the gap's unblamed time. */
 static bool operator_filling(const struct gap *gap, int32_t thread, int64_t least_ns, struct event *out)
 {
-    const struct track *track = trace_track(gap->survey->trace, thread);
+    const struct track *track = trace_track(gap->analysis->trace, thread);
     struct operator_search search = {gap, track->tid, least_ns, out};
     struct filter operators = {.categories = CATEGORY_BIT(CATEGORY_OPERATOR),
                                .process = (int32_t)track->process,
@@ -65,8 +65,8 @@ static bool operator_filling(const struct gap *gap, int32_t thread, int64_t leas
                                .from_ns = gap->start_ns,
                                .to_ns = gap->end_ns};
     *out = (struct event){0};
-    if (gap->survey->explainer->categories & operators.categories)
-        events_each(gap->survey->trace, &operators, see_operator, &search);
+    if (gap->analysis->explainer->categories & operators.categories)
+        events_each(gap->analysis->trace, &operators, see_operator, &search);
     return out->id != 0;
 }
 
@@ -89,7 +89,7 @@ static void blame_calls(const struct gap *gap, struct loss *loss)
 
 static void blame_long_gap(const struct gap *gap, const struct event *launch)
 {
-    struct survey *survey = gap->survey;
+    struct analysis *analysis = gap->analysis;
     struct event middle = {.track = launch->track,
                            .start_ns = gap->start_ns + (gap->end_ns - gap->start_ns) / 2};
     struct loss loss = {.cause = CAUSE_IDLE,
@@ -102,42 +102,42 @@ static void blame_long_gap(const struct gap *gap, const struct event *launch)
         loss.subject = around.name;
     }
     blame_calls(gap, &loss);
-    tally_add(&survey->tally, &loss);
+    losses_add(&analysis->losses, &loss);
 }
 
 /* Had the thread not been blocked, it could have been up to that much further on when the GPU ran dry.
  * Returns the part of the gap that this accounts for. */
 static int64_t blame_drain(const struct gap *gap, int64_t last_op, const struct event *launch)
 {
-    struct survey *survey = gap->survey;
-    const int64_t *index = map_find(&survey->drain_of_op, last_op, 0);
+    struct analysis *analysis = gap->analysis;
+    const int64_t *index = map_find(&analysis->drain_of_op, last_op, 0);
     struct event call;
-    if (!index || !events_get(survey->trace, survey->drains.items[*index].call, &call) ||
+    if (!index || !events_get(analysis->trace, analysis->drains.items[*index].call, &call) ||
         call.track != launch->track)
         return 0;
-    const struct drain *drain = &survey->drains.items[*index];
+    const struct drain *drain = &analysis->drains.items[*index];
     int64_t idle_ns = MIN(gap->end_ns - gap->start_ns, drain->blocked_ns);
     if (drain->group >= 0)
-        survey->tally.groups.items[drain->group].idle_ns += idle_ns;
+        analysis->losses.groups.items[drain->group].idle_ns += idle_ns;
     else
-        tally_add(&survey->tally, &(struct loss){.cause = CAUSE_EXPLICIT_SYNC,
-                                                 .subject = call.name,
-                                                 .lost_ns = idle_ns,
-                                                 .place = &call});
+        losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_EXPLICIT_SYNC,
+                                                     .subject = call.name,
+                                                     .lost_ns = idle_ns,
+                                                     .place = &call});
     return idle_ns;
 }
 
 /* Imports that do not number a graph's nodes come from profilers that are known to drop some of them. */
-static bool is_doubtful_node(struct survey *survey, const struct event *op)
+static bool is_doubtful_node(struct analysis *analysis, const struct event *op)
 {
     struct event launch;
-    return survey->explainer->imported && op->category != CATEGORY_GRAPH &&
-           trace_op_detail(survey->trace, op)->graph_node == UNKNOWN &&
-           events_call_of(survey->trace, op, &launch) &&
-           order_class(survey->explainer->order, &launch) == API_GRAPH_LAUNCH;
+    return analysis->explainer->imported && op->category != CATEGORY_GRAPH &&
+           trace_op_detail(analysis->trace, op)->graph_node == UNKNOWN &&
+           events_call_of(analysis->trace, op, &launch) &&
+           order_class(analysis->explainer->order, &launch) == API_GRAPH_LAUNCH;
 }
 
-static void blame_queued_gap(struct survey *survey, const struct gpu *gpu, const struct event *op,
+static void blame_queued_gap(struct analysis *analysis, const struct gpu *gpu, const struct event *op,
                              const struct event *launch, int64_t queued_ns)
 {
     struct event last, before = {0};
@@ -145,71 +145,73 @@ static void blame_queued_gap(struct survey *survey, const struct gpu *gpu, const
                         .lost_ns = queued_ns,
                         .place = launch,
                         .example = op->id,
-                        .inferred = survey->unseen_graph_ns > 0};
-    events_previous(survey->trace, &(struct filter){.track = op->track}, op->start_ns, op->id, &before);
-    if (is_doubtful_node(survey, op) || (before.id && is_doubtful_node(survey, &before)) ||
-        (events_get(survey->trace, gpu->last_op, &last) && is_doubtful_node(survey, &last))) {
+                        .inferred = analysis->unseen_graph_ns > 0};
+    events_previous(analysis->trace, &(struct filter){.track = op->track}, op->start_ns, op->id, &before);
+    if (is_doubtful_node(analysis, op) || (before.id && is_doubtful_node(analysis, &before)) ||
+        (events_get(analysis->trace, gpu->last_op, &last) && is_doubtful_node(analysis, &last))) {
         loss = (struct loss){
             .cause = CAUSE_GRAPH_GAPS, .lost_ns = queued_ns, .example = op->id, .inferred = true};
-        survey->unseen_graph_ns = MIN(survey->unseen_graph_ns + queued_ns, TIME_LIMIT_NS);
+        analysis->unseen_graph_ns = MIN(analysis->unseen_graph_ns + queued_ns, TIME_LIMIT_NS);
     }
-    tally_add(&survey->tally, &loss);
+    losses_add(&analysis->losses, &loss);
 }
 
-static void blame_gap(struct survey *survey, const struct gpu *gpu, const struct event *op)
+static void blame_gap(struct analysis *analysis, const struct gpu *gpu, const struct event *op)
 {
     struct event launch;
-    if (!events_call_of(survey->trace, op, &launch) || launch.untimed)
+    if (!events_call_of(analysis->trace, op, &launch) || launch.untimed)
         return;
     int64_t queued_ns = op->start_ns - MAX(launch.end_ns, gpu->end_ns);
     if (queued_ns >= EXAMINED_GAP_NS)
-        blame_queued_gap(survey, gpu, op, &launch, queued_ns);
+        blame_queued_gap(analysis, gpu, op, &launch, queued_ns);
     if (launch.end_ns <= gpu->end_ns)
         return;
-    struct gap gap = {.survey = survey, .start_ns = gpu->end_ns, .end_ns = MIN(op->start_ns, launch.end_ns)};
+    struct gap gap = {
+        .analysis = analysis, .start_ns = gpu->end_ns, .end_ns = MIN(op->start_ns, launch.end_ns)};
     gap.start_ns += blame_drain(&gap, gpu->last_op, &launch);
     struct filter calls = {
         .track = launch.track, .by_time = true, .from_ns = gap.start_ns, .to_ns = gap.end_ns};
     if (gap.end_ns - gap.start_ns >= EXAMINED_GAP_NS)
-        events_each(survey->trace, &calls, see_call_in_gap, &gap);
+        events_each(analysis->trace, &calls, see_call_in_gap, &gap);
     else if (event_duration_ns(&launch) >= SHORTEST_EXAMINED_CALL_NS)
         see_call_in_gap(&gap, &launch);
     int64_t left_ns = gap.end_ns - gap.start_ns - gap.blamed_ns;
     if (left_ns > 0 && gap.end_ns - gap.start_ns >= LONG_GAP_NS)
         blame_long_gap(&gap, &launch);
     else if (left_ns > 0)
-        tally_add(&survey->tally,
-                  &(struct loss){.cause = CAUSE_LAUNCH_BOUND, .lost_ns = left_ns, .place = &launch});
+        losses_add(&analysis->losses,
+                   &(struct loss){.cause = CAUSE_LAUNCH_BOUND, .lost_ns = left_ns, .place = &launch});
     map_free(&gap.other_calls);
 }
 
-static void count_migration(struct survey *survey, const struct event *op)
+static void count_migration(struct analysis *analysis, const struct event *op)
 {
-    const struct op_detail *detail = trace_op_detail(survey->trace, op);
+    const struct op_detail *detail = trace_op_detail(analysis->trace, op);
     if (detail->migration == MIGRATION_PAGE_FAULT || detail->migration == MIGRATION_SPECULATIVE)
-        tally_add(&survey->tally, &(struct loss){.cause = CAUSE_PAGE_FAULTS,
-                                                 .lost_ns = event_duration_ns(op),
-                                                 .bytes = detail->bytes,
-                                                 .example = op->id});
+        losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_PAGE_FAULTS,
+                                                     .lost_ns = event_duration_ns(op),
+                                                     .bytes = detail->bytes,
+                                                     .example = op->id});
 }
 
-static void see_operation(struct survey *survey, struct gpu *gpu, const struct event *op)
+static void see_operation(struct analysis *analysis, struct gpu *gpu, const struct event *op)
 {
     if (!op->correlation && event_is(op, CATEGORIES_MEMCPY))
-        count_migration(survey, op);
+        count_migration(analysis, op);
     if (!gpu->last_op) {
-        *gpu = (struct gpu){.start_ns = op->start_ns,
-                            .end_ns = op->start_ns,
-                            .last_op = op->id,
-                            .trusted =
-                                survey_trusts_gaps(survey->trace, explainer_process(survey->explainer, op))};
-        survey->gpus++;
+        *gpu = (struct gpu){
+            .start_ns = op->start_ns,
+            .end_ns = op->start_ns,
+            .last_op = op->id,
+            .trusted = analysis_trusts_gaps(analysis->trace, explainer_process(analysis->explainer, op))};
+        analysis->gpus++;
     }
     if (op->start_ns > gpu->end_ns && gpu->trusted)
-        blame_gap(survey, gpu, op);
+        blame_gap(analysis, gpu, op);
     if (op->end_ns >= gpu->end_ns) {
-        survey->busy_ns = MIN(survey->busy_ns + op->end_ns - MAX(op->start_ns, gpu->end_ns), TIME_LIMIT_NS);
-        survey->span_ns = MIN(survey->span_ns + op->end_ns - gpu->end_ns, TIME_LIMIT_NS);
+        analysis->busy_ns =
+            MIN(analysis->busy_ns + op->end_ns - MAX(op->start_ns, gpu->end_ns), TIME_LIMIT_NS);
+        analysis->span_ns = MIN(analysis->span_ns + op->end_ns - gpu->end_ns, TIME_LIMIT_NS);
         gpu->end_ns = op->end_ns;
         gpu->last_op = op->id;
     }
@@ -229,14 +231,14 @@ static int32_t *first_tracks(const struct trace *trace)
     return first;
 }
 
-bool survey_gpus(struct survey *survey)
+bool find_idle_time(struct analysis *analysis)
 {
-    int32_t *first = first_tracks(survey->trace);
-    struct gpu *gpus = xcalloc((size_t)trace_track_count(survey->trace) + 1, sizeof *gpus);
-    struct cursor *cursor = events_open(survey->trace, &(struct filter){.categories = CATEGORIES_OP});
+    int32_t *first = first_tracks(analysis->trace);
+    struct gpu *gpus = xcalloc((size_t)trace_track_count(analysis->trace) + 1, sizeof *gpus);
+    struct cursor *cursor = events_open(analysis->trace, &(struct filter){.categories = CATEGORIES_OP});
     bool going = true;
-    for (struct event op; going && events_read(cursor, &op); going = survey_step(survey))
-        see_operation(survey, &gpus[first[op.track]], &op);
+    for (struct event op; going && events_read(cursor, &op); going = analysis_advance(analysis))
+        see_operation(analysis, &gpus[first[op.track]], &op);
     events_close(cursor);
     free(gpus);
     free(first);

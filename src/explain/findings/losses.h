@@ -68,7 +68,7 @@ struct group {
 };
 
 /* Start with only `explainer` set. */
-struct tally {
+struct losses {
     struct explainer *explainer;
     VEC(struct group) groups;
     struct map places, families, stacks;
@@ -76,6 +76,6 @@ struct tally {
 };
 
 /* Returns the index of the case's group. */
-size_t tally_add(struct tally *tally, const struct loss *loss);
-/* Adds a finding for each group that lost at least `least_ns`, and frees the tally. */
-void tally_finish(struct tally *tally, int64_t least_ns, struct findings *findings);
+size_t losses_add(struct losses *losses, const struct loss *loss);
+/* Adds a finding for each group that lost at least `least_ns`, and frees the losses. */
+void losses_finish(struct losses *losses, int64_t least_ns, struct findings *findings);

@@ -1,4 +1,4 @@
-#include "explain/findings/tally.h"
+#include "explain/findings/losses.h"
 
 #include "db/events.h"
 #include "explain/calls/enclosing.h"
@@ -23,35 +23,35 @@ static size_t stem_length(const char *name)
 }
 
 /* The first name seen that differs from this one only in its last number, as "step 1" and "step 2" do. */
-static int64_t family_of(struct tally *tally, int32_t name)
+static int64_t family_of(struct losses *losses, int32_t name)
 {
-    int64_t *family = map_slot(&tally->families, name, 0);
+    int64_t *family = map_slot(&losses->families, name, 0);
     if (name && !*family) {
-        const char *text = trace_name(explainer_trace(tally->explainer), name);
+        const char *text = trace_name(explainer_trace(losses->explainer), name);
         size_t length = stem_length(text);
-        int64_t *first = text[length] ? bytemap_slot(&tally->stems, text, length) : family;
+        int64_t *first = text[length] ? bytemap_slot(&losses->stems, text, length) : family;
         *family = *first = *first ? *first : name;
     }
     return *family;
 }
 
-static size_t group_for(struct tally *tally, const struct loss *loss)
+static size_t group_for(struct losses *losses, const struct loss *loss)
 {
     struct enclosing enclosing = {0};
     if (loss->place)
-        enclosing_range(tally->explainer, loss->place, &enclosing);
+        enclosing_range(losses->explainer, loss->place, &enclosing);
     int32_t range = enclosing.range.name;
     int64_t *place =
-        map_slot(&tally->places, (int64_t)loss->cause << 32 | loss->subject, family_of(tally, range));
+        map_slot(&losses->places, (int64_t)loss->cause << 32 | loss->subject, family_of(losses, range));
     if (!*place) {
-        vec_push(&tally->groups, (struct group){.cause = loss->cause,
-                                                .subject = loss->subject,
-                                                .range = range,
-                                                .ranges = 1,
-                                                .home = tally->groups.count});
-        *place = (int64_t)tally->groups.count;
+        vec_push(&losses->groups, (struct group){.cause = loss->cause,
+                                                 .subject = loss->subject,
+                                                 .range = range,
+                                                 .ranges = 1,
+                                                 .home = losses->groups.count});
+        *place = (int64_t)losses->groups.count;
     }
-    tally->groups.items[*place - 1].numbered |= tally->groups.items[*place - 1].range != range;
+    losses->groups.items[*place - 1].numbered |= losses->groups.items[*place - 1].range != range;
     return (size_t)*place - 1;
 }
 
@@ -75,10 +75,10 @@ static void absorb(struct group *group, const struct group *part)
     }
 }
 
-size_t tally_add(struct tally *tally, const struct loss *loss)
+size_t losses_add(struct losses *losses, const struct loss *loss)
 {
-    size_t index = group_for(tally, loss);
-    absorb(&tally->groups.items[index],
+    size_t index = group_for(losses, loss);
+    absorb(&losses->groups.items[index],
            &(struct group){.count = 1,
                            .calls = loss->calls,
                            .lost_ns = loss->lost_ns,
@@ -87,9 +87,9 @@ size_t tally_add(struct tally *tally, const struct loss *loss)
                            .example = loss->example || !loss->place ? loss->example : loss->place->id,
                            .example_ns = loss->lost_ns});
     if (loss->place && loss->place->detail && loss->cause != CAUSE_LAUNCH_BOUND) {
-        int64_t stack = trace_call_detail(explainer_trace(tally->explainer), loss->place)->stack;
+        int64_t stack = trace_call_detail(explainer_trace(losses->explainer), loss->place)->stack;
         if (stack != UNKNOWN)
-            add_to(map_slot(&tally->stacks, (int64_t)index, stack), loss->lost_ns);
+            add_to(map_slot(&losses->stacks, (int64_t)index, stack), loss->lost_ns);
     }
     return index;
 }
@@ -107,10 +107,10 @@ static bool is_worth_showing(const struct group *group, int64_t least_ns)
     return group->lost_ns >= least_ns && group->count >= CAUSES[group->cause].least_count;
 }
 
-static void fold_small_groups(struct tally *tally, int64_t least_ns)
+static void fold_small_groups(struct losses *losses, int64_t least_ns)
 {
     VEC(struct group *) sorted = {0};
-    vec_each (group, &tally->groups)
+    vec_each (group, &losses->groups)
         vec_push(&sorted, group);
     vec_sort(&sorted, compare_groups);
     struct group *rest = NULL;
@@ -149,19 +149,19 @@ static int compare_sites(const void *left, const void *right)
 }
 
 /* Stacks that differ only outside the user's line count as one site. */
-static site_list sites_of(struct tally *tally, size_t index)
+static site_list sites_of(struct losses *losses, size_t index)
 {
     site_list sites = {0};
     struct bytemap places = {0};
-    for (size_t i = 0; i < tally->stacks.capacity; i++) {
-        const struct map_entry *entry = &tally->stacks.entries[i];
-        if (!entry->used || tally->groups.items[entry->a].home != index)
+    for (size_t i = 0; i < losses->stacks.capacity; i++) {
+        const struct map_entry *entry = &losses->stacks.entries[i];
+        if (!entry->used || losses->groups.items[entry->a].home != index)
             continue;
-        struct phrase site = phrase_site(explainer_trace(tally->explainer), entry->b);
+        struct phrase site = phrase_site(explainer_trace(losses->explainer), entry->b);
         if (!*site.text)
             continue;
         struct buffer key = {0};
-        site_describe(&key, site_of_stack(explainer_trace(tally->explainer), entry->b), SITE_FULL);
+        site_describe(&key, site_of_stack(explainer_trace(losses->explainer), entry->b), SITE_FULL);
         int64_t *place = bytemap_slot(&places, key.data, key.size);
         buffer_free(&key);
         if (!*place || !sites.items) {
@@ -256,14 +256,14 @@ static char *range_of(struct trace *trace, const struct group *group)
     return group->numbered ? xasprintf("%.*s*", (int)stem_length(name), name) : xstrdup(name);
 }
 
-static void add_finding(struct tally *tally, const struct group *group, struct findings *findings)
+static void add_finding(struct losses *losses, const struct group *group, struct findings *findings)
 {
-    struct trace *trace = explainer_trace(tally->explainer);
+    struct trace *trace = explainer_trace(losses->explainer);
     const struct cause_words *words = &CAUSES[group->cause];
-    site_list sites = sites_of(tally, group->home);
+    site_list sites = sites_of(losses, group->home);
     struct buffer text = {0};
     describe_totals(&text, group);
-    describe_example(&text, tally->explainer, group);
+    describe_example(&text, losses->explainer, group);
     describe_sites(&text, trace, group, &sites);
     findings_add(findings,
                  &(struct finding){.cause = words->name,
@@ -280,15 +280,15 @@ static void add_finding(struct tally *tally, const struct group *group, struct f
     vec_free(&sites);
 }
 
-void tally_finish(struct tally *tally, int64_t least_ns, struct findings *findings)
+void losses_finish(struct losses *losses, int64_t least_ns, struct findings *findings)
 {
-    fold_small_groups(tally, least_ns);
-    for (size_t i = 0; i < tally->groups.count; i++)
-        if (tally->groups.items[i].home == i && is_worth_showing(&tally->groups.items[i], least_ns))
-            add_finding(tally, &tally->groups.items[i], findings);
-    vec_free(&tally->groups);
-    map_free(&tally->places);
-    map_free(&tally->families);
-    map_free(&tally->stacks);
-    bytemap_free(&tally->stems);
+    fold_small_groups(losses, least_ns);
+    for (size_t i = 0; i < losses->groups.count; i++)
+        if (losses->groups.items[i].home == i && is_worth_showing(&losses->groups.items[i], least_ns))
+            add_finding(losses, &losses->groups.items[i], findings);
+    vec_free(&losses->groups);
+    map_free(&losses->places);
+    map_free(&losses->families);
+    map_free(&losses->stacks);
+    bytemap_free(&losses->stems);
 }

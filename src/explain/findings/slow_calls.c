@@ -2,13 +2,13 @@
 #include "db/events.h"
 #include "explain/calls/no_work.h"
 #include "explain/calls/verdict.h"
-#include "explain/findings/survey.h"
+#include "explain/findings/analysis.h"
 #include "explain/rules/results.h"
 #include "explain/thresholds.h"
 
 /* A call whose time is being shared among causes. */
 struct account {
-    struct survey *survey;
+    struct analysis *analysis;
     const struct event *call;
     struct verdict verdict;
     int64_t largest_ns, largest_group;
@@ -22,7 +22,7 @@ static int64_t charge(struct account *account, struct loss loss)
         return -1;
     loss.place = account->call;
     loss.subject = *CAUSES[loss.cause].after ? account->call->name : 0;
-    int64_t group = (int64_t)tally_add(&account->survey->tally, &loss);
+    int64_t group = (int64_t)losses_add(&account->analysis->losses, &loss);
     if (loss.lost_ns > account->largest_ns) {
         account->largest_ns = loss.lost_ns;
         account->largest_group = group;
@@ -34,8 +34,8 @@ static int64_t charge(struct account *account, struct loss loss)
 static bool is_blind(const struct account *account)
 {
     const struct verdict *verdict = &account->verdict;
-    struct explainer *explainer = account->survey->explainer;
-    bool trusted = survey_trusts_gaps(explainer->trace, explainer_process(explainer, account->call));
+    struct explainer *explainer = account->analysis->explainer;
+    bool trusted = analysis_trusts_gaps(explainer->trace, explainer_process(explainer, account->call));
     if (RULES[verdict->rule].scope == SCOPE_NONE)
         return !trusted && api_makes_work(order_class(explainer->order, account->call));
     return (!trusted || verdict->scope_partial || verdict->scope_unstated || verdict->host_func ||
@@ -48,7 +48,7 @@ static void charge_remainder(struct account *account)
                                             [FIRST_USE_LIBRARY] = CAUSE_LOADING,
                                             [FIRST_USE_CONTEXT] = CAUSE_START_UP};
     const struct verdict *verdict = &account->verdict;
-    struct loss loss = {.lost_ns = verdict->time_ns[SPENT_OTHER],
+    struct loss loss = {.lost_ns = verdict->time_ns[TIME_OTHER],
                         .inferred = verdict->first_use != FIRST_USE_NONE};
     bool manages_memory = account->call->category == CATEGORY_CALL_MEMORY || verdict->rule == RULE_PIN ||
                           verdict->rule == RULE_FREE_HOST;
@@ -70,9 +70,9 @@ static int64_t charge_copy(struct account *account)
 {
     const struct verdict *verdict = &account->verdict;
     const int64_t *time_ns = verdict->time_ns;
-    struct op_detail copy = *trace_op_detail(account->survey->trace, &verdict->work.first);
-    int64_t earlier_ns = time_ns[SPENT_EARLIER_WORK], own_ns = time_ns[SPENT_OWN_WORK],
-            other_ns = time_ns[SPENT_OTHER];
+    struct op_detail copy = *trace_op_detail(account->analysis->trace, &verdict->work.first);
+    int64_t earlier_ns = time_ns[TIME_EARLIER_WORK], own_ns = time_ns[TIME_OWN_WORK],
+            other_ns = time_ns[TIME_OTHER];
     int64_t bytes = verdict->work.count == 1 ? MAX(copy.bytes, 0) : 0;
     bool inferred = earlier_ns && !verdict->wait_guaranteed;
     if (verdict->rule == RULE_ASYNC_DOWNLOAD_PAGEABLE
@@ -100,7 +100,7 @@ static int64_t charge_copy(struct account *account)
 static int64_t charge_wait(struct account *account)
 {
     const struct verdict *verdict = &account->verdict;
-    int64_t blocked_ns = verdict->time_ns[SPENT_EARLIER_WORK] + verdict->time_ns[SPENT_OWN_WORK];
+    int64_t blocked_ns = verdict->time_ns[TIME_EARLIER_WORK] + verdict->time_ns[TIME_OWN_WORK];
     if (verdict->rule == RULE_LAUNCH_BLOCKING)
         return charge(account, (struct loss){CAUSE_LAUNCH_BLOCKING, .lost_ns = blocked_ns,
                                              .inferred = verdict->blocking_inferred});
@@ -114,30 +114,30 @@ static int64_t charge_wait(struct account *account)
 static void remember_drain(struct account *account, int64_t group)
 {
     const struct verdict *verdict = &account->verdict;
-    struct survey *survey = account->survey;
-    int64_t op = verdict->time_ns[SPENT_OWN_WORK] ? verdict->work.first.id : verdict->waited_for.id;
+    struct analysis *analysis = account->analysis;
+    int64_t op = verdict->time_ns[TIME_OWN_WORK] ? verdict->work.first.id : verdict->waited_for.id;
     if (!op || (group < 0 && !rule_is_explicit_sync(verdict->rule)))
         return;
-    const int64_t *known = map_find(&survey->drain_of_op, op, 0);
-    if (known && survey->drains.items[*known].start_ns > account->call->start_ns)
+    const int64_t *known = map_find(&analysis->drain_of_op, op, 0);
+    if (known && analysis->drains.items[*known].start_ns > account->call->start_ns)
         return; /* of two calls that waited for it, the later one held the thread as it ended */
-    *map_slot(&survey->drain_of_op, op, 0) = (int64_t)survey->drains.count;
-    vec_push(&survey->drains,
+    *map_slot(&analysis->drain_of_op, op, 0) = (int64_t)analysis->drains.count;
+    vec_push(&analysis->drains,
              (struct drain){account->call->id, account->call->start_ns,
                             group < 0 ? verdict_blocked_ns(verdict) : account->last_ns, group});
 }
 
-static bool account_with(struct survey *survey, const struct event *call, const struct work *work)
+static bool account_with(struct analysis *analysis, const struct event *call, const struct work *work)
 {
-    struct account account = {.survey = survey, .call = call};
+    struct account account = {.analysis = analysis, .call = call};
     const struct verdict *verdict = &account.verdict;
     if (call->unfinished)
         return true;
-    verdict_with_work(survey->explainer, call, work, &account.verdict);
-    charge(&account, (struct loss){CAUSE_QUEUE_FULL, .lost_ns = verdict->time_ns[SPENT_QUEUE_FULL],
+    verdict_with_work(analysis->explainer, call, work, &account.verdict);
+    charge(&account, (struct loss){CAUSE_QUEUE_FULL, .lost_ns = verdict->time_ns[TIME_QUEUE_FULL],
                                    .inferred = verdict->queue_inferred});
-    charge(&account, (struct loss){CAUSE_LOADING, .lost_ns = verdict->time_ns[SPENT_LOADING]});
-    charge(&account, (struct loss){CAUSE_PROFILER, .lost_ns = verdict->time_ns[SPENT_PROFILER]});
+    charge(&account, (struct loss){CAUSE_LOADING, .lost_ns = verdict->time_ns[TIME_LOADING]});
+    charge(&account, (struct loss){CAUSE_PROFILER, .lost_ns = verdict->time_ns[TIME_PROFILER]});
     if (call->category == CATEGORY_CALL_COPY && verdict->returned != RETURNED_UNKNOWN &&
         verdict->first_use == FIRST_USE_NONE) {
         remember_drain(&account, charge_copy(&account));
@@ -146,21 +146,22 @@ static bool account_with(struct survey *survey, const struct event *call, const 
         charge_remainder(&account);
     }
     if (account.largest_ns >= SHORTEST_EXAMINED_CALL_NS && account.largest_ns > event_duration_ns(call) / 2)
-        *map_slot(&account.survey->group_of_call, call->id, 0) = account.largest_group;
-    return survey_step(account.survey);
+        *map_slot(&account.analysis->group_of_call, call->id, 0) = account.largest_group;
+    return analysis_advance(account.analysis);
 }
 
 static bool account_for(void *context, const struct event *call)
 {
-    struct survey *survey = context;
-    struct work work = call->category == CATEGORY_CALL_SYNC ? (struct work){0} : work_of(survey->trace, call);
-    return account_with(survey, call, &work);
+    struct analysis *analysis = context;
+    struct work work =
+        call->category == CATEGORY_CALL_SYNC ? (struct work){0} : work_of(analysis->trace, call);
+    return account_with(analysis, call, &work);
 }
 
-static bool uses_one_gpu(struct survey *survey, int32_t process)
+static bool uses_one_gpu(struct analysis *analysis, int32_t process)
 {
     size_t count;
-    const struct track *const *streams = order_streams(survey->explainer->order, process, &count);
+    const struct track *const *streams = order_streams(analysis->explainer->order, process, &count);
     for (size_t i = 1; i < count; i++)
         if (streams[i]->device != streams[0]->device)
             return false;
@@ -168,25 +169,25 @@ static bool uses_one_gpu(struct survey *survey, int32_t process)
 }
 
 /* Reached from their work, which on one GPU lies in one stream: that spares a search of every other. */
-static bool account_for_prompt_transfers(struct survey *survey, int32_t process)
+static bool account_for_prompt_transfers(struct analysis *analysis, int32_t process)
 {
     struct filter transfers = {.categories = CATEGORIES_MEMCPY | CATEGORY_BIT(CATEGORY_MEMSET),
                                .process = process};
-    struct cursor *cursor = events_open(survey->trace, &transfers);
-    bool one_gpu = uses_one_gpu(survey, process), going = true;
+    struct cursor *cursor = events_open(analysis->trace, &transfers);
+    bool one_gpu = uses_one_gpu(analysis, process), going = true;
     for (struct event op, call; going && events_read(cursor, &op);) {
-        if (!events_call_of(survey->trace, &op, &call) || call.category != CATEGORY_CALL_COPY ||
+        if (!events_call_of(analysis->trace, &op, &call) || call.category != CATEGORY_CALL_COPY ||
             call.untimed || event_duration_ns(&call) >= SHORTEST_EXAMINED_CALL_NS)
             continue;
-        struct work work = work_on_track(survey->trace, &call, one_gpu ? op.track : 0);
+        struct work work = work_on_track(analysis->trace, &call, one_gpu ? op.track : 0);
         if (work.first.id == op.id)
-            going = account_with(survey, &call, &work);
+            going = account_with(analysis, &call, &work);
     }
     events_close(cursor);
     return going;
 }
 
-static bool account_for_process(struct survey *survey, int32_t process)
+static bool account_for_process(struct analysis *analysis, int32_t process)
 {
     struct filter every = {.categories =
                                CATEGORY_BIT(CATEGORY_CALL_SYNC) | CATEGORY_BIT(CATEGORY_CALL_MEMORY),
@@ -195,17 +196,17 @@ static bool account_for_process(struct survey *survey, int32_t process)
                                         CATEGORY_BIT(CATEGORY_CALL_OTHER),
                           .process = process,
                           .min_duration_ns = SHORTEST_EXAMINED_CALL_NS};
-    (rule_launches_block(survey->trace, process) ? &every : &slow)->categories |=
+    (rule_launches_block(analysis->trace, process) ? &every : &slow)->categories |=
         CATEGORY_BIT(CATEGORY_CALL_LAUNCH);
-    return account_for_prompt_transfers(survey, process) &&
-           events_each(survey->trace, &every, account_for, survey) &&
-           events_each(survey->trace, &slow, account_for, survey);
+    return account_for_prompt_transfers(analysis, process) &&
+           events_each(analysis->trace, &every, account_for, analysis) &&
+           events_each(analysis->trace, &slow, account_for, analysis);
 }
 
-bool survey_calls(struct survey *survey)
+bool find_slow_calls(struct analysis *analysis)
 {
-    for (int32_t process = 1; process <= trace_process_count(survey->trace); process++)
-        if (!account_for_process(survey, process))
+    for (int32_t process = 1; process <= trace_process_count(analysis->trace); process++)
+        if (!account_for_process(analysis, process))
             return false;
     return true;
 }
@@ -219,16 +220,16 @@ struct loop {
     bool answered;
 };
 
-static void close_loop(struct survey *survey, const struct loop *loop)
+static void close_loop(struct analysis *analysis, const struct loop *loop)
 {
     bool unstated = loop->asked.result == UNKNOWN;
     if (loop->count >= (unstated ? LEAST_POLLS_WITHOUT_RESULTS : LEAST_POLLS))
-        tally_add(&survey->tally, &(struct loss){.cause = CAUSE_POLLING,
-                                                 .subject = loop->first.name,
-                                                 .lost_ns = loop->end_ns - loop->first.start_ns,
-                                                 .calls = loop->count,
-                                                 .place = &loop->first,
-                                                 .inferred = unstated});
+        losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_POLLING,
+                                                     .subject = loop->first.name,
+                                                     .lost_ns = loop->end_ns - loop->first.start_ns,
+                                                     .calls = loop->count,
+                                                     .place = &loop->first,
+                                                     .inferred = unstated});
 }
 
 static int64_t next_other_call_ns(struct trace *trace, const struct event *query)
@@ -240,16 +241,16 @@ static int64_t next_other_call_ns(struct trace *trace, const struct event *query
     return events_next(trace, &others, query->start_ns, query->id, &next) ? next.start_ns : INT64_MAX;
 }
 
-static void extend_loop(struct survey *survey, struct loop *loop, const struct event *query)
+static void extend_loop(struct analysis *analysis, struct loop *loop, const struct event *query)
 {
-    const struct call_detail *detail = trace_call_detail(survey->trace, query);
+    const struct call_detail *detail = trace_call_detail(analysis->trace, query);
     bool answered = detail->result != UNKNOWN && detail->result != RESULT_NOT_READY;
     bool interrupted = !loop->count || query->start_ns > loop->limit_ns;
     if (interrupted || loop->answered || query->start_ns - loop->end_ns > POLL_GAP_NS) {
         struct loop next = {.first = *query, .asked = *detail, .limit_ns = loop->limit_ns};
-        close_loop(survey, loop);
+        close_loop(analysis, loop);
         if (interrupted)
-            next.limit_ns = next_other_call_ns(survey->trace, query);
+            next.limit_ns = next_other_call_ns(analysis->trace, query);
         *loop = next;
     }
     loop->count++;
@@ -257,18 +258,18 @@ static void extend_loop(struct survey *survey, struct loop *loop, const struct e
     loop->answered = answered;
 }
 
-bool survey_polling(struct survey *survey)
+bool find_polling(struct analysis *analysis)
 {
     bool going = true;
-    for (int32_t track = 1; going && track <= trace_track_count(survey->trace); track++) {
+    for (int32_t track = 1; going && track <= trace_track_count(analysis->trace); track++) {
         struct filter queries = {.categories = CATEGORY_BIT(CATEGORY_CALL_QUERY), .track = track};
-        if (!(trace_extent(survey->trace, track).categories & queries.categories))
+        if (!(trace_extent(analysis->trace, track).categories & queries.categories))
             continue;
-        struct cursor *cursor = events_open(survey->trace, &queries);
+        struct cursor *cursor = events_open(analysis->trace, &queries);
         struct loop loop = {0};
-        for (struct event query; going && events_read(cursor, &query); going = survey_step(survey))
-            extend_loop(survey, &loop, &query);
-        close_loop(survey, &loop);
+        for (struct event query; going && events_read(cursor, &query); going = analysis_advance(analysis))
+            extend_loop(analysis, &loop, &query);
+        close_loop(analysis, &loop);
         events_close(cursor);
     }
     return going;

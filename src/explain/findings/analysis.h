@@ -2,7 +2,7 @@
 #pragma once
 
 #include "explain/explainer_state.h"
-#include "explain/findings/tally.h"
+#include "explain/findings/losses.h"
 #include "explain/thresholds.h"
 
 /* A call that blocked until an operation ended. */
@@ -11,12 +11,12 @@ struct drain {
     int64_t group; /* that counts the call's wait, or -1 for an explicit synchronisation */
 };
 
-struct survey {
+struct analysis {
     struct explainer *explainer;
     struct trace *trace;
     const struct progress *progress;
     int64_t events_read;
-    struct tally tally;
+    struct losses losses;
 
     /* What the pass over calls leaves for the pass over idle time, so that no time is blamed twice. */
     VEC(struct drain) drains;
@@ -28,16 +28,16 @@ struct survey {
     int gpus;
 };
 
-bool survey_calls(struct survey *survey);
-bool survey_polling(struct survey *survey);
-/* After survey_calls. */
-bool survey_gpus(struct survey *survey);
+bool find_slow_calls(struct analysis *analysis);
+bool find_polling(struct analysis *analysis);
+/* After find_slow_calls. */
+bool find_idle_time(struct analysis *analysis);
 /* Lost concurrency. */
-bool survey_holds(struct survey *survey);
+bool find_lost_concurrency(struct analysis *analysis);
 /* Failed calls, faults and calls that never returned. */
-bool survey_errors(struct survey *survey, struct findings *findings);
+bool find_errors(struct analysis *analysis, struct findings *findings);
 
 /* Counts one event towards the progress report. */
-bool survey_step(struct survey *survey);
+bool analysis_advance(struct analysis *analysis);
 /* Whether a stretch with no operations in the trace means that the process's GPU was idle. */
-bool survey_trusts_gaps(const struct trace *trace, int64_t process);
+bool analysis_trusts_gaps(const struct trace *trace, int64_t process);

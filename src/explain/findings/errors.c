@@ -3,7 +3,7 @@
 #include "db/events.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/phrases.h"
-#include "explain/findings/survey.h"
+#include "explain/findings/analysis.h"
 #include "explain/rules/results.h"
 
 struct failure {
@@ -14,20 +14,20 @@ struct failure {
 typedef VEC(struct failure) failure_list;
 
 /* Adds the fields that come from the call. */
-static void add_finding(struct survey *survey, struct findings *findings, const struct event *call,
+static void add_finding(struct analysis *analysis, struct findings *findings, const struct event *call,
                         struct finding finding)
 {
     static const char *const LABELS[CLAIM_COUNT] = {"", "CUDA says: ", "Likely: "};
     struct caption caption = {0};
     struct buffer text = {0};
-    caption_of(survey->explainer, call, &caption);
+    caption_of(analysis->explainer, call, &caption);
     vec_each (line, &caption.lines)
         buffer_printf(&text, "%s%s%s", text.size ? " " : "", LABELS[line->claim], line->text);
     caption_free(&caption);
     struct enclosing enclosing;
-    struct phrase site = phrase_site(survey->trace, trace_call_detail(survey->trace, call)->stack);
-    if (enclosing_range(survey->explainer, call, &enclosing))
-        finding.range = xstrdup(trace_name(survey->trace, enclosing.range.name));
+    struct phrase site = phrase_site(analysis->trace, trace_call_detail(analysis->trace, call)->stack);
+    if (enclosing_range(analysis->explainer, call, &enclosing))
+        finding.range = xstrdup(trace_name(analysis->trace, enclosing.range.name));
     finding.site = *site.text ? xstrdup(site.text) : NULL;
     finding.text = buffer_take(&text);
     finding.example = call->id;
@@ -35,9 +35,9 @@ static void add_finding(struct survey *survey, struct findings *findings, const 
     findings_add(findings, &finding);
 }
 
-static void add_failure(struct survey *survey, struct findings *findings, const struct failure *failure)
+static void add_failure(struct analysis *analysis, struct findings *findings, const struct failure *failure)
 {
-    const char *call = trace_name(survey->trace, failure->first.name);
+    const char *call = trace_name(analysis->trace, failure->first.name);
     struct result_text error = result_name(failure->result);
     struct finding finding = {.count = failure->count};
     if (result_is_sticky(failure->result)) {
@@ -49,25 +49,25 @@ static void add_failure(struct survey *survey, struct findings *findings, const 
         finding.cause = "failed_call";
         finding.title = xasprintf("%s failed with %s", call, error.text);
         finding.remedy = xstrdup(
-            order_class(survey->explainer->order, &failure->first) == API_LAUNCH
+            order_class(analysis->explainer->order, &failure->first) == API_LAUNCH
                 ? "Mend the launch, and check cudaGetLastError after each one: a failed launch is silent."
                 : "Check that the program tests this call's result, and expects the failure.");
     }
-    add_finding(survey, findings, &failure->first, finding);
+    add_finding(analysis, findings, &failure->first, finding);
 }
 
-static void count_failure(struct survey *survey, const struct event *call, failure_list *failures,
+static void count_failure(struct analysis *analysis, const struct event *call, failure_list *failures,
                           struct map *places)
 {
-    int64_t code = trace_call_detail(survey->trace, call)->result;
+    int64_t code = trace_call_detail(analysis->trace, call)->result;
     const struct result *result = result_find(code);
     bool sticky = result_is_sticky(code);
     if ((result && result->kind == RESULT_HARMLESS) ||
-        (!sticky && text_ends_with(trace_name(survey->trace, call->name), "LastError")))
+        (!sticky && text_ends_with(trace_name(analysis->trace, call->name), "LastError")))
         return;
     /* Every call after a fault repeats it, so a process has one finding for them all. */
     int64_t *place =
-        map_slot(places, sticky ? -explainer_process(survey->explainer, call) : call->name, code);
+        map_slot(places, sticky ? -explainer_process(analysis->explainer, call) : call->name, code);
     if (!*place || !failures->items) {
         vec_push(failures, (struct failure){.first = *call, .result = code});
         *place = (int64_t)failures->count;
@@ -75,37 +75,37 @@ static void count_failure(struct survey *survey, const struct event *call, failu
     failures->items[*place - 1].count++;
 }
 
-static bool find_failures(struct survey *survey, struct findings *findings)
+static bool find_failures(struct analysis *analysis, struct findings *findings)
 {
     struct cursor *cursor =
-        events_open(survey->trace, &(struct filter){.categories = CATEGORY_BIT(CATEGORY_CALL_FAILED)});
+        events_open(analysis->trace, &(struct filter){.categories = CATEGORY_BIT(CATEGORY_CALL_FAILED)});
     failure_list failures = {0};
     struct map places = {0};
     bool going = true;
-    for (struct event call; going && events_read(cursor, &call); going = survey_step(survey))
-        count_failure(survey, &call, &failures, &places);
+    for (struct event call; going && events_read(cursor, &call); going = analysis_advance(analysis))
+        count_failure(analysis, &call, &failures, &places);
     events_close(cursor);
     vec_each (failure, &failures)
-        add_failure(survey, findings, failure);
+        add_failure(analysis, findings, failure);
     vec_free(&failures);
     map_free(&places);
     return going;
 }
 
-static void find_unfinished(struct survey *survey, struct findings *findings)
+static void find_unfinished(struct analysis *analysis, struct findings *findings)
 {
-    int64_t end_ns = trace_extent(survey->trace, 0).end_ns;
+    int64_t end_ns = trace_extent(analysis->trace, 0).end_ns;
     struct filter at_end = {
         .categories = CATEGORIES_CALL, .by_time = true, .from_ns = end_ns - 1, .to_ns = end_ns + 1};
-    struct cursor *cursor = events_open(survey->trace, &at_end);
+    struct cursor *cursor = events_open(analysis->trace, &at_end);
     for (struct event call; events_read(cursor, &call);)
         if (call.unfinished)
             add_finding(
-                survey, findings, &call,
+                analysis, findings, &call,
                 (struct finding){.cause = "unfinished_call",
-                                 .title = xasprintf("%s %s", trace_name(survey->trace, call.name),
-                                                    trace_is_live(survey->trace) ? "has not returned yet"
-                                                                                 : "never returned"),
+                                 .title = xasprintf("%s %s", trace_name(analysis->trace, call.name),
+                                                    trace_is_live(analysis->trace) ? "has not returned yet"
+                                                                                   : "never returned"),
                                  .remedy = xstrdup(
                                      "If the program hung, start with the oldest work that never ended: look "
                                      "for an endless loop, or a barrier or peer that never arrives."),
@@ -114,8 +114,8 @@ static void find_unfinished(struct survey *survey, struct findings *findings)
     events_close(cursor);
 }
 
-bool survey_errors(struct survey *survey, struct findings *findings)
+bool find_errors(struct analysis *analysis, struct findings *findings)
 {
-    find_unfinished(survey, findings);
-    return find_failures(survey, findings);
+    find_unfinished(analysis, findings);
+    return find_failures(analysis, findings);
 }
