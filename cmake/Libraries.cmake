@@ -25,7 +25,7 @@ find_package(Threads REQUIRED)
 cutline_library(sqlite sqlite3.h libsqlite3-dev sqlite3)
 cutline_library(ncurses curses.h libncurses-dev ncursesw tinfo)
 cutline_library(zlib zlib.h zlib1g-dev z)
-cutline_library(xxhash xxhash.h libxxhash-dev xxhash)
+cutline_library(xxhash xxhash.h libxxhash-dev) # compiled in from its header
 cutline_library(utf8proc utf8proc.h libutf8proc-dev utf8proc)
 cutline_library(iberty libiberty/demangle.h libiberty-dev iberty)
 cutline_library(dw elfutils/libdwfl.h libdw-dev dw elf z)

@@ -1,40 +1,14 @@
-/* Both maps probe linearly in a power-of-two table that is at most three quarters full. */
+/* Probes linearly in a power-of-two table that is at most three quarters full. */
 #include "base/map.h"
 
 #include "base/alloc.h"
+#include "base/hash.h"
 
 #include <stdlib.h>
-#include <string.h>
-
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
-uint64_t hash_bytes(const void *bytes, size_t size)
-{
-    const char *at = bytes;
-    uint64_t even = size, odd = 1, words[2]; /* two chains, which the processor overlaps */
-    for (; size >= sizeof words; size -= sizeof words, at += sizeof words) {
-        memcpy(words, at, sizeof words);
-        even = mix(even, words[0]);
-        odd = mix(odd, words[1]);
-    }
-    words[0] = words[1] = 0;
-    if (size)
-        memcpy(words, at, size);
-    return mix(mix(mix(mix(even, words[0]), 0), mix(odd, words[1])), 0);
-}
-
-static bool is_crowded(size_t count, size_t capacity)
-{
-    return count >= capacity / 4 * 3;
-}
 
 static size_t home_of(const struct map *map, int64_t a, int64_t b)
 {
-    return mix(mix(mix(1, (uint64_t)a), (uint64_t)b), 0) & (map->capacity - 1);
+    return XXH3_64bits((const int64_t[]){a, b}, 2 * sizeof a) & (map->capacity - 1);
 }
 
 static struct map_entry *probe(const struct map *map, int64_t a, int64_t b)
@@ -64,7 +38,7 @@ static void grow(struct map *map)
 
 int64_t *map_slot(struct map *map, int64_t a, int64_t b)
 {
-    if (is_crowded(map->count, map->capacity))
+    if (map->count >= map->capacity / 4 * 3)
         grow(map);
     struct map_entry *entry = probe(map, a, b);
     if (!entry->used) {
@@ -97,64 +71,27 @@ void map_free(struct map *map)
     *map = (struct map){0};
 }
 
-struct bytemap_entry {
-    uint64_t hash;
-    int64_t value;
-    size_t size;
-    char key[];
-};
-
-static struct bytemap_entry **probe_bytes(const struct bytemap *map, uint64_t hash, const void *key,
-                                          size_t size)
-{
-    for (size_t at = hash & (map->capacity - 1);; at = (at + 1) & (map->capacity - 1)) {
-        const struct bytemap_entry *entry = map->entries[at];
-        if (!entry ||
-            (entry->hash == hash && entry->size == size && (!size || memcmp(entry->key, key, size) == 0)))
-            return &map->entries[at];
-    }
-}
-
 int64_t *bytemap_find(const struct bytemap *map, const void *key, size_t size)
 {
-    struct bytemap_entry *entry = map->count ? *probe_bytes(map, hash_bytes(key, size), key, size) : NULL;
-    return entry ? &entry->value : NULL;
-}
-
-static void grow_bytes(struct bytemap *map)
-{
-    struct bytemap old = *map;
-    map->capacity = MAX(old.capacity * 2, 16);
-    map->entries = xcalloc(map->capacity, sizeof *map->entries);
-    for (size_t i = 0; i < old.capacity; i++)
-        if (old.entries[i])
-            *probe_bytes(map, old.entries[i]->hash, old.entries[i]->key, old.entries[i]->size) =
-                old.entries[i];
-    free(old.entries);
+    XXH128_hash_t hash = XXH3_128bits(key, size);
+    return map_find(&map->by_hash, (int64_t)hash.low64, (int64_t)hash.high64);
 }
 
 int64_t *bytemap_slot(struct bytemap *map, const void *key, size_t size)
 {
-    if (is_crowded(map->count, map->capacity))
-        grow_bytes(map);
-    uint64_t hash = hash_bytes(key, size);
-    struct bytemap_entry **slot = probe_bytes(map, hash, key, size);
-    if (!*slot) {
-        *slot = xcalloc(1, sizeof **slot + size);
-        (*slot)->hash = hash;
-        (*slot)->size = size;
-        if (size)
-            memcpy((*slot)->key, key, size);
-        map->count++;
-        map->key_bytes += size;
-    }
-    return &(*slot)->value;
+    XXH128_hash_t hash = XXH3_128bits(key, size);
+    int64_t *slot = map_slot(&map->by_hash, (int64_t)hash.low64, (int64_t)hash.high64);
+    map->count = map->by_hash.count;
+    return slot;
 }
 
 void bytemap_free(struct bytemap *map)
 {
-    for (size_t i = 0; i < map->capacity; i++)
-        free(map->entries[i]);
-    free(map->entries);
-    *map = (struct bytemap){0};
+    map_free(&map->by_hash);
+    map->count = 0;
+}
+
+uint64_t hash_bytes(const void *bytes, size_t size)
+{
+    return XXH3_64bits(bytes, size);
 }

@@ -1,5 +1,5 @@
-/* Hash maps to int64_t values: `map` from a pair of integers, `bytemap` from a run of bytes, which
- * it copies. Zeroed means empty. A slot's address holds until the next insertion or removal. */
+/* Hash maps to int64_t values: `map` from a pair of integers, `bytemap` from a run of bytes.
+ * Zeroed means empty. A slot's address holds until the next insertion or removal. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,9 +21,10 @@ int64_t *map_slot(struct map *map, int64_t a, int64_t b);       /* inserts 0 if 
 void map_remove(struct map *map, int64_t a, int64_t b);
 void map_free(struct map *map);
 
+/* It keeps a key's 128-bit hash, not the key: a billion keys collide with a chance of one in 10^20. */
 struct bytemap {
-    struct bytemap_entry **entries;
-    size_t count, capacity, key_bytes;
+    struct map by_hash;
+    size_t count;
 };
 
 int64_t *bytemap_find(const struct bytemap *map, const void *key, size_t size);

@@ -2,10 +2,10 @@
 
 #include "base/alloc.h"
 
-#include <locale.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
+#include <utf8proc.h>
 #include <wchar.h>
 
 #define REPLACEMENT 0xfffdU
@@ -13,35 +13,16 @@
 
 uint32_t text_decode(const char **text)
 {
-    static const uint32_t smallest[] = {0, 0x80, 0x800, 0x10000};
-    const unsigned char *at = (const unsigned char *)*text;
-    *text += at[0] != 0;
-    if (at[0] < 0x80)
-        return at[0];
-    if (at[0] < 0xc0 || at[0] >= 0xf8)
-        return REPLACEMENT;
-    int extra = 1 + (at[0] >= 0xe0) + (at[0] >= 0xf0);
-    uint32_t character = at[0] & (0x3fU >> extra);
-    for (int i = 1; i <= extra; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return REPLACEMENT;
-        character = character << 6 | (at[i] & 0x3fU);
-    }
-    if (character < smallest[extra] || character > 0x10ffff || (character >= 0xd800 && character <= 0xdfff))
-        return REPLACEMENT;
-    *text += extra;
-    return character;
+    utf8proc_int32_t character;
+    utf8proc_ssize_t size = utf8proc_iterate((const uint8_t *)*text, (ssize_t)strnlen(*text, 4), &character);
+    *text += size < 0 ? 1 : size;
+    return size < 0 ? REPLACEMENT : size ? (uint32_t)character : 0;
 }
 
 void text_encode(struct buffer *out, uint32_t character)
 {
-    static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int extra = (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
-    unsigned char bytes[4];
-    for (int i = extra; i > 0; i--, character >>= 6)
-        bytes[i] = 0x80 | (character & 0x3f);
-    bytes[0] = leads[extra] | character;
-    buffer_append(out, bytes, (size_t)extra + 1);
+    uint8_t bytes[4];
+    buffer_append(out, bytes, (size_t)utf8proc_encode_char((int32_t)character, bytes));
 }
 
 bool text_is_safe(uint32_t character)
@@ -51,27 +32,18 @@ bool text_is_safe(uint32_t character)
            !(character >= 0x2066 && character <= 0x2069);
 }
 
-static locale_t utf8_locale;
-
-static void load_utf8_locale(void)
-{
-    utf8_locale = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
-}
-
 int text_character_width(uint32_t character)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (character < 0x300)
+    /* Terminals give a spacing mark its column, and join Hangul's vowels and finals to their syllable. */
+    if (character < 0x300 || utf8proc_category((int32_t)character) == UTF8PROC_CATEGORY_MC)
         return 1;
-    pthread_once(&once, load_utf8_locale);
-    locale_t previous = uselocale(utf8_locale); /* a null one leaves the current locale in force */
-    int width = wcwidth((wchar_t)character);
-    uselocale(previous);
-    return width < 0 ? 1 : width;
+    return character >= 0x1160 && character <= 0x11ff ? 0 : utf8proc_charwidth((int32_t)character);
 }
 
 static uint32_t next_clean(const char **text)
 {
+    if (**text >= ' ' && **text <= '~')
+        return (uint32_t) * (*text)++;
     uint32_t character = text_decode(text);
     if (character == '\t' || character == '\n' || character == '\r')
         return ' ';
@@ -153,6 +125,12 @@ bool text_locale_is_utf8(void)
             return strcasestr(value, "utf-8") || strcasestr(value, "utf8");
     }
     return false;
+}
+
+int text_terminal_columns(FILE *stream, int otherwise)
+{
+    struct winsize size;
+    return ioctl(fileno(stream), TIOCGWINSZ, &size) == 0 && size.ws_col ? size.ws_col : otherwise;
 }
 
 /* Formatting ever longer parts of `format` shows where each of its own newlines falls in the result. */

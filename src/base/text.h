@@ -25,6 +25,7 @@ uint32_t text_to_ascii(uint32_t character);
 
 /* Whether LC_ALL, LC_CTYPE or LANG names a UTF-8 locale, installed or not. */
 bool text_locale_is_utf8(void);
+int text_terminal_columns(FILE *stream, int otherwise);
 /* fprintf that cleans its result for the user's locale. Newlines in `format` are the only ones kept. */
 void text_print(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Appends `word` quoted for a POSIX shell, if it needs quoting. */

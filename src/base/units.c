@@ -18,7 +18,7 @@ struct unit {
     int64_t size;
 };
 
-__attribute__((format(printf, 1, 2))) static struct quantity quantity(const char *format, ...)
+struct quantity units_format(const char *format, ...)
 {
     struct quantity result;
     va_list arguments;
@@ -38,48 +38,48 @@ static struct quantity scaled(double value, double step, const char *const *unit
         value /= step;
         unit++;
     }
-    return quantity("%s%.*f %s", sign, unit > 0 && value < 99.95, value, units[unit]);
+    return units_format("%s%.*f %s", sign, unit > 0 && value < 99.95, value, units[unit]);
 }
 
 struct quantity units_duration(int64_t ns)
 {
     static const char *const units[] = {"ns", "µs", "ms", "s"};
     if (ns == UNKNOWN)
-        return quantity("?");
+        return units_format("?");
     int64_t seconds = (imaxabs(ns) / (SECOND_NS / 2) + 1) / 2;
     const char *sign = ns < 0 ? "-" : "";
     if (seconds < 120)
         return scaled((double)ns, 1000, units, COUNT_OF(units));
     if (seconds < 3600)
-        return quantity("%s%" PRId64 " min %" PRId64 " s", sign, seconds / 60, seconds % 60);
-    return quantity("%s%" PRId64 " h %" PRId64 " min", sign, seconds / 3600, seconds / 60 % 60);
+        return units_format("%s%" PRId64 " min %" PRId64 " s", sign, seconds / 60, seconds % 60);
+    return units_format("%s%" PRId64 " h %" PRId64 " min", sign, seconds / 3600, seconds / 60 % 60);
 }
 
 struct quantity units_time(int64_t ns)
 {
     static const struct unit units[] = {{"s", SECOND_NS}, {"ms", 1000000}, {"µs", 1000}};
     if (ns == UNKNOWN)
-        return quantity("?");
+        return units_format("?");
     int64_t size = imaxabs(ns);
     for (size_t i = 0; i < COUNT_OF(units); i++)
         if (size >= units[i].size)
-            return quantity("%s%" PRId64 ".%03" PRId64 " %s", ns < 0 ? "-" : "", size / units[i].size,
-                            size % units[i].size / (units[i].size / 1000), units[i].name);
-    return quantity("%" PRId64 " ns", ns);
+            return units_format("%s%" PRId64 ".%03" PRId64 " %s", ns < 0 ? "-" : "", size / units[i].size,
+                                size % units[i].size / (units[i].size / 1000), units[i].name);
+    return units_format("%" PRId64 " ns", ns);
 }
 
 struct quantity units_bytes(int64_t bytes)
 {
     static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
     if (bytes == UNKNOWN)
-        return quantity("?");
+        return units_format("?");
     /* A size without a decimal point is exact: 65,536 B is "64 KiB" and 65,537 B is "64.0 KiB". */
     size_t unit = 0;
     int64_t whole = bytes;
     for (; whole && whole % 1024 == 0; whole /= 1024)
         unit++;
     if (imaxabs(whole) < 1024)
-        return quantity("%" PRId64 " %s", whole, units[unit]);
+        return units_format("%" PRId64 " %s", whole, units[unit]);
     return scaled((double)bytes, 1024, units, COUNT_OF(units));
 }
 
@@ -87,15 +87,15 @@ struct quantity units_rate(int64_t bytes, int64_t ns)
 {
     static const char *const units[] = {"B/s", "kB/s", "MB/s", "GB/s", "TB/s", "PB/s", "EB/s"};
     if (bytes == UNKNOWN || ns <= 0)
-        return quantity("?");
+        return units_format("?");
     return scaled((double)bytes / (double)ns * 1e9, 1000, units, COUNT_OF(units));
 }
 
 struct quantity units_count(int64_t count)
 {
     if (count == UNKNOWN)
-        return quantity("?");
-    struct quantity digits = quantity("%" PRId64, count), result = {{0}};
+        return units_format("?");
+    struct quantity digits = units_format("%" PRId64, count), result = {{0}};
     size_t length = strlen(digits.text), out = 0;
     for (size_t i = 0; i < length; i++) {
         if (i > (size_t)(count < 0) && (length - i) % 3 == 0)

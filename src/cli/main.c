@@ -47,7 +47,7 @@ static int run(int argc, char **argv)
     }
     if (strcmp(first, "--help") == 0 || strcmp(first, "-h") == 0 || strcmp(first, "help") == 0) {
         const struct verb *topic = argc > 1 ? find_verb(argv[1]) : NULL;
-        return topic ? topic->run(topic, 1, (char *[]){"--help", NULL}) : print_help();
+        return topic ? topic->run(topic, 1, &(char *[]){argv[1], "--help", NULL}[1]) : print_help();
     }
     const struct verb *verb = find_verb(first);
     if (!verb && is_mistyped_verb(first)) {

@@ -5,7 +5,6 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 enum {
@@ -22,12 +21,6 @@ static void catch_signal(int number)
     caught = number;
 }
 
-static int terminal_columns(void)
-{
-    struct winsize size;
-    return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
-}
-
 static void draw(const char *what, int64_t done, int64_t total)
 {
     struct buffer line = {0}, fitted = {0};
@@ -40,7 +33,7 @@ static void draw(const char *what, int64_t done, int64_t total)
     }
     buffer_puts(&line, what);
     /* One column is spared, since writing to the last one wraps on some terminals. */
-    text_fit(&fitted, buffer_text(&line), terminal_columns() - 1, !text_locale_is_utf8());
+    text_fit(&fitted, buffer_text(&line), text_terminal_columns(stderr, 80) - 1, !text_locale_is_utf8());
     fprintf(stderr, "\r%s\033[K", buffer_text(&fitted));
     buffer_free(&line);
     buffer_free(&fitted);

@@ -6,19 +6,10 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 enum {
     WIDEST_COLUMNS = 100
 };
-
-static int width_cols(void)
-{
-    struct winsize size;
-    bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
-    return known ? MIN(size.ws_col - 1, WIDEST_COLUMNS) : WIDEST_COLUMNS;
-}
 
 /* A number keeps the short word after it, which is likely to be its unit. */
 static size_t word_length(const char *text)
@@ -31,7 +22,8 @@ static size_t word_length(const char *text)
 
 void prose_print(const char *label, int indent, const char *text)
 {
-    int limit = width_cols(), column = MAX(indent, text_width(label));
+    int limit = MIN(text_terminal_columns(stdout, WIDEST_COLUMNS + 1) - 1, WIDEST_COLUMNS);
+    int column = MAX(indent, text_width(label));
     text_print(stdout, "%s%*s", label, column - text_width(label), "");
     for (bool first = true; *text; first = false) {
         size_t spaces = strspn(text, " ");

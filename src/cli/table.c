@@ -8,7 +8,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <sys/ioctl.h>
 
 enum {
     MEASURED_ROWS = 1000,
@@ -112,9 +111,9 @@ static void fit_names(struct table *table)
         names += is_name;
         fixed_cols += (is_name ? 0 : table->layout[i].width_cols) + (i < table->last_shown ? GAP_COLS : 0);
     }
-    struct winsize window;
-    if (names && ioctl(fileno(table->out), TIOCGWINSZ, &window) == 0 && window.ws_col)
-        room_cols = MAX((window.ws_col - fixed_cols) / names, MIN_NAME_COLS);
+    int terminal_cols = text_terminal_columns(table->out, 0);
+    if (names && terminal_cols)
+        room_cols = MAX((terminal_cols - fixed_cols) / names, MIN_NAME_COLS);
     for (int i = 0; i < table->column_count; i++) {
         int *width_cols = &table->layout[i].width_cols;
         if (table->columns[i].style == COLUMN_NAME)
@@ -246,7 +245,6 @@ void table_text(struct table *table, const char *value)
 
 static struct quantity styled_integer(enum column_style style, int64_t value)
 {
-    struct quantity result;
     switch (style) {
     case COLUMN_COUNT:
         return units_count(value);
@@ -259,15 +257,9 @@ static struct quantity styled_integer(enum column_style style, int64_t value)
     case COLUMN_RATE:
         return units_rate(value, 1000000000);
     case COLUMN_CHANGE:
-        snprintf(result.text, sizeof result.text, "%s%.30s",
-                 value > 0   ? "+"
-                 : value < 0 ? "-"
-                             : "",
-                 units_duration(llabs(value)).text);
-        return result;
+        return units_format("%s%s", value > 0 ? "+" : "", units_duration(value).text);
     default:
-        snprintf(result.text, sizeof result.text, "%" PRId64, value);
-        return result;
+        return units_format("%" PRId64, value);
     }
 }
 
@@ -288,14 +280,9 @@ void table_integer(struct table *table, int64_t value)
 
 static struct quantity styled_real(enum column_style style, double value)
 {
-    struct quantity result;
     if (style == COLUMN_PERCENT)
-        snprintf(result.text, sizeof result.text, "%.1f%%", value);
-    else if (style == COLUMN_PERCENT_CHANGE)
-        snprintf(result.text, sizeof result.text, "%+.1f%%", value);
-    else
-        snprintf(result.text, sizeof result.text, "%.15g", value);
-    return result;
+        return units_format("%.1f%%", value);
+    return units_format(style == COLUMN_PERCENT_CHANGE ? "%+.1f%%" : "%.15g", value);
 }
 
 void table_real(struct table *table, double value)

@@ -1,12 +1,15 @@
 #include "cli/verb.h"
 
-#include "base/alloc.h"
-#include "base/buffer.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "base/vec.h"
 
+#include <getopt.h>
+#include <limits.h>
 #include <string.h>
+
+enum {
+    MAX_FLAGS = 64
+};
 
 static void say(const char *format, va_list arguments)
 {
@@ -55,23 +58,6 @@ static void print_help(const struct verb *verb, const struct flag *flags)
     buffer_free(&spelling);
 }
 
-/* Also finds a value given in the same word, as in --size=80x24 or -oFILE. */
-static const struct flag *find_flag(const struct flag *flags, const char *word, const char **value)
-{
-    for (const struct flag *flag = flags; flag->name; flag++) {
-        if (word[1] == flag->letter) {
-            *value = word[2] ? word + 2 : NULL;
-            return flag;
-        }
-        size_t length = strcspn(word + 2, "=");
-        if (word[1] == '-' && strlen(flag->name) == length && strncmp(word + 2, flag->name, length) == 0) {
-            *value = word[2 + length] ? word + 3 + length : NULL;
-            return flag;
-        }
-    }
-    return NULL;
-}
-
 /* Like the command line's own words, the result lasts until the program ends. */
 static const char *join(const char *first, char joint, const char *second)
 {
@@ -82,12 +68,6 @@ static const char *join(const char *first, char joint, const char *second)
 
 static bool store(const struct flag *flag, const char *value, bool is_repeated, struct error *error)
 {
-    if (flag->on) {
-        *flag->on = true;
-        return !value || error_set(error, "--%s takes no value", flag->name);
-    }
-    if (!value)
-        return error_set(error, "--%s needs a value: %s", flag->name, flag->value ? flag->value : "");
     if (is_repeated && flag->once)
         return error_set(error, "--%s was given twice, and takes only one value; leave one out", flag->name);
     if (is_repeated && flag->joint && (!*value || !**flag->text))
@@ -96,46 +76,66 @@ static bool store(const struct flag *flag, const char *value, bool is_repeated, 
         return error_set(error, "--%s needs a whole number, not '%s'", flag->name, value);
     if (flag->duration_ns && !units_parse_duration(value, 1000000000, flag->duration_ns))
         return error_set(error, "--%s needs a time such as 2s, 1.5ms or 20us, not '%s'", flag->name, value);
+    if (flag->on)
+        *flag->on = true;
     if (flag->text)
         *flag->text = is_repeated && flag->joint ? join(*flag->text, flag->joint, value) : value;
+    if (flag->list)
+        vec_push(flag->list, value);
     return true;
+}
+
+/* What getopt_long returns for the flag. */
+static int code_of(const struct flag *flags, const struct flag *flag)
+{
+    return flag->letter ? flag->letter : UCHAR_MAX + 1 + (int)(flag - flags);
+}
+
+/* Takes what getopt_long made of `word`. Abbreviations are refused, since a later flag could break them. */
+static bool take(const struct flag *flags, const char *word, int code, bool *given, struct error *error)
+{
+    const struct flag *flag = flags;
+    while (flag->name && code_of(flags, flag) != (code == '?' || code == ':' ? optopt : code))
+        flag++;
+    if (!flag->name || (word[1] == '-' && strcspn(word + 2, "=") != strlen(flag->name)))
+        return error_set(error, "unknown option %s", word);
+    if (code == '?')
+        return error_set(error, "--%s takes no value", flag->name);
+    if (code == ':')
+        return error_set(error, "--%s needs a value: %s", flag->name, flag->value ? flag->value : "");
+    return store(flag, optarg, given[flag - flags], error) && (given[flag - flags] = true);
 }
 
 bool verb_parse(const struct verb *verb, const struct flag *flags, int *argc, char **argv, int *status)
 {
+    struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
+    /* With +, options end at the first other word. With -, other words come back in order, as the code 1. */
+    char letters[2 * MAX_FLAGS + 4] = {verb->takes_command ? '+' : '-', ':', 'h'};
+    for (const struct flag *flag = flags; flag->name; flag++) {
+        options[flag - flags + 1] = (struct option){flag->name, !flag->on, NULL, code_of(flags, flag)};
+        if (flag->letter)
+            sprintf(strchr(letters, '\0'), "%c%s", flag->letter, flag->on ? "" : ":");
+    }
+    struct error error;
+    bool given[MAX_FLAGS] = {false};
     int kept = 0;
-    bool options_ended = false;
-    uint64_t given = 0; /* a bit for each of `flags` */
-    for (int i = 0; i < *argc; i++) {
-        const char *word = argv[i], *value = NULL;
-        bool is_comment = strncmp(word, "-- ", 3) == 0; /* how a query may begin */
-        if (options_ended || word[0] != '-' || !word[1] || is_comment) {
-            argv[kept++] = argv[i];
-            options_ended |= verb->takes_command;
-            continue;
-        }
-        if (strcmp(word, "--") == 0) {
-            options_ended = true;
-            continue;
-        }
-        if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0) {
+    char **words = argv - 1; /* getopt_long skips the first */
+    optind = 0;
+    for (int at = 1, code; (code = getopt_long(*argc + 1, words, letters, options, NULL)) != -1;
+         at = optind) {
+        if (code == 1 || text_starts_with(words[at], "-- ")) { /* a query may begin with a comment */
+            argv[kept++] = words[at];
+        } else if (code == 'h') {
             print_help(verb, flags);
             *status = EXIT_DONE;
             return false;
-        }
-        struct error error;
-        const struct flag *flag = find_flag(flags, word, &value);
-        if (flag && !flag->on && !value && i + 1 < *argc)
-            value = argv[++i];
-        uint64_t bit = flag ? UINT64_C(1) << (flag - flags) : 0;
-        if (!(flag ? store(flag, value, given & bit, &error)
-                   : error_set(&error, "unknown option %s", word))) {
+        } else if (!take(flags, words[at], code, given, &error)) {
             *status = verb_misused(verb, "%s", error.message);
             return false;
         }
-        given |= bit;
     }
-    argv[kept] = NULL;
-    *argc = kept;
+    while (optind <= *argc)
+        argv[kept++] = words[optind++];
+    argv[ *argc = kept] = NULL;
     return true;
 }

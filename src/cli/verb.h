@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vec.h"
 
 #include <stdint.h>
 #include <stdio.h>
@@ -16,7 +17,7 @@ struct verb {
     const char *name;
     const char *usage;   /* what follows the name */
     const char *summary; /* one line, for `cutline --help` */
-    /* `argv` holds the words after the verb's name, and ends with NULL. Returns the exit status. */
+    /* `argv` points just past the verb's name, and ends with NULL. Returns the exit status. */
     int (*run)(const struct verb *verb, int argc, char **argv);
     bool takes_command; /* options end at the first other word */
 };
@@ -24,7 +25,10 @@ struct verb {
 extern const struct verb verb_record, verb_view, verb_explain, verb_path, verb_stats, verb_info, verb_diff,
     verb_sql, verb_import, verb_export, verb_learn, verb_metrics, verb_doctor;
 
-/* Set one of the four destinations. `--name VALUE`, `--name=VALUE` and `-x VALUE` all work. */
+/* The words are the command line's own; the verb frees the list with vec_free. */
+typedef VEC(const char *) word_list;
+
+/* Set one of the five destinations. `--name VALUE`, `--name=VALUE` and `-x VALUE` all work. */
 struct flag {
     const char *name; /* without its dashes */
     char letter;
@@ -34,6 +38,7 @@ struct flag {
     const char **text;
     int64_t *integer;
     int64_t *duration_ns; /* a bare number is seconds */
+    word_list *list;      /* gains a value each time that the flag is given */
     /* When it is given again the last value holds, unless one of these is set. */
     char joint; /* goes between the texts */
     bool once;  /* it selects something, so dropping a value would mislead */

@@ -6,13 +6,12 @@
 #include <string.h>
 
 enum {
-    MAX_INTERNED_BYTES = 48 << 20,
-    INTERNED_OVERHEAD_BYTES = 56 /* an entry's header, its slot and malloc's share */
+    MAX_INTERNED = 3 << 17 /* as many as a map holds in 16 MiB */
 };
 
 bool writer_intern(struct interned *interned, const void *key, size_t size, int64_t *id)
 {
-    if (interned->ids.key_bytes + interned->ids.count * INTERNED_OVERHEAD_BYTES > MAX_INTERNED_BYTES)
+    if (interned->ids.count >= MAX_INTERNED)
         bytemap_free(&interned->ids);
     int64_t *slot = bytemap_slot(&interned->ids, key, size);
     bool is_new = !*slot;

@@ -60,6 +60,9 @@ static void text_stays_text(void **state)
     buffer_clear(&out);
     assert_int_equal(text_fit(&out, "漢字漢字", 6, false), 5);
     assert_string_equal(out.data, "漢字…");
+    assert_int_equal(text_width("e\u0301"), 1);
+    assert_int_equal(text_width("\u0915\u093e"), 2);
+    assert_int_equal(text_width("\u1112\u1161\u11ab"), 2);
     buffer_clear(&out);
     text_shell_quote(&out, "it's $x");
     assert_string_equal(out.data, "'it'\\''s $x'");
