@@ -92,9 +92,7 @@ void counters_of(struct trace *trace, const metric_list *metrics, int64_t proces
     sqlite3_stmt *rows = store_query(&trace->store, SQL, process, correlation, (int64_t)metrics->count);
     out->count = 0;
     while (store_step(&trace->store, rows)) {
-        bool is_null = sqlite3_column_type(rows, 1) == SQLITE_NULL;
-        struct counter counter = {sqlite3_column_int64(rows, 0),
-                                  is_null ? NAN : sqlite3_column_double(rows, 1)};
+        struct counter counter = {sqlite3_column_int64(rows, 0), store_column_real(rows, 1)};
         if (counter.metric >= 1 && counter.metric <= (int64_t)metrics->count)
             vec_push(out, counter);
     }

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -181,6 +182,12 @@ int64_t store_column(sqlite3_stmt *statement, int column)
 {
     return sqlite3_column_type(statement, column) == SQLITE_NULL ? UNKNOWN
                                                                  : sqlite3_column_int64(statement, column);
+}
+
+double store_column_real(sqlite3_stmt *statement, int column)
+{
+    return sqlite3_column_type(statement, column) == SQLITE_NULL ? NAN
+                                                                 : sqlite3_column_double(statement, column);
 }
 
 void store_bind_value(sqlite3_stmt *statement, int parameter, struct value value)

@@ -44,6 +44,7 @@ void store_execf(struct store *store, const char *format, ...) __attribute__((fo
 /* UNKNOWN stands for NULL in both. */
 void store_bind(sqlite3_stmt *statement, int parameter, int64_t value);
 int64_t store_column(sqlite3_stmt *statement, int column);
+double store_column_real(sqlite3_stmt *statement, int column); /* NaN for NULL */
 /* Text is not copied: it must last until the statement has run, and a column's lasts until the next row. */
 void store_bind_value(sqlite3_stmt *statement, int parameter, struct value value);
 struct value store_column_value(sqlite3_stmt *statement, int column); /* a blob reads as NULL */

@@ -1,9 +1,109 @@
 /* Compares every query of the index with brute force, on random traces. */
 #include "db/cells.h"
-#include "sample.h"
-#include "support/test.h"
+#include "support/scene.h"
 
 #include <string.h>
+
+enum {
+    SAMPLE_NAMES = 12
+};
+
+/* A random trace, with a plain list of its events to check the index against. */
+struct sample {
+    struct scene scene;
+    const char *path;
+    struct trace *trace;
+    VEC(struct event) events; /* as `events_get` gives them, by start and id */
+    int64_t start_ns, end_ns;
+};
+
+/* Two processes, with bursts and long gaps, late rows, empty and unfinished events, and one very long one. */
+static void write_events(struct scene *scene, uint64_t seed, int count)
+{
+    static const char *const names[SAMPLE_NAMES] = {"cudaLaunchKernel",
+                                                    "cudaMemcpy",
+                                                    "cudaStreamWaitEvent",
+                                                    "cudaGetDevice",
+                                                    "cudaFree",
+                                                    "a",
+                                                    "b",
+                                                    "c",
+                                                    "d",
+                                                    "e",
+                                                    "f",
+                                                    "rare"};
+    struct writer *writer = scene->writer;
+    int32_t tracks[6];
+    for (int i = 0; i < SAMPLE_NAMES; i++)
+        writer_name(writer, names[i], NAME_PLAIN);
+    for (int i = 0; i < 6; i++) {
+        if (i == 3)
+            scene_process(scene, 101);
+        tracks[i] = i % 3 ? scene_stream(scene, i, UNKNOWN, 0) : scene_track(scene, TRACK_CALLS);
+    }
+    int64_t now_ns = test_random(&seed, 2) ? -5000000 : INT64_C(1700000000000000000);
+    writer_event(writer,
+                 &(struct event){.track = tracks[1], .start_ns = now_ns, .end_ns = now_ns + count * 300});
+    for (int i = 0; i < count; i++) {
+        int which = (int)(test_random(&seed, 4) ? test_random(&seed, 2) : test_random(&seed, 6));
+        now_ns += test_random(&seed, test_random(&seed, 3000) ? 600 : 50000000);
+        struct event event = {.track = tracks[which], .correlation = i / 2, .start_ns = now_ns};
+        if (!test_random(&seed, 100))
+            event.start_ns -= test_random(&seed, 3000000);
+        event.end_ns = event.start_ns + (test_random(&seed, 20) ? test_random(&seed, 250) : 0);
+        event.untimed = !test_random(&seed, 500);
+        event.unfinished = !test_random(&seed, 2000);
+        event.name =
+            (int32_t)(test_random(&seed, 5000) ? 1 + test_random(&seed, SAMPLE_NAMES - 1) : SAMPLE_NAMES);
+        event.category = which % 3 ? (uint8_t)test_random(&seed, CATEGORY_GRAPH) : CATEGORY_CALL_OTHER;
+        if (which % 3 == 0) {
+            struct call_detail detail = NO_CALL_DETAIL;
+            detail.stream = test_random(&seed, 300) ? 7 : 8;
+            detail.event = i / 1000;
+            event.detail = writer_call_detail(writer, &detail);
+        }
+        int64_t id = writer_event(writer, &event);
+        if (event.unfinished && test_random(&seed, 2))
+            writer_end_event(writer, id, event.end_ns, 0);
+    }
+}
+
+static int by_place(const void *left, const void *right)
+{
+    const struct event *a = left, *b = right;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->id, b->id);
+}
+
+static void sample_open(struct sample *sample, int count)
+{
+    scene_open(&sample->scene);
+    sample->path = sample->scene.path;
+    sample->trace = test_trace(sample->path);
+    for (struct event event; events_get(sample->trace, (int64_t)sample->events.count + 1, &event);)
+        vec_push(&sample->events, event);
+    assert_int_equal(sample->events.count, count);
+    vec_sort(&sample->events, by_place);
+    struct extent extent = trace_extent(sample->trace, 0);
+    sample->start_ns = extent.start_ns;
+    sample->end_ns = extent.end_ns;
+}
+
+static void sample_make(struct sample *sample, uint64_t seed, int count)
+{
+    *sample = (struct sample){0};
+    scene_begin(&sample->scene, "cutline");
+    write_events(&sample->scene, seed, count);
+    sample_open(sample, count + 1);
+}
+
+static void sample_free(struct sample *sample)
+{
+    struct error error;
+    assert_true(trace_ok(sample->trace, &error));
+    trace_close(sample->trace);
+    vec_free(&sample->events);
+    scene_end(&sample->scene);
+}
 
 static const int SIZES[] = {0, 40, 3000, 120000};
 
@@ -189,21 +289,14 @@ static void agrees_with_brute_force(void **state)
 /* Enough streams for their gaps to be remembered, some out of order and some overlapping. */
 static void make_many_streams(struct sample *sample, uint64_t *seed)
 {
-    *sample = (struct sample){.path = test_path("streams.db")};
-    struct writer *writer = sample_writer(sample->path, WRITER_BULK);
-    int32_t process = sample_process(writer, 1);
+    *sample = (struct sample){0};
+    scene_begin(&sample->scene, "cutline");
     for (int64_t i = 0; i < 8000; i++) {
         int64_t stream = test_random(seed, 2) ? test_random(seed, 40) : test_random(seed, 3);
-        struct event op = {.track = sample_track(writer, process, TRACK_STREAM, stream),
-                           .correlation = 1 + i / 2 + (stream % 2 ? test_random(seed, 50) : 0),
-                           .start_ns = i * 10};
-        op.end_ns = op.start_ns + test_random(seed, stream % 3 ? 11 : 200);
-        writer_event(writer, &op);
+        sample->scene.correlation = 1 + i / 2 + (stream % 2 ? test_random(seed, 50) : 0);
+        scene_op(&sample->scene, NULL, stream, i * 10, i * 10 + test_random(seed, stream % 3 ? 11 : 200));
     }
-    sample_finish(writer);
-    sample->trace = sample_open(sample->path);
-    for (struct event op; events_get(sample->trace, (int64_t)sample->events.count + 1, &op);)
-        vec_push(&sample->events, op);
+    sample_open(sample, 8000);
 }
 
 static void a_sweep_over_many_streams_misses_nothing(void **state)
@@ -229,11 +322,11 @@ static void links_hold_in_any_order(void **state)
     (void)state;
     struct sample sample;
     sample_make(&sample, 9, 20000);
-    assert_string_equal(sample_sql(sample.path, "SELECT count(*) > 1000 FROM ops WHERE call_id > id"), "1");
+    assert_string_equal(test_sql(sample.path, "SELECT count(*) > 1000 FROM ops WHERE call_id > id"), "1");
     assert_string_equal(
-        sample_sql(sample.path,
-                   "CREATE TEMP TABLE c AS SELECT * FROM calls; SELECT count(*) FROM ops o LEFT JOIN c"
-                   " USING (process_id, correlation) WHERE o.call_id IS NOT c.id"),
+        test_sql(sample.path,
+                 "CREATE TEMP TABLE c AS SELECT * FROM calls; SELECT count(*) FROM ops o LEFT JOIN c"
+                 " USING (process_id, correlation) WHERE o.call_id IS NOT c.id"),
         "0");
     sample_free(&sample);
 }
@@ -250,8 +343,8 @@ static void is_rebuilt_when_missing_or_of_another_version(void **state)
         int64_t uses = trace_name_uses(sample.trace, 6, CATEGORIES_OP);
         assert_true(uses > 0);
         trace_close(sample.trace);
-        sample_sql(sample.path, changes[i]);
-        sample.trace = sample_open(sample.path);
+        test_sql(sample.path, changes[i]);
+        sample.trace = test_trace(sample.path);
         assert_int_equal(trace_name_uses(sample.trace, 6, CATEGORIES_OP), uses);
         check_cells(&sample, 1);
         check_queries(&sample, 1);
@@ -259,11 +352,53 @@ static void is_rebuilt_when_missing_or_of_another_version(void **state)
     }
 }
 
+static void read_everything(struct trace *trace, struct grid grid)
+{
+    struct cell cells[50] = {0};
+    struct event event, call;
+    struct cursor *cursor = events_open(trace, &(struct filter){.untimed = true});
+    while (events_read(cursor, &event)) {
+        assert_true(event.name <= trace_name_count(trace) && event.category < CATEGORY_COUNT);
+        events_call_of(trace, &event, &call);
+    }
+    events_close(cursor);
+    for (int32_t track = 1; track <= trace_track_count(trace); track++)
+        cells_add(trace, track, 0, grid, cells);
+}
+
+static void a_damaged_index_is_noticed_and_harms_nothing(void **state)
+{
+    (void)state;
+    struct sample sample;
+    sample_make(&sample, 3, 8000);
+    struct grid grid = cells_snap((struct grid){sample.start_ns, (sample.end_ns - sample.start_ns) / 40, 50});
+    test_sql(sample.path, "CREATE TABLE intact AS SELECT * FROM index_nodes");
+    uint64_t seed = 1;
+    int noticed = 0;
+    for (int round = 0; round < 60; round++) {
+        int at = (int)test_random(&seed, round % 2 ? 30 : 900);
+        char *sql = xasprintf("PRAGMA synchronous = OFF; REPLACE INTO index_nodes SELECT id, iif(id %% 3 = "
+                              "%d, CAST(substr(data, 1, %d) || x'%012llx' ||"
+                              " substr(data, %d) AS BLOB), data) FROM intact",
+                              round % 3, at, (long long)test_random(&seed, INT64_C(1) << 48), at + 7);
+        test_sql(sample.path, sql);
+        free(sql);
+        struct error error;
+        struct trace *trace = test_trace(sample.path);
+        read_everything(trace, grid);
+        noticed += !trace_ok(trace, &error);
+        trace_close(trace);
+    }
+    assert_true(noticed > 30);
+    sample_free(&sample);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(agrees_with_brute_force),
                                        cmocka_unit_test(a_sweep_over_many_streams_misses_nothing),
                                        cmocka_unit_test(links_hold_in_any_order),
-                                       cmocka_unit_test(is_rebuilt_when_missing_or_of_another_version)};
+                                       cmocka_unit_test(is_rebuilt_when_missing_or_of_another_version),
+                                       cmocka_unit_test(a_damaged_index_is_noticed_and_harms_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

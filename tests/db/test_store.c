@@ -1,7 +1,5 @@
 /* Writing and reading back: rows, views, live files and damaged ones. */
-#include "db/cells.h"
-#include "sample.h"
-#include "support/test.h"
+#include "support/scene.h"
 
 #include <signal.h>
 #include <stdio.h>
@@ -36,10 +34,11 @@ static int64_t add_call(struct writer *writer, int32_t track, const char *name, 
 static void views_spell_rows_out(void **state)
 {
     (void)state;
-    const char *path = test_path("file:odd name?#%41.db");
-    struct writer *writer = sample_writer(path, WRITER_BULK);
-    int32_t process = sample_process(writer, 42), thread = sample_track(writer, process, TRACK_CALLS, 43);
-    int32_t stream = sample_track(writer, process, TRACK_STREAM, 7);
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    const char *path = scene.path;
+    struct writer *writer = scene.writer;
+    int32_t thread = scene_track(&scene, TRACK_CALLS), stream = scene_stream(&scene, 7, UNKNOWN, 0);
     add_call(writer, thread, "cudaMemcpy_v3020", 10, 20, 0);
     add_call(writer, thread, "cudaEventQuery", 30, 40, 600);
     add_call(writer, thread, "cudaGetLastError", 50, 60, 700);
@@ -59,31 +58,44 @@ static void views_spell_rows_out(void **state)
     writer_event(writer, &(struct event){.track = stream,
                                          .name = writer_name(writer, "_Z3dotPfi", NAME_KERNEL),
                                          .untimed = true});
-    sample_finish(writer);
+    scene_open(&scene);
 
-    assert_string_equal(sample_sql(path, "SELECT group_concat(category) FROM calls"),
+    assert_string_equal(test_sql(path, "SELECT group_concat(category) FROM calls"),
                         "transfer,query,failed,bookkeeping,other,memory");
     assert_string_equal(
-        sample_sql(path, "SELECT printf('%s %s %s %d %d %s', o.name, source_kind, channel_type, o.pid,"
-                         " o.start_ns - c.end_ns, c.name) FROM copies o JOIN calls c ON c.id = call_id"),
-        "Memcpy HtoD pageable compute 42 1 cudaMemcpy");
-    assert_string_equal(
-        sample_sql(path, "SELECT name || ' ' || full_name FROM kernels WHERE start_ns IS NULL"),
-        "dot dot(float*, int)");
-    assert_string_equal(sample_sql(path, "SELECT kind || count FROM warnings"), "untimed1");
+        test_sql(path, "SELECT printf('%s %s %s %d %d %s', o.name, source_kind, channel_type, o.pid,"
+                       " o.start_ns - c.end_ns, c.name) FROM copies o JOIN calls c ON c.id = call_id"),
+        "Memcpy HtoD pageable compute 100 1 cudaMemcpy");
+    assert_string_equal(test_sql(path, "SELECT name || ' ' || full_name FROM kernels WHERE start_ns IS NULL"),
+                        "dot dot(float*, int)");
+    assert_string_equal(test_sql(path, "SELECT kind || count FROM warnings"), "untimed1");
+    scene_end(&scene);
+}
+
+static void a_file_name_means_nothing_to_sqlite(void **state)
+{
+    (void)state;
+    struct error error;
+    const char *path = test_path("file:odd name?#%41.db");
+    assert_true(writer_finish(writer_create(path, WRITER_BULK, &error), &error));
+    assert_true(has_sibling(path, ""));
+    trace_close(test_trace(path));
 }
 
 static void side_tables_read_back(void **state)
 {
     (void)state;
-    const char *path = test_path("side.db");
-    struct writer *writer = sample_writer(path, WRITER_BULK);
-    int32_t process = sample_process(writer, 1), early = sample_track(writer, process, TRACK_CALLS, 5);
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    const char *path = scene.path;
+    struct writer *writer = scene.writer;
+    int32_t process = scene.process, early = scene_track(&scene, TRACK_CALLS);
     struct track named = NO_TRACK;
-    named.process = process, named.kind = TRACK_RANGES, named.tid = 5, named.name = "worker";
+    named.process = process, named.kind = TRACK_RANGES, named.tid = scene.thread, named.name = "worker";
     writer_track(writer, &named);
-    int32_t late = sample_track(writer, process, TRACK_OVERHEAD, 5),
-            other = sample_track(writer, process, TRACK_CALLS, 6);
+    int32_t late = scene_track(&scene, TRACK_OVERHEAD);
+    scene.thread++;
+    int32_t other = scene_track(&scene, TRACK_CALLS);
     for (int i = 0; i < 2; i++)
         writer_notice(writer, &(struct notice){NOTICE_DROPPED, process, 3, "Lost."});
     for (int64_t from = 1; from <= 3; from++)
@@ -93,9 +105,9 @@ static void side_tables_read_back(void **state)
     int64_t stack = writer_stack(writer, frames, 2);
     assert_int_equal(writer_stack(writer, frames, 2), stack);
     assert_int_not_equal(writer_stack(writer, frames, 1), stack);
-    sample_finish(writer);
+    scene_open(&scene);
 
-    struct trace *trace = sample_open(path);
+    struct trace *trace = test_trace(path);
     assert_string_equal(trace_track(trace, early)->name, "worker");
     assert_string_equal(trace_track(trace, late)->name, "worker");
     assert_null(trace_track(trace, other)->name);
@@ -110,6 +122,7 @@ static void side_tables_read_back(void **state)
     const struct frame *read = trace_stack(trace, stack, &count);
     assert_true(count == 2 && read[0].line == 3 && read[1].line == UNKNOWN && !read[1].file);
     trace_close(trace);
+    scene_end(&scene);
 }
 
 static void a_reader_follows_a_live_file(void **state)
@@ -117,13 +130,15 @@ static void a_reader_follows_a_live_file(void **state)
     (void)state;
     struct error error;
     struct event event;
-    const char *path = test_path("live.db");
-    struct writer *writer = sample_writer(path, WRITER_LIVE);
-    struct trace *trace = sample_open(path);
+    struct scene scene;
+    scene_begin_live(&scene);
+    const char *path = scene.path;
+    struct writer *writer = scene.writer;
+    struct trace *trace = test_trace(path);
     assert_true(trace_is_live(trace));
     assert_false(trace_refresh(trace));
 
-    int32_t thread = sample_track(writer, sample_process(writer, 1), TRACK_CALLS, 1);
+    int32_t thread = scene_track(&scene, TRACK_CALLS);
     for (int64_t i = 0; i < 5000; i++)
         add_call(writer, thread, "cudaFree", i * 10, i * 10 + 5, 0);
     int64_t blocked = add_call(writer, thread, "cudaDeviceSynchronize", 60000, UNKNOWN, UNKNOWN);
@@ -136,14 +151,15 @@ static void a_reader_follows_a_live_file(void **state)
 
     writer_end_event(writer, blocked, 80000, 0);
     int64_t late = add_call(writer, thread, "cudaMalloc", 6, 9, 0);
-    sample_finish(writer);
+    scene_open(&scene);
     assert_false(has_sibling(path, "-wal") || has_sibling(path, "-shm"));
     assert_true(trace_refresh(trace));
     assert_false(trace_is_live(trace));
     assert_true(events_get(trace, blocked, &event) && !event.unfinished && event.end_ns == 80000);
     assert_true(events_next(trace, &(struct filter){0}, 1, 0, &event) && event.id == late && event.lane == 0);
     trace_close(trace);
-    assert_string_equal(sample_sql(path, "SELECT count(*) FROM calls"), "5002");
+    assert_string_equal(test_sql(path, "SELECT count(*) FROM calls"), "5002");
+    scene_end(&scene);
 }
 
 static void commits_outlive_a_killed_writer(void **state)
@@ -152,8 +168,10 @@ static void commits_outlive_a_killed_writer(void **state)
     const char *path = test_path("killed.db");
     if (fork() == 0) {
         struct error error;
-        struct writer *writer = sample_writer(path, WRITER_LIVE);
-        int32_t thread = sample_track(writer, sample_process(writer, 1), TRACK_CALLS, 1);
+        struct scene scene = {.writer = writer_create(path, WRITER_LIVE, &error)};
+        struct writer *writer = scene.writer;
+        scene_process(&scene, 1);
+        int32_t thread = scene_track(&scene, TRACK_CALLS);
         for (int64_t i = 0; i < 3000; i++) {
             add_call(writer, thread, "cudaFree", i * 10, i * 10 + 5, 0);
             if (i == 999)
@@ -162,7 +180,7 @@ static void commits_outlive_a_killed_writer(void **state)
         raise(SIGKILL);
     }
     wait(NULL);
-    struct trace *trace = sample_open(path);
+    struct trace *trace = test_trace(path);
     assert_true(trace_is_live(trace));
     assert_int_equal(trace_extent(trace, 0).count, 1000);
     trace_close(trace);
@@ -172,19 +190,22 @@ static void an_interrupted_format_1_recording_is_continued_in_format_2(void **st
 {
     (void)state;
     struct error error;
-    const char *path = test_path("old.db");
-    struct writer *writer = sample_writer(path, WRITER_LIVE);
-    int32_t thread = sample_track(writer, sample_process(writer, 1), TRACK_CALLS, 1);
+    struct scene scene;
+    scene_begin_live(&scene);
+    const char *path = scene.path;
+    struct writer *writer = scene.writer;
+    int32_t thread = scene_track(&scene, TRACK_CALLS);
     add_call(writer, thread, "cudaFree", 10, 20, 0);
     assert_true(writer_commit(writer, &error));
     writer_abandon(writer);
-    sample_sql(path, "DROP VIEW args; DROP TABLE event_args; DROP TABLE arg_values; PRAGMA user_version = 1");
+    test_sql(path, "DROP VIEW args; DROP TABLE event_args; DROP TABLE arg_values; PRAGMA user_version = 1");
 
-    assert_non_null(writer = writer_resume(path, &error));
+    assert_non_null(writer = scene.writer = writer_resume(path, &error));
     add_call(writer, thread, "cudaFree", 30, 40, 0);
-    sample_finish(writer);
-    assert_string_equal(sample_sql(path, "PRAGMA user_version"), "2");
-    assert_string_equal(sample_sql(path, "SELECT count(*) FROM calls LEFT JOIN args ON event_id = id"), "2");
+    scene_open(&scene);
+    assert_string_equal(test_sql(path, "PRAGMA user_version"), "2");
+    assert_string_equal(test_sql(path, "SELECT count(*) FROM calls LEFT JOIN args ON event_id = id"), "2");
+    scene_end(&scene);
 }
 
 static void a_failed_write_is_reported(void **state)
@@ -192,19 +213,23 @@ static void a_failed_write_is_reported(void **state)
     (void)state;
     struct error error;
     struct rlimit before;
-    struct writer *writer = sample_writer(test_path("full.db"), WRITER_BULK);
-    int32_t thread = sample_track(writer, sample_process(writer, 1), TRACK_CALLS, 1);
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    struct writer *writer = scene.writer;
+    int32_t thread = scene_track(&scene, TRACK_CALLS);
     getrlimit(RLIMIT_FSIZE, &before);
     signal(SIGXFSZ, SIG_IGN);
     setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, before.rlim_max});
     for (int64_t i = 0; i < 20000; i++)
         add_call(writer, thread, "cudaFree", i * 10, i * 10 + 5, 0);
     bool finished = writer_finish(writer, &error);
+    scene.writer = NULL;
     setrlimit(RLIMIT_FSIZE, &before);
     assert_false(finished);
     assert_contains(error.message, "cannot write");
     assert_null(writer_create(test_file("taken.db", "notes", 5), WRITER_BULK, &error));
     assert_contains(error.message, "already exists");
+    scene_end(&scene);
 }
 
 static void unusable_files_are_refused_with_the_cause(void **state)
@@ -221,67 +246,29 @@ static void unusable_files_are_refused_with_the_cause(void **state)
          " WITH RECURSIVE r(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM r) SELECT n, n, n, n FROM r",
          "damaged"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        struct sample sample;
+        struct scene scene;
         struct error error;
-        sample_make(&sample, 1, 10);
-        sample_free(&sample);
-        sample_sql(sample.path, cases[i][0]);
-        assert_null(trace_open(sample.path, &error));
+        scene_begin(&scene, "cutline");
+        scene_kernel(&scene, "a", 7, 0, 5 * US, 9 * US);
+        scene_kernel(&scene, "b", 8, 10 * US, 15 * US, 19 * US);
+        scene_open(&scene);
+        test_sql(scene.path, cases[i][0]);
+        assert_null(trace_open(scene.path, &error));
         assert_contains(error.message, cases[i][1]);
+        scene_end(&scene);
     }
-}
-
-static void read_everything(struct trace *trace, struct grid grid)
-{
-    struct cell cells[50] = {0};
-    struct event event, call;
-    struct cursor *cursor = events_open(trace, &(struct filter){.untimed = true});
-    while (events_read(cursor, &event)) {
-        assert_true(event.name <= trace_name_count(trace) && event.category < CATEGORY_COUNT);
-        events_call_of(trace, &event, &call);
-    }
-    events_close(cursor);
-    for (int32_t track = 1; track <= trace_track_count(trace); track++)
-        cells_add(trace, track, 0, grid, cells);
-}
-
-static void a_damaged_index_is_noticed_and_harms_nothing(void **state)
-{
-    (void)state;
-    struct sample sample;
-    sample_make(&sample, 3, 8000);
-    struct grid grid = cells_snap((struct grid){sample.start_ns, (sample.end_ns - sample.start_ns) / 40, 50});
-    sample_free(&sample);
-    sample_sql(sample.path, "CREATE TABLE intact AS SELECT * FROM index_nodes");
-    uint64_t seed = 1;
-    int noticed = 0;
-    for (int round = 0; round < 60; round++) {
-        int at = (int)test_random(&seed, round % 2 ? 30 : 900);
-        char *sql = xasprintf("PRAGMA synchronous = OFF; REPLACE INTO index_nodes SELECT id, iif(id %% 3 = "
-                              "%d, CAST(substr(data, 1, %d) || x'%012llx' ||"
-                              " substr(data, %d) AS BLOB), data) FROM intact",
-                              round % 3, at, (long long)test_random(&seed, INT64_C(1) << 48), at + 7);
-        sample_sql(sample.path, sql);
-        free(sql);
-        struct error error;
-        struct trace *trace = sample_open(sample.path);
-        read_everything(trace, grid);
-        noticed += !trace_ok(trace, &error);
-        trace_close(trace);
-    }
-    assert_true(noticed > 30);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(views_spell_rows_out),
+        cmocka_unit_test(a_file_name_means_nothing_to_sqlite),
         cmocka_unit_test(side_tables_read_back),
         cmocka_unit_test(a_reader_follows_a_live_file),
         cmocka_unit_test(commits_outlive_a_killed_writer),
         cmocka_unit_test(an_interrupted_format_1_recording_is_continued_in_format_2),
         cmocka_unit_test(a_failed_write_is_reported),
-        cmocka_unit_test(unusable_files_are_refused_with_the_cause),
-        cmocka_unit_test(a_damaged_index_is_noticed_and_harms_nothing)};
+        cmocka_unit_test(unusable_files_are_refused_with_the_cause)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

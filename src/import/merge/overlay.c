@@ -2,8 +2,8 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "db/copy.h"
 #include "db/events.h"
-#include "import/merge/merge_counters.h"
 
 #include <string.h>
 
@@ -20,7 +20,9 @@ typedef VEC(struct launch) launch_list;
 struct overlay {
     struct trace *timed, *counted;
     const char *origin;
-    struct counter_copy copy;
+    struct writer *writer;
+    metric_list metrics;
+    int64_t metric_shift; /* from a metric's old id to its new one */
     struct bytemap kinds; /* a kernel's name and shape, to a number */
     bool by_full_name;
     int64_t laid, doubtful, unlike;
@@ -84,10 +86,17 @@ static bool lay_one(struct overlay *overlay, int32_t from_process, int64_t from,
     measurement_list found = {0};
     counters_measurements(overlay->counted, from_process, from, &found);
     bool has_counters = found.count && found.items[0].state == MEASUREMENT_DONE;
-    if (has_counters)
-        merge_counters_launch(&overlay->copy, &found.items[0],
-                              &(struct measurement){to_process, to, MEASUREMENT_DONE, found.items[0].passes,
-                                                    NULL, overlay->origin});
+    counter_list counters = {0};
+    if (has_counters) {
+        counters_put_measurement(overlay->writer,
+                                 &(struct measurement){to_process, to, MEASUREMENT_DONE,
+                                                       found.items[0].passes, NULL, overlay->origin});
+        counters_of(overlay->counted, &overlay->metrics, from_process, from, &counters);
+    }
+    vec_each (counter, &counters)
+        counters_put(overlay->writer, to_process, to,
+                     (struct counter){counter->metric + overlay->metric_shift, counter->value});
+    vec_free(&counters);
     counters_free_measurements(&found);
     return has_counters;
 }
@@ -176,10 +185,14 @@ bool overlay_counters(struct trace *timed, struct trace *counted, const char *or
                error_set(error,
                          "%s holds no counters; make one that does with 'cutline record --metrics LIST'",
                          origin);
-    struct overlay overlay = {
-        .timed = timed, .counted = counted, .origin = origin, .copy = merge_counters_begin(counted, writer)};
+    struct overlay overlay = {.timed = timed,
+                              .counted = counted,
+                              .origin = origin,
+                              .writer = writer,
+                              .metric_shift = copy_metrics(writer, counted)};
+    counters_metrics(counted, &overlay.metrics);
     lay_processes(&overlay);
-    merge_counters_end(&overlay.copy);
+    counters_free_metrics(&overlay.metrics);
     bytemap_free(&overlay.kinds);
     warn(writer, measured - overlay.laid, origin, "were left out: this trace has no such launches");
     warn(writer, overlay.doubtful, origin,

@@ -1,0 +1,210 @@
+#include "db/copy.h"
+
+#include "db/writer_internal.h"
+
+enum {
+    READINGS_AT_ONCE = 4096
+};
+
+enum id_kind {
+    ID_NAME, /* plus the name's style */
+    ID_CALL_DETAIL = NAME_KERNEL + 1,
+    ID_OP_DETAIL,
+    ID_ARGS,
+    ID_STACK,
+    ID_TRACK
+};
+
+struct copy {
+    struct writer *writer;
+    struct trace *trace;
+    const struct copy_options *options;
+    int32_t process_shift;
+    struct map new_ids; /* by kind and old id */
+};
+
+static int64_t *new_id(struct copy *copy, int kind, int64_t old)
+{
+    return map_slot(&copy->new_ids, kind, old);
+}
+
+static int32_t copy_name(struct copy *copy, int64_t old, enum name_style style)
+{
+    int64_t *name = new_id(copy, ID_NAME + (int)style, old);
+    if (!*name && old > 0)
+        *name = writer_name(copy->writer, trace_full_name(copy->trace, old), style);
+    return (int32_t)*name;
+}
+
+static int64_t copy_stack(struct copy *copy, int64_t old)
+{
+    int64_t *stack = new_id(copy, ID_STACK, old);
+    if (!*stack) {
+        size_t count;
+        const struct frame *frames = trace_stack(copy->trace, old, &count);
+        *stack = writer_stack(copy->writer, frames, count);
+    }
+    return *stack;
+}
+
+static int32_t copy_detail(struct copy *copy, const struct event *event)
+{
+    int kind = event_is(event, CATEGORIES_OP) ? ID_OP_DETAIL : ID_CALL_DETAIL;
+    int64_t id = *new_id(copy, kind, event->detail);
+    if (id)
+        return (int32_t)id;
+    if (kind == ID_OP_DETAIL) {
+        id = writer_op_detail(copy->writer, trace_op_detail(copy->trace, event));
+    } else {
+        struct call_detail detail = *trace_call_detail(copy->trace, event);
+        detail.kernel = detail.kernel > 0 ? copy_name(copy, detail.kernel, NAME_KERNEL) : UNKNOWN;
+        detail.stack = detail.stack > 0 ? copy_stack(copy, detail.stack) : UNKNOWN;
+        id = writer_call_detail(copy->writer, &detail);
+    }
+    return (int32_t)(*new_id(copy, kind, event->detail) = id);
+}
+
+static int32_t copy_args(struct copy *copy, const struct event *event)
+{
+    int64_t *set = new_id(copy, ID_ARGS, event->args);
+    if (!*set) {
+        size_t count;
+        const struct arg *args = args_of(copy->trace, event, &count);
+        *set = writer_args(copy->writer, args, count);
+    }
+    return (int32_t)*set;
+}
+
+static void copy_event(struct copy *copy, struct event event)
+{
+    enum name_style style = event_is(&event, CATEGORIES_CALL)   ? NAME_API
+                            : event.category == CATEGORY_KERNEL ? NAME_KERNEL
+                                                                : NAME_PLAIN;
+    event.name = copy_name(copy, event.name, style);
+    event.detail = event.detail ? copy_detail(copy, &event) : 0;
+    event.args = event.args ? copy_args(copy, &event) : 0;
+    event.track = (int32_t)*new_id(copy, ID_TRACK, event.track);
+    event.start_ns += copy->options->shift_ns;
+    event.end_ns += copy->options->shift_ns;
+    writer_event(copy->writer, &event);
+}
+
+static void copy_events(struct copy *copy)
+{
+    const struct copy_options *options = copy->options;
+    struct cursor *cursor = events_open(copy->trace, &(struct filter){.untimed = true});
+    enum copy_choice choice = COPY_KEEP;
+    for (struct event event;
+         choice != COPY_STOP && !writer_failed(copy->writer) && events_read(cursor, &event);) {
+        choice = options->edit_event ? options->edit_event(options->context, &event) : COPY_KEEP;
+        if (choice == COPY_KEEP)
+            copy_event(copy, event);
+    }
+    events_close(cursor);
+}
+
+static void copy_processes_and_tracks(struct copy *copy)
+{
+    vec_each (row, &copy->trace->processes) {
+        struct process process = *row;
+        process.id = UNKNOWN;
+        writer_process(copy->writer, &process);
+    }
+    vec_each (row, &copy->trace->tracks) {
+        struct track track = *row;
+        track.process += copy->process_shift;
+        *new_id(copy, ID_TRACK, row->id) = writer_track(copy->writer, &track);
+    }
+}
+
+/* For a table whose first column is the process. */
+static void copy_table(struct copy *copy, const struct table_layout *table)
+{
+    int64_t *row = xcalloc(1, table->row_size);
+    sqlite3_stmt *rows = rows_select(&copy->trace->store, table, "", NULL, 0);
+    while (rows_next(&copy->trace->store, table, rows, row)) {
+        if (trace_process(copy->trace, *row)) {
+            *row += copy->process_shift;
+            rows_put(&copy->writer->trace->store, table, row);
+        }
+        rows_free(table, row, 1);
+    }
+    free(row);
+}
+
+int64_t copy_metrics(struct writer *writer, struct trace *trace)
+{
+    metric_list metrics = {0};
+    int64_t shift = 0;
+    counters_metrics(trace, &metrics);
+    vec_each (metric, &metrics)
+        shift = counters_add_metric(writer, metric) - metric->id;
+    counters_free_metrics(&metrics);
+    return shift;
+}
+
+static void copy_counters(struct copy *copy, int64_t metric_shift)
+{
+    static const char SQL[] = "SELECT process_id, correlation, metric_id, value FROM counter_values"
+                              " JOIN metrics m ON m.id = metric_id JOIN processes p ON p.id = process_id";
+    sqlite3_stmt *row = store_statement(&copy->trace->store, SQL);
+    while (store_step(&copy->trace->store, row))
+        counters_put(copy->writer, store_column(row, 0) + copy->process_shift, store_column(row, 1),
+                     (struct counter){store_column(row, 2) + metric_shift, store_column_real(row, 3)});
+}
+
+static void copy_series(struct copy *copy, const struct sample_series *series, int64_t metric_shift)
+{
+    const struct copy_options *options = copy->options;
+    reading_list readings = {0};
+    for (int64_t from_ns = -TIME_LIMIT_NS; !writer_failed(copy->writer);) {
+        samples_read(copy->trace, series->id, from_ns, READINGS_AT_ONCE, &readings);
+        if (!readings.count)
+            break;
+        from_ns = vec_last(&readings)->end_ns;
+        size_t kept = 0;
+        vec_each (reading, &readings)
+            if (!options->keeps_reading || options->keeps_reading(options->context, reading))
+                readings.items[kept++] =
+                    (struct reading){reading->start_ns + options->shift_ns,
+                                     reading->end_ns + options->shift_ns, reading->value};
+        if (kept)
+            samples_add(copy->writer, series->process + copy->process_shift, series->device,
+                        series->metric + metric_shift, readings.items, kept);
+    }
+    vec_free(&readings);
+}
+
+int32_t copy_trace(struct writer *writer, struct trace *trace, const struct copy_options *options)
+{
+    static const struct table_layout *const TABLES[] = {
+        &TABLE_DEVICES, &TABLE_GRAPH_NODES, &TABLE_GRAPH_EDGES, &TABLE_BUFFER_USES, &TABLE_MEASUREMENTS};
+    struct copy copy = {writer, trace, options, trace_process_count(writer->trace), {0}};
+    copy_processes_and_tracks(&copy);
+    copy_events(&copy);
+    for (size_t i = 0; i < COUNT_OF(TABLES); i++)
+        copy_table(&copy, TABLES[i]);
+    int64_t metric_shift = copy_metrics(writer, trace);
+    copy_counters(&copy, metric_shift);
+    sample_series_list all = {0};
+    samples_series(trace, &all);
+    vec_each (series, &all)
+        if (trace_process(trace, series->process))
+            copy_series(&copy, series, metric_shift);
+    vec_free(&all);
+    map_free(&copy.new_ids);
+    return copy.process_shift;
+}
+
+const struct notice COPIED_WHILE_LIVE = {NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
+                                         "The recording had not finished when it was copied."};
+
+void copy_notes(struct writer *writer, struct trace *trace)
+{
+    vec_each (notice, &trace->notices)
+        writer_notice(writer, notice);
+    if (trace->live)
+        writer_notice(writer, &COPIED_WHILE_LIVE);
+    vec_each (property, &trace->properties)
+        writer_property(writer, property->process, property->key, property->value);
+}

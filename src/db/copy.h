@@ -1,0 +1,31 @@
+/* Copies a trace into one that is being written: the one way to merge traces, to cut one down, or to write
+ * one with other times. Each process is added as a new one, so ids that are unique only within a process
+ * stay as they are. Names, details, arguments, stacks, tracks and events get new ids. */
+#pragma once
+
+#include "db/samples.h"
+
+enum copy_choice {
+    COPY_KEEP,
+    COPY_SKIP,
+    COPY_STOP /* copy no more events */
+};
+
+/* Zeroed copies everything unchanged. The callbacks see the source's ids and times. */
+struct copy_options {
+    int64_t shift_ns; /* added to every time */
+    /* Is shown each event in order of start, and may change its times and its lane. */
+    enum copy_choice (*edit_event)(void *context, struct event *event);
+    bool (*keeps_reading)(void *context, const struct reading *reading);
+    void *context;
+};
+
+extern const struct notice COPIED_WHILE_LIVE;
+
+/* Everything but the notices and properties. Returns what was added to the processes' ids. Failures stick
+ * in the writer and the trace. */
+int32_t copy_trace(struct writer *writer, struct trace *trace, const struct copy_options *options);
+/* The notices and properties as they are, for a copy whose processes kept their ids. */
+void copy_notes(struct writer *writer, struct trace *trace);
+/* For copying counters without their trace. Returns what was added to the metrics' ids. */
+int64_t copy_metrics(struct writer *writer, struct trace *trace);
