@@ -1,6 +1,7 @@
 #include "cli/stats_common.h"
 
 #include "base/text.h"
+#include "explain/work/pattern.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -70,7 +71,7 @@ static bool check_range(struct trace *trace, const char *pattern, struct error *
     bool found = false;
     for (int32_t id = 1; id <= trace_name_count(trace) && !found; id++) {
         if (trace_name_uses(trace, id, CATEGORY_BIT(CATEGORY_RANGE))) {
-            found = stats_pattern_matches(pattern, trace_name(trace, id));
+            found = pattern_matches(pattern, trace_name(trace, id));
             suggest(&others, ++count, trace_name(trace, id));
         }
     }

@@ -3,6 +3,7 @@
 #include "db/writer.h"
 #include "explain/stats/stats_series.h"
 #include "explain/stats/totals.h"
+#include "explain/work/pattern.h"
 #include "support/test.h"
 
 static struct writer *writer;
@@ -61,14 +62,14 @@ static int64_t add_kernel(int32_t track, const char *name, int64_t start_ns, int
 
 static void patterns_match_whole_names(void **state)
 {
-    assert_true(stats_pattern_matches("gemm", "gemm"));
-    assert_false(stats_pattern_matches("gemm", "sgemm"));
-    assert_false(stats_pattern_matches("gemm", "gemm2"));
-    assert_true(stats_pattern_matches("*gemm*", "sgemgemm_64"));
-    assert_true(stats_pattern_matches("f<int[4]>(*)", "f<int[4]>(int *)"));
-    assert_true(stats_pattern_matches("?s", "µs"));
-    assert_false(stats_pattern_matches("*a?", "ba"));
-    assert_true(stats_pattern_matches("**", ""));
+    assert_true(pattern_matches("gemm", "gemm"));
+    assert_false(pattern_matches("gemm", "sgemm"));
+    assert_false(pattern_matches("gemm", "gemm2"));
+    assert_true(pattern_matches("*gemm*", "sgemgemm_64"));
+    assert_true(pattern_matches("f<int[4]>(*)", "f<int[4]>(int *)"));
+    assert_true(pattern_matches("?s", "µs"));
+    assert_false(pattern_matches("*a?", "ba"));
+    assert_true(pattern_matches("**", ""));
 }
 
 static void rows_sort_by_any_key_and_name_their_longest_event(void **state)

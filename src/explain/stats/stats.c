@@ -108,7 +108,7 @@ static void finish_groups(struct groups *groups)
 static void begin_report(struct groups *groups, struct trace *trace, enum stats_report report,
                          const struct stats_scope *scope, const struct progress *progress)
 {
-    *groups = (struct groups){.report = report, .budget = SERIES_BUDGET};
+    *groups = (struct groups){.report = report, .explainer = explainer_open(trace), .budget = SERIES_BUDGET};
     groups->by_name = xcalloc(trace_name_count(trace) + 1, sizeof *groups->by_name);
     selection_open(&groups->selection, trace, scope, progress);
 }
@@ -119,6 +119,8 @@ static bool finish_report(struct groups *groups, bool done, struct stats *out)
     groups->again = true;
     while (done && !settle_groups(groups))
         done = groups_read(groups);
+    explainer_close(groups->explainer);
+    vec_free(&groups->batch);
     free(groups->by_name);
     map_free(&groups->by_stack);
     bytemap_free(&groups->by_key);

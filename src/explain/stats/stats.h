@@ -5,7 +5,7 @@
 
 #include "base/progress.h"
 #include "db/events.h"
-#include "db/gpu_identity.h"
+#include "explain/work/busy.h"
 
 /* Which events count. A zeroed scope is the whole trace; each field narrows it. */
 struct stats_scope {
@@ -18,9 +18,6 @@ struct stats_scope {
     int64_t pid, device, stream;
     bool short_names; /* kernels that differ only in template arguments or parameters share a row */
 };
-
-/* A pattern is the whole name, in which * stands for any text and ? for any one character. */
-bool stats_pattern_matches(const char *pattern, const char *name);
 
 enum stats_report {
     STATS_KERNELS, /* and whole graphs, where the trace does not have their kernels */

@@ -120,7 +120,7 @@ static int64_t intern_site(struct groups *groups, int64_t stack)
 static void add_site(struct groups *groups, const struct event *call)
 {
     struct verdict verdict;
-    verdict_of(groups->selection.explainer, call, &verdict);
+    verdict_of(groups->explainer, call, &verdict);
     if (!verdict_blocked_ns(&verdict))
         return;
     int64_t stack = trace_call_detail(groups->selection.trace, call)->stack;
@@ -130,6 +130,29 @@ static void add_site(struct groups *groups, const struct event *call)
     add_time(groups, &groups->list.items[*number - 1], call, verdict_blocked_ns(&verdict));
 }
 
+static bool add_batch_work(struct groups *groups)
+{
+    struct selection *selection = &groups->selection;
+    struct range_work *work = xcalloc(groups->batch.count + 1, sizeof *work);
+    bool done = ranges_work(selection->ranges, groups->batch.items, groups->batch.count, selection->tracks,
+                            selection->progress, work);
+    for (size_t i = 0; i < groups->batch.count; i++) {
+        struct stats_row *row = row_of(groups, group_by_name(groups, &groups->batch.items[i]));
+        row->gpu_count += work[i].count;
+        row->gpu_ns = saturating_add(row->gpu_ns, work[i].total_ns);
+    }
+    groups->batch.count = 0;
+    free(work);
+    return done;
+}
+
+static void add_range(struct groups *groups, const struct event *range)
+{
+    add_duration(groups, range);
+    if (!groups->again)
+        vec_push(&groups->batch, *range);
+}
+
 static const struct {
     uint32_t categories;
     void (*add)(struct groups *groups, const struct event *event);
@@ -137,7 +160,7 @@ static const struct {
     [STATS_KERNELS] = {CATEGORY_BIT(CATEGORY_KERNEL) | CATEGORY_BIT(CATEGORY_GRAPH), add_duration},
     [STATS_CALLS] = {CATEGORIES_CALL, add_duration},
     [STATS_COPIES] = {CATEGORIES_MEMCPY | CATEGORY_BIT(CATEGORY_MEMSET), add_copy},
-    [STATS_RANGES] = {CATEGORY_BIT(CATEGORY_RANGE), add_duration},
+    [STATS_RANGES] = {CATEGORY_BIT(CATEGORY_RANGE), add_range},
     [STATS_LAUNCHES] = {CATEGORY_BIT(CATEGORY_KERNEL), add_launch},
     [STATS_SITES] = {CATEGORIES_CALL & CATEGORIES_SHOWN, add_site}};
 
@@ -152,100 +175,12 @@ static bool visit(void *context, const struct event *event)
     struct groups *groups = context;
     if (selection_has(&groups->selection, event))
         groups_take(groups, event);
-    return selection_keep_going(&groups->selection);
-}
-
-struct launched {
-    struct groups *groups;
-    struct filter ranges; /* the report's own, with its times set even if it has none */
-    int64_t from_ns, to_ns, min_correlation, max_correlation;
-};
-
-static bool is_reported(const struct launched *launched, const struct event *range)
-{
-    const struct filter *filter = &launched->ranges;
-    return !range->unfinished && (!filter->names || filter->names[range->name]) &&
-           (!filter->by_time || (range->start_ns < filter->to_ns && range->end_ns > filter->from_ns));
-}
-
-static void credit_ranges(struct launched *launched, const struct event *op, const struct event *call)
-{
-    struct selection *selection = &launched->groups->selection;
-    const event_list *open = selection_open_ranges(selection, call);
-    vec_each (range, open) {
-        bool in_scope = !selection->range_names;
-        vec_each (outer, open)
-            in_scope = in_scope || (selection->range_names[outer->name] &&
-                                    outer->start_ns <= range->start_ns && range->end_ns <= outer->end_ns);
-        if (in_scope && is_reported(launched, range)) {
-            struct stats_row *row = row_of(launched->groups, group_by_name(launched->groups, range));
-            row->gpu_count++;
-            row->gpu_ns = saturating_add(row->gpu_ns, event_duration_ns(op));
-        }
-    }
-}
-
-static bool visit_launched(void *context, const struct event *op)
-{
-    struct launched *launched = context;
-    struct selection *selection = &launched->groups->selection;
-    struct event call;
-    if (selection->tracks[op->track] && !op->unfinished && events_call_of(selection->trace, op, &call))
-        credit_ranges(launched, op, &call);
-    return selection_keep_going(selection);
-}
-
-static bool widen_times(void *context, const struct event *range)
-{
-    struct launched *launched = context;
-    launched->from_ns = MIN(launched->from_ns, range->start_ns);
-    launched->to_ns = MAX(launched->to_ns, range->end_ns);
-    return selection_keep_going(&launched->groups->selection);
-}
-
-static bool widen_correlations(void *context, const struct event *call)
-{
-    struct launched *launched = context;
-    if (call->correlation) {
-        launched->min_correlation = MIN(launched->min_correlation, call->correlation);
-        launched->max_correlation = MAX(launched->max_correlation, call->correlation);
-    }
-    return selection_keep_going(&launched->groups->selection);
-}
-
-/* Work may run long after the range that launched it, so a time cannot narrow the search for it. The
- * correlations of the calls made during the chosen ranges can. */
-static bool read_launched_work(struct groups *groups)
-{
-    struct trace *trace = groups->selection.trace;
-    struct launched launched = {.groups = groups,
-                                .ranges = selection_filter(&groups->selection, CATEGORY_BIT(CATEGORY_RANGE)),
-                                .from_ns = TIME_LIMIT_NS,
-                                .to_ns = -TIME_LIMIT_NS,
-                                .min_correlation = INT64_MAX,
-                                .max_correlation = INT64_MIN};
-    struct filter work = {.categories = CATEGORIES_OP};
-    if (launched.ranges.by_time) {
-        if (!events_each(trace, &launched.ranges, widen_times, &launched))
-            return false;
-        struct filter calls = {.categories = CATEGORIES_CALL,
-                               .by_time = true,
-                               .from_ns = launched.from_ns,
-                               .to_ns = launched.to_ns};
-        if (!events_each(trace, &calls, widen_correlations, &launched))
-            return false;
-        work.min_correlation = launched.min_correlation;
-        work.max_correlation = launched.max_correlation;
-    }
-    return work.min_correlation > work.max_correlation ||
-           events_each(trace, &work, visit_launched, &launched);
+    return (groups->batch.count < 1 << 19 || add_batch_work(groups)) &&
+           selection_keep_going(&groups->selection);
 }
 
 bool groups_read(struct groups *groups)
 {
     struct filter filter = selection_filter(&groups->selection, REPORTS[groups->report].categories);
-    if (!events_each(groups->selection.trace, &filter, visit, groups))
-        return false;
-    return groups->report != STATS_RANGES || groups->again || !groups->list.count ||
-           read_launched_work(groups);
+    return events_each(groups->selection.trace, &filter, visit, groups) && add_batch_work(groups);
 }

@@ -1,6 +1,7 @@
 /* The rows of a report while its events are being read. Private to the statistics. */
 #pragma once
 
+#include "explain/explainer.h"
 #include "explain/stats/stats_scope.h"
 #include "explain/stats/stats_series.h"
 
@@ -12,11 +13,13 @@ struct group {
 struct groups {
     enum stats_report report;
     struct selection selection;
+    struct explainer *explainer;
     VEC(struct group) list;
-    struct stats stats;    /* a row for each of the list */
-    int64_t *by_name;      /* the quick way to a group: a name id, to its index + 1 */
-    struct map by_stack;   /* the same from a stack */
-    struct bytemap by_key; /* different ids may mean the same text */
+    struct stats stats;      /* a row for each of the list */
+    int64_t *by_name;        /* the quick way to a group: a name id, to its index + 1 */
+    struct map by_stack;     /* the same from a stack */
+    struct bytemap by_key;   /* different ids may mean the same text */
+    VEC(struct event) batch; /* ranges whose work is still to be added */
     int64_t budget;
     bool again; /* this pass only finishes the medians, so nothing else may be added up */
 };

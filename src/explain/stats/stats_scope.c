@@ -1,47 +1,6 @@
 #include "explain/stats/stats_scope.h"
 
-#include "base/text.h"
-#include "explain/calls/enclosing.h"
-
-/* Not fnmatch, because kernel names are full of brackets. A star takes one more byte each time that what
- * follows it fails; only the last star ever needs to, so the work is at most the product of the lengths. */
-bool stats_pattern_matches(const char *pattern, const char *name)
-{
-    const char *after_star = NULL, *resume = NULL;
-    while (*name) {
-        if (*pattern == '*') {
-            after_star = ++pattern;
-            resume = name;
-        } else if (*pattern == '?') {
-            pattern++;
-            text_decode(&name);
-        } else if (*pattern == *name) {
-            pattern++;
-            name++;
-        } else if (after_star) {
-            pattern = after_star;
-            text_decode(&resume);
-            name = resume;
-        } else {
-            return false;
-        }
-    }
-    while (*pattern == '*')
-        pattern++;
-    return !*pattern;
-}
-
-static bool *match_names(struct trace *trace, const char *pattern)
-{
-    if (!pattern)
-        return NULL;
-    int32_t count = trace_name_count(trace);
-    bool *matches = xcalloc(count + 1, sizeof *matches);
-    for (int32_t id = 1; id <= count; id++)
-        matches[id] = stats_pattern_matches(pattern, trace_name(trace, id)) ||
-                      stats_pattern_matches(pattern, trace_full_name(trace, id));
-    return matches;
-}
+#include "explain/work/pattern.h"
 
 static bool track_in_scope(const struct trace *trace, const struct stats_scope *scope,
                            const struct track *track)
@@ -57,11 +16,11 @@ void selection_open(struct selection *selection, struct trace *trace, const stru
                     const struct progress *progress)
 {
     *selection = (struct selection){.trace = trace,
-                                    .explainer = explainer_open(trace),
+                                    .ranges = ranges_open(trace),
                                     .scope = scope,
                                     .progress = progress,
-                                    .names = match_names(trace, scope->name),
-                                    .range_names = match_names(trace, scope->range),
+                                    .names = pattern_names(trace, scope->name),
+                                    .range_names = pattern_names(trace, scope->range),
                                     .tracks = xcalloc(trace_track_count(trace) + 1, sizeof(bool))};
     for (int32_t id = 1; id <= trace_track_count(trace); id++)
         selection->tracks[id] = track_in_scope(trace, scope, trace_track(trace, id));
@@ -69,11 +28,10 @@ void selection_open(struct selection *selection, struct trace *trace, const stru
 
 void selection_close(struct selection *selection)
 {
-    explainer_close(selection->explainer);
+    ranges_close(selection->ranges);
     free(selection->names);
     free(selection->range_names);
     free(selection->tracks);
-    vec_free(&selection->open);
 }
 
 struct filter selection_filter(const struct selection *selection, uint32_t categories)
@@ -94,44 +52,6 @@ bool selection_keep_going(struct selection *selection)
                            MAX(trace_extent(selection->trace, 0).count, selection->seen));
 }
 
-static bool keep_range(void *context, const struct event *range)
-{
-    struct selection *selection = context;
-    vec_push(&selection->open, *range);
-    selection->open_from_ns = MAX(selection->open_from_ns, range->start_ns);
-    selection->open_to_ns = MIN(selection->open_to_ns, range->end_ns);
-    return true;
-}
-
-/* Lists the ranges open at a time on the thread of `innermost`, in any domain. */
-static void list_open_ranges(struct selection *selection, const struct event *innermost, int64_t at_ns)
-{
-    const struct track *thread = trace_track(selection->trace, innermost->track);
-    struct filter open = {
-        .categories = CATEGORY_BIT(CATEGORY_RANGE), .by_time = true, .from_ns = at_ns, .to_ns = at_ns + 1};
-    selection->open.count = 0;
-    selection->innermost = innermost->id;
-    selection->open_from_ns = INT64_MIN;
-    selection->open_to_ns = INT64_MAX;
-    for (open.track = 1; open.track <= trace_track_count(selection->trace); open.track++) {
-        const struct track *track = trace_track(selection->trace, open.track);
-        if (track->kind == TRACK_RANGES && track->process == thread->process && track->tid == thread->tid)
-            events_each(selection->trace, &open, keep_range, selection);
-    }
-}
-
-const event_list *selection_open_ranges(struct selection *selection, const struct event *call)
-{
-    static const event_list none;
-    struct enclosing enclosing;
-    if (call->untimed || !enclosing_range(selection->explainer, call, &enclosing))
-        return &none;
-    if (enclosing.range.id != selection->innermost || call->start_ns < selection->open_from_ns ||
-        call->start_ns >= selection->open_to_ns)
-        list_open_ranges(selection, &enclosing.range, call->start_ns);
-    return &selection->open;
-}
-
 static bool in_chosen_range(struct selection *selection, const struct event *event)
 {
     struct event call;
@@ -143,12 +63,8 @@ static bool in_chosen_range(struct selection *selection, const struct event *eve
     bool is_range = event->category == CATEGORY_RANGE;
     if (is_range && selection->range_names[event->name])
         return true;
-    const event_list *open = selection_open_ranges(selection, event);
-    vec_each (range, open) {
-        if (selection->range_names[range->name] && (!is_range || event->end_ns <= range->end_ns))
-            return true;
-    }
-    return false;
+    int64_t until_ns = ranges_named_until(selection->ranges, selection->range_names, event);
+    return until_ns != UNKNOWN && (!is_range || event->end_ns <= until_ns);
 }
 
 struct work_search {

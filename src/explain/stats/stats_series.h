@@ -30,9 +30,3 @@ void series_add(struct series *series, int64_t value, int64_t *budget);
 bool series_settle(struct series *series, int64_t *budget);
 struct figures series_figures(const struct series *series);
 void series_free(struct series *series);
-
-static inline int64_t saturating_add(int64_t a, int64_t b)
-{
-    int64_t sum;
-    return __builtin_add_overflow(a, b, &sum) ? INT64_MAX : sum;
-}

@@ -1,8 +1,12 @@
 /* How busy the GPUs were. */
-#include "explain/stats/stats_gpus.h"
 #include "explain/stats/stats_groups.h"
 
-static bool add_work(struct selection *selection, struct gpus *gpus, struct groups *reports, size_t count)
+struct usage {
+    struct gpus gpus;
+    struct busy any, *compute, *copy;
+};
+
+static bool add_work(struct selection *selection, struct usage *usage, struct groups *reports, size_t count)
 {
     const struct stats_scope *scope = selection->scope;
     int64_t from_ns = scope->by_time ? scope->from_ns : INT64_MIN;
@@ -13,8 +17,14 @@ static bool add_work(struct selection *selection, struct gpus *gpus, struct grou
     for (struct event op; going && events_read(cursor, &op); going = selection_keep_going(selection)) {
         if (!selection_has(selection, &op))
             continue;
-        if (!op.untimed)
-            gpus_add(gpus, &op, MAX(op.start_ns, from_ns), MIN(op.end_ns, to_ns));
+        int32_t index = usage->gpus.of_track[op.track];
+        if (!op.untimed && index >= 0) {
+            int64_t start_ns = MAX(op.start_ns, from_ns), end_ns = MIN(op.end_ns, to_ns);
+            bool computes = op.category == CATEGORY_KERNEL || op.category == CATEGORY_GRAPH;
+            busy_add(&usage->any, start_ns, end_ns);
+            busy_add(&usage->gpus.list.items[index].busy, start_ns, end_ns);
+            busy_add(computes ? &usage->compute[index] : &usage->copy[index], start_ns, end_ns);
+        }
         for (size_t i = 0; i < count; i++)
             groups_take(&reports[i], &op);
     }
@@ -23,7 +33,7 @@ static bool add_work(struct selection *selection, struct gpus *gpus, struct grou
 }
 
 /* Time outside the trace was not observed, so it is not idle. */
-static int64_t span_ns(const struct selection *selection, const struct gpus *gpus)
+static int64_t span_ns(const struct selection *selection, const struct busy *gpus)
 {
     const struct stats_scope *scope = selection->scope;
     if (!scope->by_time)
@@ -40,24 +50,25 @@ static int by_device(const void *left, const void *right)
     return order ? order : COMPARE(a->gpu.rank, b->gpu.rank);
 }
 
-static void list_usage(const struct selection *selection, const struct gpus *gpus, gpu_usage_list *out)
+static void list_usage(const struct selection *selection, const struct usage *usage, gpu_usage_list *out)
 {
+    const struct gpus *gpus = &usage->gpus;
     bool *chosen = xcalloc(gpus->list.count + 1, sizeof *chosen);
-    int64_t span = span_ns(selection, gpus);
+    int64_t span = span_ns(selection, &usage->any);
     for (int32_t track = 1; track <= trace_track_count(selection->trace); track++) {
         int32_t index = gpus->of_track[track];
         if (index < 0 || !selection->tracks[track] || chosen[index])
             continue;
         chosen[index] = true;
-        const struct gpu *gpu = &gpus->list.items[index];
+        const struct gpu_time *gpu = &gpus->list.items[index];
         vec_push(out, (struct gpu_usage){.gpu = gpu->identity,
                                          .span_ns = span,
                                          .busy_ns = gpu->busy.total_ns,
                                          .idle_ns = span - gpu->busy.total_ns,
-                                         .compute_ns = gpu->compute.total_ns,
-                                         .copy_ns = gpu->copy.total_ns,
-                                         .overlap_ns = gpu->compute.total_ns - gpu->busy.total_ns +
-                                                       gpu->copy.total_ns});
+                                         .compute_ns = usage->compute[index].total_ns,
+                                         .copy_ns = usage->copy[index].total_ns,
+                                         .overlap_ns = usage->compute[index].total_ns - gpu->busy.total_ns +
+                                                       usage->copy[index].total_ns});
     }
     free(chosen);
     vec_sort(out, by_device);
@@ -65,13 +76,17 @@ static void list_usage(const struct selection *selection, const struct gpus *gpu
 
 bool usage_read(struct selection *selection, struct groups *reports, size_t count, gpu_usage_list *out)
 {
-    struct gpus gpus;
-    gpus_open(&gpus, selection->trace);
+    struct usage usage = {0};
+    gpus_open(&usage.gpus, selection->trace, false);
+    usage.compute = xcalloc(usage.gpus.list.count + 1, sizeof *usage.compute);
+    usage.copy = xcalloc(usage.gpus.list.count + 1, sizeof *usage.copy);
     out->count = 0;
-    bool done = add_work(selection, &gpus, reports, count);
+    bool done = add_work(selection, &usage, reports, count);
     if (done)
-        list_usage(selection, &gpus, out);
-    gpus_close(&gpus);
+        list_usage(selection, &usage, out);
+    gpus_close(&usage.gpus);
+    free(usage.compute);
+    free(usage.copy);
     return done;
 }
 

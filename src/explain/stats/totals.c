@@ -1,8 +1,9 @@
 #include "explain/stats/totals.h"
 
+#include "base/map.h"
+#include "db/events.h"
 #include "db/samples.h"
-#include "explain/stats/stats_gpus.h"
-#include "explain/stats/stats_series.h"
+#include "explain/work/busy.h"
 
 #include <string.h>
 
@@ -51,21 +52,23 @@ static bool count_ops(struct census *census)
 {
     struct totals *totals = census->totals;
     struct gpus gpus;
-    gpus_open(&gpus, census->trace);
+    gpus_open(&gpus, census->trace, false);
     struct cursor *cursor =
         events_open(census->trace, &(struct filter){.categories = CATEGORIES_OP, .untimed = true});
     bool going = true;
     for (struct event op; going && events_read(cursor, &op); going = keep_going(census)) {
         count_op(census->trace, &op, totals);
         if (!op.untimed)
-            gpus_add(&gpus, &op, op.start_ns, op.end_ns);
+            busy_add(&gpus_find(&gpus, &op)->busy, op.start_ns, op.end_ns);
     }
     events_close(cursor);
     totals->devices = (int64_t)gpus.list.count;
-    totals->streams = gpus.streams;
-    totals->gpu_span_ns = gpus.end_ns - gpus.start_ns;
-    vec_each (gpu, &gpus.list)
+    struct extent span = trace_gpu_extent(census->trace);
+    totals->gpu_span_ns = span.end_ns - span.start_ns;
+    vec_each (gpu, &gpus.list) {
+        totals->streams += gpu->streams;
         totals->gpu_busy_ns = saturating_add(totals->gpu_busy_ns, gpu->busy.total_ns);
+    }
     gpus_close(&gpus);
     return going;
 }

@@ -1,0 +1,330 @@
+#include "explain/work/ranges.h"
+
+#include "base/map.h"
+#include "base/text.h"
+#include "explain/work/busy.h"
+
+#include <string.h>
+
+/* A range, or none if its id is 0, that stays the answer to a question from from_ns until before to_ns. */
+struct memo {
+    struct event range;
+    int64_t from_ns, to_ns;
+};
+
+struct thread {
+    VEC(int32_t) tracks; /* of its ranges, one for each domain */
+    bool launches, is_backward;
+    struct memo innermost, named;
+};
+
+struct ranges {
+    struct trace *trace;
+    int32_t track_count;
+    struct thread *threads; /* under the id of each one's first track */
+    int32_t *thread_of;     /* by track id */
+    struct memo *lent;      /* by process id: the innermost range of the thread that others work for */
+};
+
+/* Imports may lack the thread's name, but then have its operators. */
+static bool is_backward_track(struct trace *trace, const struct track *track)
+{
+    struct event first;
+    if (track->name && strstr(track->name, "pt_autograd"))
+        return true;
+    if ((track->kind != TRACK_OPERATORS && track->kind != TRACK_RANGES) ||
+        !events_next(trace, &(struct filter){.track = (int32_t)track->id}, INT64_MIN, 0, &first))
+        return false;
+    const char *name = trace_name(trace, first.name);
+    return text_starts_with(name, "autograd::engine::") ||
+           (track->kind == TRACK_OPERATORS && strstr(name, "Backward"));
+}
+
+struct ranges *ranges_open(struct trace *trace)
+{
+    struct ranges *ranges = xcalloc(1, sizeof *ranges);
+    int32_t count = trace_track_count(trace);
+    *ranges = (struct ranges){trace, count, xcalloc(count + 1, sizeof *ranges->threads),
+                              xcalloc(count + 1, sizeof *ranges->thread_of),
+                              xcalloc(trace_process_count(trace) + 1, sizeof *ranges->lent)};
+    struct map firsts = {0};
+    for (int32_t id = 1; id <= count; id++) {
+        const struct track *track = trace_track(trace, id);
+        int64_t *first = map_slot(&firsts, track->process, track->tid);
+        *first = *first ? *first : id;
+        ranges->thread_of[id] = (int32_t)*first;
+        struct thread *thread = &ranges->threads[*first];
+        if (track->kind == TRACK_RANGES)
+            vec_push(&thread->tracks, id);
+        thread->launches |= (trace_extent(trace, id).categories & CATEGORY_BIT(CATEGORY_CALL_LAUNCH)) != 0;
+        thread->is_backward |= is_backward_track(trace, track);
+    }
+    map_free(&firsts);
+    return ranges;
+}
+
+void ranges_close(struct ranges *ranges)
+{
+    for (int32_t id = 1; id <= ranges->track_count; id++)
+        vec_free(&ranges->threads[id].tracks);
+    free(ranges->threads);
+    free(ranges->thread_of);
+    free(ranges->lent);
+    free(ranges);
+}
+
+static struct thread *thread_of(const struct ranges *ranges, const struct event *event)
+{
+    return &ranges->threads[ranges->thread_of[event->track]];
+}
+
+/* An unfinished range reads as ending with the trace, which is where the last call may start. */
+static int64_t end_of(const struct event *range)
+{
+    return range->unfinished ? INT64_MAX : range->end_ns;
+}
+
+static bool is_current(const struct memo *memo, int64_t at_ns)
+{
+    return memo->from_ns <= at_ns && at_ns < memo->to_ns;
+}
+
+/* Ends the memo where the next such range starts, and narrows the filter to those that may be open. */
+static void prepare_search(struct trace *trace, struct filter *filter, struct memo *memo)
+{
+    struct event next;
+    filter->categories = CATEGORY_BIT(CATEGORY_RANGE);
+    if (events_next(trace, filter, memo->from_ns, INT64_MAX, &next))
+        memo->to_ns = MIN(memo->to_ns, next.start_ns);
+    filter->by_time = true;
+    filter->from_ns = memo->from_ns - 1;
+    filter->to_ns = memo->from_ns + 1;
+}
+
+static bool is_inside(const struct event *range, const struct event *than)
+{
+    if (!than->id || range->start_ns != than->start_ns)
+        return !than->id || range->start_ns > than->start_ns;
+    return range->end_ns != than->end_ns ? range->end_ns < than->end_ns : range->lane > than->lane;
+}
+
+/* Takes an open range into the memo if it is further in. Ranges are read from the latest start backwards, so
+ * the depth of nesting does not matter. */
+static void find_innermost(struct ranges *ranges, struct filter filter, bool only_launchers,
+                           struct memo *memo)
+{
+    prepare_search(ranges->trace, &filter, memo);
+    struct event range = {.start_ns = memo->from_ns, .id = INT64_MAX};
+    while (events_previous(ranges->trace, &filter, range.start_ns, range.id, &range) &&
+           (!memo->range.id || range.start_ns >= memo->range.start_ns)) {
+        const struct thread *thread = thread_of(ranges, &range);
+        bool qualifies = filter.track || (!thread->is_backward && (thread->launches || !only_launchers));
+        if (qualifies && end_of(&range) > memo->from_ns && is_inside(&range, &memo->range))
+            memo->range = range;
+    }
+    if (memo->range.id)
+        memo->to_ns = MIN(memo->to_ns, end_of(&memo->range));
+}
+
+static const struct event *own_range(struct ranges *ranges, const struct event *call)
+{
+    struct thread *thread = thread_of(ranges, call);
+    if (!is_current(&thread->innermost, call->start_ns)) {
+        thread->innermost = (struct memo){.from_ns = call->start_ns, .to_ns = INT64_MAX};
+        vec_each (track, &thread->tracks)
+            find_innermost(ranges, (struct filter){.track = *track}, false, &thread->innermost);
+    }
+    return &thread->innermost.range;
+}
+
+/* The innermost range of the thread that the call's own works for, or NULL. */
+static const struct event *borrowed_range(struct ranges *ranges, const struct event *call)
+{
+    if (!thread_of(ranges, call)->is_backward && own_range(ranges, call)->id)
+        return NULL;
+    struct filter process = {.process = (int32_t)trace_track(ranges->trace, call->track)->process};
+    struct memo *lent = &ranges->lent[process.process];
+    if (!is_current(lent, call->start_ns)) {
+        *lent = (struct memo){.from_ns = call->start_ns, .to_ns = INT64_MAX};
+        find_innermost(ranges, process, true, lent);
+        if (!lent->range.id)
+            find_innermost(ranges, process, false, lent);
+    }
+    return lent->range.id ? &lent->range : NULL;
+}
+
+bool ranges_innermost(struct ranges *ranges, const struct event *call, struct event *out, bool *borrowed)
+{
+    const struct event *own = call->untimed ? NULL : own_range(ranges, call);
+    const struct event *range = own && !own->id ? borrowed_range(ranges, call) : own;
+    *out = range ? *range : (struct event){0};
+    *borrowed = range && range != own;
+    return range != NULL;
+}
+
+bool ranges_hold(struct ranges *ranges, const struct event *range, const struct event *call)
+{
+    if (call->untimed || call->start_ns < range->start_ns || call->start_ns >= end_of(range))
+        return false;
+    if (thread_of(ranges, call) == thread_of(ranges, range))
+        return true;
+    const struct event *borrowed = borrowed_range(ranges, call);
+    return borrowed && thread_of(ranges, borrowed) == thread_of(ranges, range);
+}
+
+static int64_t named_until(struct ranges *ranges, struct thread *thread, const bool *names, int64_t at_ns)
+{
+    struct memo *memo = &thread->named;
+    if (!is_current(memo, at_ns)) {
+        *memo = (struct memo){.from_ns = at_ns, .to_ns = INT64_MAX};
+        vec_each (track, &thread->tracks) {
+            struct filter filter = {.track = *track, .names = names};
+            struct event range;
+            prepare_search(ranges->trace, &filter, memo);
+            if (events_last_to_end(ranges->trace, &filter, &range) &&
+                end_of(&range) > (memo->range.id ? end_of(&memo->range) : at_ns))
+                memo->range = range;
+        }
+        memo->to_ns = MIN(memo->to_ns, memo->range.id ? end_of(&memo->range) : INT64_MAX);
+    }
+    return memo->range.id ? end_of(&memo->range) : UNKNOWN;
+}
+
+int64_t ranges_named_until(struct ranges *ranges, const bool *names, const struct event *call)
+{
+    if (call->untimed)
+        return UNKNOWN;
+    const struct event *borrowed = borrowed_range(ranges, call);
+    int64_t own_ns = named_until(ranges, thread_of(ranges, call), names, call->start_ns);
+    int64_t other_ns =
+        borrowed ? named_until(ranges, thread_of(ranges, borrowed), names, call->start_ns) : UNKNOWN;
+    return MAX(own_ns, other_ns);
+}
+
+/* ranges_work cuts each thread's time at the starts and ends of the listed ranges. An operation is added to
+ * the one slice in which it was launched, and a range sums its slices through a segment tree. */
+struct cut {
+    int64_t thread, at_ns;
+};
+
+struct slices {
+    struct ranges *ranges;
+    VEC(struct cut) cuts;    /* sorted; slice i begins at cut i */
+    struct range_work *tree; /* node i sums nodes 2i and 2i + 1; the slices are the second half */
+    const bool *streams;
+    const struct progress *progress;
+    struct filter ops;
+    int64_t seen;
+};
+
+static int compare_cuts(const void *left, const void *right)
+{
+    const struct cut *a = left, *b = right;
+    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->at_ns, b->at_ns);
+}
+
+/* The node of the slice that holds a time on an event's thread. Before the thread's first cut that is a slice
+ * which no range covers. */
+static size_t slice_at(const struct slices *slices, const struct event *event, int64_t at_ns)
+{
+    struct cut place = {slices->ranges->thread_of[event->track], at_ns};
+    size_t low = 0, high = slices->cuts.count;
+    while (high - low > 1) {
+        size_t middle = low + (high - low) / 2;
+        *(compare_cuts(&slices->cuts.items[middle], &place) <= 0 ? &low : &high) = middle;
+    }
+    return slices->cuts.count + low;
+}
+
+static void add_work(struct range_work *sum, struct range_work more)
+{
+    if (more.count && (!sum->count || more.end_ns >= sum->end_ns)) {
+        sum->last_op = more.last_op;
+        sum->end_ns = more.end_ns;
+    }
+    sum->count += more.count;
+    sum->total_ns = saturating_add(sum->total_ns, more.total_ns);
+}
+
+static bool keep_going(struct slices *slices)
+{
+    return ++slices->seen % 4096 ||
+           progress_report(slices->progress, "reading ranges", slices->seen,
+                           MAX(trace_extent(slices->ranges->trace, 0).count, slices->seen));
+}
+
+static bool add_op(void *context, const struct event *op)
+{
+    struct slices *slices = context;
+    struct event call;
+    if ((!slices->streams || slices->streams[op->track]) && !op->unfinished &&
+        events_call_of(slices->ranges->trace, op, &call) && !call.untimed) {
+        struct range_work work = {1, event_duration_ns(op), op->id, op->end_ns};
+        const struct event *borrowed = borrowed_range(slices->ranges, &call);
+        add_work(&slices->tree[slice_at(slices, &call, call.start_ns)], work);
+        if (borrowed)
+            add_work(&slices->tree[slice_at(slices, borrowed, call.start_ns)], work);
+    }
+    return keep_going(slices);
+}
+
+static bool widen_correlations(void *context, const struct event *call)
+{
+    struct slices *slices = context;
+    slices->ops.min_correlation = MIN(slices->ops.min_correlation, call->correlation);
+    slices->ops.max_correlation = MAX(slices->ops.max_correlation, call->correlation);
+    return keep_going(slices);
+}
+
+/* Work may run long after its call, so a time cannot narrow the search for it. The correlations of the calls
+ * made in that time can, which pays unless it is most of the trace. */
+static bool read_work(struct slices *slices, const struct event *list, size_t count)
+{
+    struct trace *trace = slices->ranges->trace;
+    struct filter calls = {CATEGORIES_CALL,       (int32_t)trace_track(trace, list->track)->process,
+                           .by_time = true,       .from_ns = list->start_ns,
+                           .to_ns = list->end_ns, .min_correlation = 1};
+    for (const struct event *range = list; range < list + count; range++) {
+        calls.process = trace_track(trace, range->track)->process == calls.process ? calls.process : 0;
+        calls.from_ns = MIN(calls.from_ns, range->start_ns);
+        calls.to_ns = MAX(calls.to_ns, range->end_ns + 1);
+    }
+    struct extent all = trace_extent(trace, 0);
+    slices->ops = (struct filter){.categories = CATEGORIES_OP, .process = calls.process};
+    if (calls.to_ns - calls.from_ns < (all.end_ns - all.start_ns) / 10 * 9) {
+        slices->ops.min_correlation = INT64_MAX;
+        if (!events_each(trace, &calls, widen_correlations, slices))
+            return false;
+    }
+    return slices->ops.min_correlation > slices->ops.max_correlation ||
+           events_each(trace, &slices->ops, add_op, slices);
+}
+
+bool ranges_work(struct ranges *ranges, const struct event *list, size_t count, const bool *streams,
+                 const struct progress *progress, struct range_work *work)
+{
+    struct slices slices = {.ranges = ranges, .streams = streams, .progress = progress};
+    vec_push(&slices.cuts, (struct cut){0});
+    for (const struct event *range = list; range < list + count; range++) {
+        vec_push(&slices.cuts, (struct cut){ranges->thread_of[range->track], range->start_ns});
+        vec_push(&slices.cuts, (struct cut){ranges->thread_of[range->track], end_of(range)});
+    }
+    vec_sort(&slices.cuts, compare_cuts);
+    struct range_work *tree = slices.tree = xcalloc(2 * slices.cuts.count, sizeof *tree);
+    bool done = !count || read_work(&slices, list, count);
+    for (size_t node = 2 * slices.cuts.count - 1; node > 1; node--)
+        add_work(&tree[node / 2], tree[node]);
+    for (size_t i = 0; i < count; i++) {
+        work[i] = (struct range_work){0};
+        size_t low = slice_at(&slices, &list[i], list[i].start_ns);
+        for (size_t high = slice_at(&slices, &list[i], end_of(&list[i])); low < high; low /= 2, high /= 2) {
+            if (low % 2)
+                add_work(&work[i], tree[low++]);
+            if (high % 2)
+                add_work(&work[i], tree[--high]);
+        }
+    }
+    vec_free(&slices.cuts);
+    free(tree);
+    return done;
+}
