@@ -4,8 +4,8 @@
 #include "cli/input.h"
 #include "cli/output_file.h"
 #include "cli/verb.h"
-#include "learn/experiment.h"
 #include "learn/menu.h"
+#include "learn/record_lesson.h"
 #include "learn/transcript.h"
 #include "learn/walk.h"
 #include "tui/terminal/terminal.h"
@@ -16,17 +16,17 @@
 struct request {
     bool list, check, record, force;
     const char *trace, *output;
-    int64_t step;
+    int64_t slide;
     struct tui_options view;
     bool is_finished, is_interrupted; /* how the last walk ended */
 };
 
-static int walk_through(const struct tour *tour, struct trace *trace, struct request *request)
+static int walk_through(const struct lesson_run *run, struct trace *trace, struct request *request)
 {
     struct walk walk;
     struct error error;
     struct tui_options view = request->view;
-    walk_begin(&walk, tour, (int)request->step);
+    walk_begin(&walk, run, (int)request->slide);
     view.guide = &walk.guide;
     int status = tui_run(trace, &view, &error) ? EXIT_DONE : verb_fail(&error);
     request->is_finished = walk.is_finished;
@@ -35,24 +35,24 @@ static int walk_through(const struct tour *tour, struct trace *trace, struct req
     return status;
 }
 
-static int present(const struct tour *tour, struct trace *trace, struct request *request)
+static int present(const struct lesson_run *run, struct trace *trace, struct request *request)
 {
     if (request->check) {
-        transcript_print_claims(tour, &request->view);
-        return route_count(&tour->route, OUTCOME_HOLDS) == (int)tour->route.stops.count ? EXIT_DONE
-                                                                                        : EXIT_FAILED;
+        transcript_print_claims(run, &request->view);
+        return evaluation_count(&run->results, OUTCOME_HOLDS) == (int)run->results.slides.count ? EXIT_DONE
+                                                                                                : EXIT_FAILED;
     }
     if (request->view.print) {
-        transcript_print_walk(tour, trace, &request->view);
+        transcript_print_walk(run, trace, &request->view);
         return EXIT_DONE;
     }
     if (request->trace) /* it stays on the screen after the walk */
-        transcript_print_claims(tour, &request->view);
+        transcript_print_claims(run, &request->view);
     fflush(stdout);
-    return walk_through(tour, trace, request);
+    return walk_through(run, trace, request);
 }
 
-static int take_tour(const struct lesson *lesson, struct request *request)
+static int run_lesson(const struct lesson *lesson, struct request *request)
 {
     char *path = xstrdup(request->trace ? request->trace : lesson->trace);
     struct trace *trace = input_open(1, &path);
@@ -63,14 +63,15 @@ static int take_tour(const struct lesson *lesson, struct request *request)
     request->view.command = command.data;
     int status = EXIT_FAILED;
     if (trace) {
-        struct tour tour = {.lesson = lesson};
+        struct lesson_run run = {.lesson = lesson};
         struct error error;
         bool compares = request->trace && lesson->has_trace;
-        bool is_read = route_make(lesson, trace_path(trace), &EDGES_TABLE, &tour.route, &error) &&
-                       (!compares || route_make(lesson, lesson->trace, &EDGES_TABLE, &tour.usual, &error));
-        status = input_close(trace, is_read ? present(&tour, trace, request) : verb_fail(&error));
-        route_free(&tour.route);
-        route_free(&tour.usual);
+        bool is_read =
+            evaluation_make(lesson, trace_path(trace), &EDGES_TABLE, &run.results, &error) &&
+            (!compares || evaluation_make(lesson, lesson->trace, &EDGES_TABLE, &run.usual, &error));
+        status = input_close(trace, is_read ? present(&run, trace, request) : verb_fail(&error));
+        evaluation_free(&run.results);
+        evaluation_free(&run.usual);
     }
     buffer_free(&command);
     free(path);
@@ -87,7 +88,7 @@ static bool record_afresh(const struct lesson *lesson, const struct request *req
     if (replaces && !output_file_begin(&old, request->trace, true, 0, NULL, error))
         return false;
     bool is_saved = replaces && link(request->trace, old.draft) == 0;
-    bool is_done = experiment_run(lesson, request->trace, request->force, verb_say, error);
+    bool is_done = record_lesson(lesson, request->trace, request->force, verb_say, error);
     if (replaces)
         output_file_end(&old, is_saved && !is_done, &unused);
     return is_done;
@@ -98,8 +99,8 @@ static int teach(const struct lesson *lesson, struct request *request)
     char *fresh = xasprintf("%s.db", lesson->name);
     struct error error;
     bool is_ready =
-        request->step <= (int64_t)lesson->steps.count ||
-        error_set(&error, "%s has %zu steps; choose one of them", lesson->name, lesson->steps.count);
+        request->slide <= (int64_t)lesson->slides.count ||
+        error_set(&error, "%s has %zu slides; choose one of them", lesson->name, lesson->slides.count);
     if (is_ready && request->record) {
         request->trace = request->output ? request->output : fresh;
         is_ready = record_afresh(lesson, request, &error);
@@ -107,7 +108,7 @@ static int teach(const struct lesson *lesson, struct request *request)
     if (is_ready && !request->trace && !lesson->has_trace)
         is_ready =
             error_set(&error, "%s has no recording yet; make one on a GPU with --record", lesson->name);
-    int status = is_ready ? take_tour(lesson, request) : verb_fail(&error);
+    int status = is_ready ? run_lesson(lesson, request) : verb_fail(&error);
     free(fresh);
     return status;
 }
@@ -175,23 +176,23 @@ static bool check(struct request *request, int lessons, const char *theme, struc
 {
     if (lessons > !request->list)
         return error_set(error, request->list ? "--list takes no lesson" : "name one lesson");
-    if (!lessons && (request->check || request->record || request->trace || request->step))
+    if (!lessons && (request->check || request->record || request->trace || request->slide))
         return error_set(error, "name a lesson; 'cutline learn --list' names them");
     if (request->record ? request->trace != NULL : request->output || request->force)
         return error_set(error, "use --record, perhaps with -o and --force, or else --trace");
-    if (request->step < 0)
+    if (request->slide < 0)
         return error_set(error, "--step counts from 1");
     return theme_choose(theme, &request->view.theme, error);
 }
 
-static int run(const struct verb *verb, int argc, char **argv)
+static int run_verb(const struct verb *verb, int argc, char **argv)
 {
     struct request request = {0};
     const char *theme = NULL;
     const struct flag flags[] = {
         {"list", .help = "print the lessons, one a line", .on = &request.list},
         {"print", .help = "print the whole walk as text", .on = &request.view.print},
-        {"step", .value = "N", .help = "begin the walk at this step", .integer = &request.step},
+        {"step", .value = "N", .help = "begin the walk at this slide", .integer = &request.slide},
         {"record", .help = "build the lesson's program and record it on this GPU", .on = &request.record},
         {"output", 'o', "FILE", "where that recording goes (LESSON.db)", .text = &request.output},
         {"force", 'f', .help = "replace an existing file", .on = &request.force},
@@ -216,5 +217,5 @@ const struct verb verb_learn = {
     .name = "learn",
     .usage = "[--list] [LESSON | FOLDER] [OPTIONS]",
     .summary = "learn how CUDA synchronises, from real recordings; needs no GPU",
-    .run = run,
+    .run = run_verb,
 };

@@ -28,7 +28,7 @@ static bool check(const char *size, const char *theme, const char *keys, struct 
     if (!theme_choose(theme, &options->theme, error))
         return false;
     options->print |= size != NULL;
-    return tui_check_start(&options->start, error) && keys_parse(keys, &options->keys, error);
+    return view_flags_check(&options->start, error) && keys_parse(keys, &options->keys, error);
 }
 
 static int view(int count, char **paths, struct tui_options *options)
@@ -56,7 +56,7 @@ static int view(int count, char **paths, struct tui_options *options)
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct tui_options options = {0};
-    struct tui_start *start = &options.start;
+    struct view_flags *start = &options.start;
     const char *size = NULL, *keys = "", *theme = NULL;
     const struct flag flags[] = {
         {"print", .help = "print one plain frame and exit", .on = &options.print},

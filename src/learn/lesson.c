@@ -36,14 +36,14 @@ static bool add_find(struct lesson *lesson, const char *name, const char *query,
     return true;
 }
 
-static bool add_choice(struct step *step, const char *text, bool is_right, struct error *error)
+static bool add_choice(struct slide *slide, const char *text, bool is_right, struct error *error)
 {
-    if (step->choices.count == LESSON_MAX_CHOICES || (is_right && step->answer))
+    if (slide->choices.count == LESSON_MAX_CHOICES || (is_right && slide->answer))
         return error_set(error, "a question takes one right answer, and at most %d in all",
                          LESSON_MAX_CHOICES);
-    vec_push(&step->choices, xstrdup(text));
+    vec_push(&slide->choices, xstrdup(text));
     if (is_right)
-        step->answer = (int)step->choices.count;
+        slide->answer = (int)slide->choices.count;
     return true;
 }
 
@@ -55,26 +55,26 @@ static bool check_keys(const char *script, struct error *error)
     return is_valid;
 }
 
-static bool take_for_step(struct lesson *lesson, const char *key, const char *value, struct error *error)
+static bool take_for_slide(struct lesson *lesson, const char *key, const char *value, struct error *error)
 {
-    struct step *step = vec_last(&lesson->steps);
+    struct slide *slide = vec_last(&lesson->slides);
     const struct {
         const char *key;
         char **field;
-    } singles[] = {{"select", &step->select}, {"show", &step->show}, {"streams", &step->streams},
-                   {"ask", &step->question},  {"seen", &step->seen}, {"claim", &step->claim},
-                   {"test", &step->test}};
+    } singles[] = {{"select", &slide->select}, {"show", &slide->show}, {"streams", &slide->streams},
+                   {"ask", &slide->question},  {"seen", &slide->seen}, {"claim", &slide->claim},
+                   {"test", &slide->test}};
     for (size_t i = 0; i < COUNT_OF(singles); i++)
         if (strcmp(key, singles[i].key) == 0)
             return set_once(singles[i].field, key, value, error);
     if (strcmp(key, "keys") == 0)
-        return check_keys(value, error) && set_once(&step->keys, key, value, error);
+        return check_keys(value, error) && set_once(&slide->keys, key, value, error);
     if (strcmp(key, "source") == 0)
-        return listing_mark(&lesson->program, value, &step->excerpt, error);
+        return listing_mark(&lesson->program, value, &slide->excerpt, error);
     if (strcmp(key, "right") == 0 || strcmp(key, "wrong") == 0)
-        return add_choice(step, value, strcmp(key, "right") == 0, error);
+        return add_choice(slide, value, strcmp(key, "right") == 0, error);
     return error_set(error,
-                     "a step takes find, select, show, streams, keys, source, ask, right, wrong, say, seen, "
+                     "a slide takes find, select, show, streams, keys, source, ask, right, wrong, say, seen, "
                      "claim and test, not '%s'",
                      key);
 }
@@ -91,7 +91,7 @@ static bool take_for_lesson(struct lesson *lesson, const char *key, const char *
         return units_parse_integer(value, &lesson->order) ||
                error_set(error, "'order' takes a whole number, not '%s'", value);
     return error_set(error,
-                     "before its first step a lesson takes title, order, nvcc, arguments, say and "
+                     "before its first slide a lesson takes title, order, nvcc, arguments, say and "
                      "find, not '%s'",
                      key);
 }
@@ -106,15 +106,15 @@ static bool take_entry(struct lesson *lesson, char *entry, int line, struct erro
     if (text_starts_with(key, "find "))
         return add_find(lesson, key + strlen("find "), value, line, error);
     if (strcmp(key, "step") == 0) {
-        vec_push(&lesson->steps, (struct step){.line = line, .title = xstrdup(value)});
+        vec_push(&lesson->slides, (struct slide){.line = line, .title = xstrdup(value)});
         return true;
     }
     if (strcmp(key, "say") == 0) {
-        string_list *say = lesson->steps.count ? &vec_last(&lesson->steps)->say : &lesson->say;
+        string_list *say = lesson->slides.count ? &vec_last(&lesson->slides)->say : &lesson->say;
         vec_push(say, xstrdup(value));
         return true;
     }
-    return (lesson->steps.count ? take_for_step : take_for_lesson)(lesson, key, value, error);
+    return (lesson->slides.count ? take_for_slide : take_for_lesson)(lesson, key, value, error);
 }
 
 static bool take_entries(struct lesson *lesson, const string_list *lines, struct error *error)
@@ -136,24 +136,24 @@ static bool take_entries(struct lesson *lesson, const string_list *lines, struct
     return is_valid;
 }
 
-static bool check_step(const struct step *step, struct error *error)
+static bool check_slide(const struct slide *slide, struct error *error)
 {
-    if (!step->say.count || (!step->select && !step->show))
-        return error_set(error, "this step needs 'say', and 'select' or 'show'");
-    if (!step->claim != !step->test)
+    if (!slide->say.count || (!slide->select && !slide->show))
+        return error_set(error, "this slide needs 'say', and 'select' or 'show'");
+    if (!slide->claim != !slide->test)
         return error_set(error, "'claim' and 'test' go together; add the other");
-    if (step->question ? !step->answer || step->choices.count < 2 : step->choices.count > 0)
+    if (slide->question ? !slide->answer || slide->choices.count < 2 : slide->choices.count > 0)
         return error_set(error, "a question needs 'ask', one 'right' and at least one 'wrong'");
     return true;
 }
 
 static bool check_lesson(const struct lesson *lesson, struct error *error)
 {
-    if (!lesson->title || !lesson->steps.count)
+    if (!lesson->title || !lesson->slides.count)
         return error_set(error, "%s/" LESSON_FILE " needs a 'title' and a 'step'", lesson->folder);
-    vec_each (step, &lesson->steps)
-        if (!check_step(step, error))
-            return lesson_blame(lesson, step->line, error);
+    vec_each (slide, &lesson->slides)
+        if (!check_slide(slide, error))
+            return lesson_blame(lesson, slide->line, error);
     return true;
 }
 
@@ -198,15 +198,15 @@ bool lesson_read(const char *folder, struct lesson *out, struct error *error)
     return is_valid;
 }
 
-static void free_step(struct step *step)
+static void free_slide(struct slide *slide)
 {
-    char *texts[] = {step->title,    step->select, step->show,  step->streams, step->keys,
-                     step->question, step->seen,   step->claim, step->test};
+    char *texts[] = {slide->title,    slide->select, slide->show,  slide->streams, slide->keys,
+                     slide->question, slide->seen,   slide->claim, slide->test};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
-    vec_free(&step->excerpt.marked);
-    strings_free(&step->choices);
-    strings_free(&step->say);
+    vec_free(&slide->excerpt.marked);
+    strings_free(&slide->choices);
+    strings_free(&slide->say);
 }
 
 void lesson_free(struct lesson *lesson)
@@ -219,10 +219,10 @@ void lesson_free(struct lesson *lesson)
         free(find->name);
         free(find->query);
     }
-    vec_each (step, &lesson->steps)
-        free_step(step);
+    vec_each (slide, &lesson->slides)
+        free_slide(slide);
     vec_free(&lesson->finds);
-    vec_free(&lesson->steps);
+    vec_free(&lesson->slides);
     strings_free(&lesson->say);
     listing_free(&lesson->program);
 }

@@ -14,13 +14,13 @@ enum {
     LESSON_MAX_CHOICES = 9 /* each has a digit for its key */
 };
 
-/* Names the first row of a query, for every step to use. */
+/* Names the first row of a query, for every slide to use. */
 struct find {
     char *name, *query;
     int line;
 };
 
-struct step {
+struct slide {
     int line;
     char *title;
     char *select, *show; /* SQL: an event's id, and two times */
@@ -45,7 +45,7 @@ struct lesson {
     string_list say;
     struct listing program;
     VEC(struct find) finds;
-    VEC(struct step) steps;
+    VEC(struct slide) slides;
 };
 
 bool lesson_is_in(const char *folder);

@@ -1,4 +1,4 @@
-/* A text file as lines, and the parts of a program that a step points to. */
+/* A text file as lines, and the parts of a program that a slide points to. */
 #pragma once
 
 #include "base/error.h"

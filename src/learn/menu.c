@@ -2,7 +2,8 @@
 
 #include "base/text.h"
 #include "tui/terminal/terminal.h"
-#include "tui/views/chrome.h"
+#include "tui/views/status_lines.h"
+#include "tui/widgets/list.h"
 
 enum {
     LIST_Y = 2,
@@ -13,8 +14,7 @@ enum {
 struct menu {
     const lesson_list *lessons;
     const bool *finished;
-    struct list_cursor cursor;
-    int page; /* how many lessons are in sight */
+    struct list list;
 };
 
 static void draw_list(const struct menu *menu, struct canvas *canvas)
@@ -22,10 +22,10 @@ static void draw_list(const struct menu *menu, struct canvas *canvas)
     int name_width = 0;
     vec_each (lesson, menu->lessons)
         name_width = CLAMP(text_width(lesson->name), name_width, MAX_NAME_WIDTH);
-    for (int line = 0; line < menu->page; line++) {
-        int index = menu->cursor.top + line, y = LIST_Y + line;
+    for (int line = 0; line < menu->list.height; line++) {
+        int index = menu->list.top + line, y = LIST_Y + line;
         const struct lesson *lesson = &menu->lessons->items[index];
-        bool is_chosen = index == menu->cursor.index;
+        bool is_chosen = index == menu->list.index;
         struct style style = is_chosen           ? BOLD_INK(COLOUR_ACCENT)
                              : lesson->has_trace ? PLAIN
                                                  : INK(COLOUR_DIM);
@@ -42,15 +42,14 @@ static void draw_list(const struct menu *menu, struct canvas *canvas)
 static void draw(struct menu *menu, struct canvas *canvas)
 {
     static const char *const hints[] = {"↑↓", "choose", "Enter", "begin", "q", "quit", NULL};
-    int count = (int)menu->lessons->count, footer_y = canvas->height - 1;
-    menu->page = MIN(MAX(footer_y - LIST_Y - 1 - DESCRIPTION_LINES, 1), count);
-    view_show_cursor(&menu->cursor, count, menu->page);
-    int x = 3 + canvas_text(canvas, 1, 0, canvas->width, BOLD_INK(COLOUR_ACCENT), "cutline");
-    canvas_text(canvas, x, 0, canvas->width - x, BOLD, "How CUDA synchronises, in real recordings");
+    int footer_y = canvas->height - 1;
+    menu->list.height = MIN(MAX(footer_y - LIST_Y - 1 - DESCRIPTION_LINES, 1), menu->list.count);
+    list_scroll(&menu->list);
+    status_lines_draw_name(canvas, canvas->width, "How CUDA synchronises, in real recordings");
     draw_list(menu, canvas);
     struct document description = {0};
-    int y = LIST_Y + menu->page + 1;
-    const struct lesson *chosen = &menu->lessons->items[menu->cursor.index];
+    int y = LIST_Y + menu->list.height + 1;
+    const struct lesson *chosen = &menu->lessons->items[menu->list.index];
     if (!chosen->has_trace)
         document_add(&description, NULL, "No recording yet. On a GPU: cutline learn %s --record",
                      chosen->name)
@@ -59,39 +58,26 @@ static void draw(struct menu *menu, struct canvas *canvas)
         document_add(&description, NULL, "%s", *paragraph);
     document_draw(&description, canvas, (struct box){1, y, MAX(canvas->width - 2, 1), footer_y - y}, 0);
     document_free(&description);
-    chrome_draw_hints(canvas, hints, (struct box){1, footer_y, canvas->width - 1, 1});
-}
-
-static bool can_begin(const struct menu *menu)
-{
-    return menu->lessons->items[menu->cursor.index].has_trace;
+    status_lines_draw_hints(canvas, hints, (struct box){1, footer_y, canvas->width - 1, 1});
 }
 
 /* Returns true once the student has chosen or quit. */
 static bool take_input(struct menu *menu, struct input input)
 {
-    int count = (int)menu->lessons->count, line = input.y - LIST_Y;
-    enum action action = input.key == INPUT_WHEEL_UP     ? ACTION_UP
-                         : input.key == INPUT_WHEEL_DOWN ? ACTION_DOWN
-                                                         : actions_for_key(input.key);
-    if (input.key == INPUT_PRESS && line >= 0 && line < menu->page) {
-        bool is_second_click = menu->cursor.index == menu->cursor.top + line;
-        menu->cursor.index = menu->cursor.top + line;
-        return is_second_click && can_begin(menu);
+    if (input.key == 'q' || input.key == INPUT_CTRL_C) {
+        menu->list.index = -1;
+        return true;
     }
-    if (action == ACTION_QUIT)
-        menu->cursor.index = -1;
-    else if (input.key >= '1' && input.key <= '9')
-        menu->cursor.index = MIN((int)input.key - '1', count - 1);
-    else
-        view_move_cursor(&menu->cursor, action, count, menu->page);
-    return action == ACTION_QUIT || ((input.key == INPUT_ENTER || input.key == ' ') && can_begin(menu));
+    if (input.key >= '1' && input.key <= '9')
+        menu->list.index = (int)input.key - '1';
+    bool is_chosen = list_input(&menu->list, input) || input.key == INPUT_ENTER || input.key == ' ';
+    return is_chosen && menu->lessons->items[menu->list.index].has_trace;
 }
 
 bool menu_choose(const lesson_list *lessons, const bool *finished, const struct tui_options *options,
                  int *chosen, struct error *error)
 {
-    struct menu menu = {lessons, finished, .cursor.index = *chosen};
+    struct menu menu = {lessons, finished, {.count = (int)lessons->count, .y = LIST_Y, .index = *chosen}};
     struct canvas canvas = {0};
     struct look look;
     if (!terminal_open(options->theme, options->ascii, &look, error))
@@ -108,6 +94,6 @@ bool menu_choose(const lesson_list *lessons, const bool *finished, const struct 
     } while (event != TERMINAL_GONE && !(event == TERMINAL_INPUT && take_input(&menu, input)));
     terminal_close();
     canvas_free(&canvas);
-    *chosen = event == TERMINAL_GONE ? -1 : menu.cursor.index;
+    *chosen = event == TERMINAL_GONE ? -1 : menu.list.index;
     return true;
 }

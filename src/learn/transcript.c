@@ -1,7 +1,7 @@
 #include "learn/transcript.h"
 
 #include "base/text.h"
-#include "learn/stage.h"
+#include "learn/slide_view.h"
 #include "tui/terminal/terminal.h"
 
 enum {
@@ -47,59 +47,61 @@ static void print_source(const struct lesson *lesson, const struct excerpt *exce
     int end = MIN(*vec_last(&excerpt->marked) + 1 + CONTEXT_LINES, excerpt->end);
     struct canvas page = blank_page(options, 1);
     canvas_reset(&page, SOURCE_WIDTH, end - first, page.look);
-    words_draw_source(&lesson->program, excerpt, &page, (struct box){0, 0, page.width, page.height}, first);
+    walk_text_draw_source(&lesson->program, excerpt, &page, (struct box){0, 0, page.width, page.height},
+                          first);
     print_page(&page);
     putchar('\n');
 }
 
-static void print_picture(struct viewer *viewer, const struct step *step, const struct stop *stop)
+static void print_picture(struct viewer *viewer, const struct slide *slide, const struct slide_result *result)
 {
     struct canvas page = {0};
-    stage_set(viewer, step, stop);
-    viewer_draw(viewer, &page);
-    if (viewer->view == &view_timeline)
+    slide_view_show(viewer, slide, result);
+    views_draw_exactly(viewer, &page);
+    if (viewer->view == VIEW_TIMELINE && !viewer->page.key)
         page.height = viewer->layout.rule_y + 1;
     print_page(&page);
 }
 
-static void print_step(const struct tour *tour, int index, struct viewer *viewer,
-                       const struct tui_options *options)
+static void print_slide(const struct lesson_run *run, int index, struct viewer *viewer,
+                        const struct tui_options *options)
 {
-    const struct step *step = &tour->lesson->steps.items[index];
+    const struct slide *slide = &run->lesson->slides.items[index];
     struct document words = {0};
-    text_print(stdout, "\n== Step %d of %zu\n\n", index + 1, tour->lesson->steps.count);
-    if (step->excerpt.marked.count)
-        print_source(tour->lesson, &step->excerpt, options);
-    if (step->question) {
-        words_question(tour, index, 0, &words);
+    text_print(stdout, "\n== Slide %d of %zu\n\n", index + 1, run->lesson->slides.count);
+    if (slide->excerpt.marked.count)
+        print_source(run->lesson, &slide->excerpt, options);
+    if (slide->question) {
+        walk_text_question(run, index, 0, &words);
         print_document(&words, options);
         putchar('\n');
     }
-    print_picture(viewer, step, &tour->route.stops.items[index]);
-    words_step(tour, index, 0, &words);
+    print_picture(viewer, slide, &run->results.slides.items[index]);
+    walk_text_slide(run, index, 0, &words);
     print_document(&words, options);
 }
 
-void transcript_print_claims(const struct tour *tour, const struct tui_options *options)
+void transcript_print_claims(const struct lesson_run *run, const struct tui_options *options)
 {
     struct document words = {0};
-    words_claims(tour, &words);
+    walk_text_claims(run, &words);
     print_document(&words, options);
 }
 
-void transcript_print_walk(const struct tour *tour, struct trace *trace, const struct tui_options *options)
+void transcript_print_walk(const struct lesson_run *run, struct trace *trace,
+                           const struct tui_options *options)
 {
     struct document words = {0};
-    words_opening(tour, &words);
+    walk_text_opening(run, &words);
     print_document(&words, options);
-    text_print(stdout, "The program is %s\n", tour->lesson->program.path);
+    text_print(stdout, "The program is %s\n", run->lesson->program.path);
     struct canvas page = blank_page(options, 1);
     struct viewer *viewer =
         viewer_open(trace, options->title, options->command, page.width, VIEWER_HEIGHT, page.look);
-    for (int index = 0; index < (int)tour->lesson->steps.count; index++)
-        print_step(tour, index, viewer, options);
+    for (int index = 0; index < (int)run->lesson->slides.count; index++)
+        print_slide(run, index, viewer, options);
     viewer_close(viewer);
     canvas_free(&page);
     putchar('\n');
-    transcript_print_claims(tour, options);
+    transcript_print_claims(run, options);
 }

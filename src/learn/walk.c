@@ -1,32 +1,36 @@
 #include "learn/walk.h"
 
-#include "learn/stage.h"
+#include "learn/slide_view.h"
+#include "tui/state/navigate.h"
+#include "tui/views/keymap.h"
+#include "tui/widgets/list.h"
 
 enum {
     PAGE_LINES = 10
 };
 
-static const struct step *current(const struct walk *walk)
+static const struct slide *current(const struct walk *walk)
 {
-    return &walk->tour->lesson->steps.items[walk->step];
+    return &walk->run->lesson->slides.items[walk->slide];
 }
 
 static void turn_to(struct walk *walk, enum walk_page page)
 {
     walk->page = page;
-    walk->scroll = walk->staged_width = 0;
+    walk->scroll = walk->prepared_width = 0;
     walk->cursor = 1;
 }
 
 /* A question is asked until it has been answered, and only on the way forwards. */
-static void go_to_step(struct walk *walk, int step, bool may_ask)
+static void go_to_slide(struct walk *walk, int slide, bool may_ask)
 {
-    int count = (int)walk->tour->lesson->steps.count;
-    walk->step = CLAMP(step, 0, count - 1);
-    if (step != walk->step)
-        turn_to(walk, step < 0 ? WALK_OPENING : WALK_CLOSING);
+    int count = (int)walk->run->lesson->slides.count;
+    walk->slide = CLAMP(slide, 0, count - 1);
+    if (slide != walk->slide)
+        turn_to(walk, slide < 0 ? WALK_OPENING : WALK_CLOSING);
     else
-        turn_to(walk, may_ask && current(walk)->question && !walk->guesses[step] ? WALK_QUESTION : WALK_STEP);
+        turn_to(walk,
+                may_ask && current(walk)->question && !walk->guesses[slide] ? WALK_QUESTION : WALK_SLIDE);
 }
 
 static void go_on(struct walk *walk, struct viewer *viewer)
@@ -34,47 +38,45 @@ static void go_on(struct walk *walk, struct viewer *viewer)
     if (walk->page == WALK_CLOSING)
         viewer->quit = walk->is_finished = true;
     else if (walk->page == WALK_QUESTION)
-        turn_to(walk, WALK_STEP);
+        turn_to(walk, WALK_SLIDE);
     else
-        go_to_step(walk, walk->step + (walk->page == WALK_STEP), true);
+        go_to_slide(walk, walk->slide + (walk->page == WALK_SLIDE), true);
 }
 
 static bool answer(struct walk *walk, uint32_t key)
 {
     int count = (int)current(walk)->choices.count;
-    enum action action = actions_for_key(key);
-    if (action == ACTION_UP || action == ACTION_DOWN) {
-        walk->cursor = CLAMP(walk->cursor + (action == ACTION_UP ? -1 : 1), 1, count);
+    int distance = list_distance(key, PAGE_LINES);
+    if (abs(distance) == 1) {
+        walk->cursor = CLAMP(walk->cursor + distance, 1, count);
         return true;
     }
     int guess = key == INPUT_ENTER ? walk->cursor : key >= '1' && key <= '9' ? (int)key - '0' : 0;
     if (!guess || guess > count)
         return false;
-    walk->guesses[walk->step] = guess;
-    turn_to(walk, WALK_STEP);
+    walk->guesses[walk->slide] = guess;
+    turn_to(walk, WALK_SLIDE);
     return true;
 }
 
 static void explore(struct walk *walk, struct viewer *viewer)
 {
-    walk_stage(walk, viewer);
+    walk_prepare_viewer(walk, viewer);
     walk->is_exploring = true;
     viewer->pane_lines = 0;
-    stage_release(viewer);
+    slide_view_unhide_rows(viewer);
 }
 
-static bool steer(struct walk *walk, struct viewer *viewer, uint32_t key)
+static bool navigate(struct walk *walk, struct viewer *viewer, uint32_t key)
 {
-    enum action action = actions_for_key(key);
-    if (action == ACTION_NEXT || key == ' ' || key == INPUT_ENTER)
+    int lines = key < INPUT_PRESS ? list_distance(key, PAGE_LINES) : 0;
+    if (key == INPUT_RIGHT || key == 'l' || key == ' ' || key == INPUT_ENTER)
         go_on(walk, viewer);
-    else if (action == ACTION_PREVIOUS || key == INPUT_BACKSPACE)
-        go_to_step(walk, walk->step - (walk->page != WALK_CLOSING), false);
-    else if (action == ACTION_UP || action == ACTION_DOWN)
-        walk->scroll += action == ACTION_UP ? -1 : 1;
-    else if (action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN)
-        walk->scroll += action == ACTION_PAGE_UP ? -PAGE_LINES : PAGE_LINES;
-    else if (action == ACTION_QUIT)
+    else if (key == INPUT_LEFT || key == 'h' || key == INPUT_BACKSPACE)
+        go_to_slide(walk, walk->slide - (walk->page != WALK_CLOSING), false);
+    else if (lines && abs(lines) <= PAGE_LINES)
+        walk->scroll += lines;
+    else if (key == 'q')
         viewer->quit = true;
     else if (key == 'e')
         explore(walk, viewer);
@@ -83,26 +85,26 @@ static bool steer(struct walk *walk, struct viewer *viewer, uint32_t key)
     return true;
 }
 
-/* Zooming and panning keep the step's words in sight. Any other use of the viewer is exploring. */
-static bool lend(struct walk *walk, struct viewer *viewer, struct input input)
+/* Zooming and panning keep the slide's words in sight. Any other use of the viewer is exploring. */
+static bool passes_to_viewer(struct walk *walk, struct viewer *viewer, struct input input)
 {
-    enum action action = actions_for_key(input.key);
     bool is_wheel = input.key == INPUT_WHEEL_UP || input.key == INPUT_WHEEL_DOWN;
-    walk_stage(walk, viewer);
-    bool is_on_picture = walk->page == WALK_STEP && input.y < viewer->layout.rule_y;
+    walk_prepare_viewer(walk, viewer);
+    const struct binding *binding = keymap_find(viewer, input.key);
+    bool is_on_picture = walk->page == WALK_SLIDE && input.y < viewer->layout.rule_y;
     if (is_wheel && !is_on_picture) {
         walk->scroll += input.key == INPUT_WHEEL_UP ? -1 : 1;
         return false;
     }
-    if (walk->page != WALK_STEP || action == ACTION_CANCEL)
+    if (walk->page != WALK_SLIDE || input.key == INPUT_ESCAPE)
         return false;
-    if (is_wheel || action <= ACTION_PAN_RIGHT)
+    if (is_wheel || (binding && (binding->move == navigate_zoom || binding->move == navigate_pan)))
         return true;
     if (input.key == INPUT_PRESS && is_on_picture) {
-        viewer_input(viewer, input); /* before the hidden rows come back and move the others */
-        viewer_input(viewer, (struct input){INPUT_RELEASE, input.x, input.y});
+        views_input(viewer, input); /* before the hidden rows come back and move the others */
+        views_input(viewer, (struct input){INPUT_RELEASE, input.x, input.y});
         explore(walk, viewer);
-    } else if (action != ACTION_COUNT) {
+    } else if (binding) {
         explore(walk, viewer);
         return true;
     }
@@ -119,22 +121,22 @@ static bool take_input(void *context, struct viewer *viewer, struct input input)
     }
     if (walk->is_exploring) {
         /* q closes the viewer's help first, as it does outside a lesson. */
-        if (is_typing || (input.key != 'e' && (input.key != 'q' || viewer->view == &view_page)))
+        if (is_typing || (input.key != 'e' && (input.key != 'q' || viewer->page.key)))
             return false;
         walk->is_exploring = false;
-        walk->staged_width = 0;
+        walk->prepared_width = 0;
         return true;
     }
-    return (walk->page == WALK_QUESTION && answer(walk, input.key)) || steer(walk, viewer, input.key) ||
-           !lend(walk, viewer, input);
+    return (walk->page == WALK_QUESTION && answer(walk, input.key)) || navigate(walk, viewer, input.key) ||
+           !passes_to_viewer(walk, viewer, input);
 }
 
-void walk_begin(struct walk *walk, const struct tour *tour, int step)
+void walk_begin(struct walk *walk, const struct lesson_run *run, int slide)
 {
-    *walk = (struct walk){.tour = tour,
+    *walk = (struct walk){.run = run,
                           .guide = {walk, take_input, walk_draw},
-                          .guesses = xcalloc(tour->lesson->steps.count, sizeof *walk->guesses)};
-    go_to_step(walk, step - 1, true);
+                          .guesses = xcalloc(run->lesson->slides.count, sizeof *walk->guesses)};
+    go_to_slide(walk, slide - 1, true);
 }
 
 void walk_end(struct walk *walk)

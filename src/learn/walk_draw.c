@@ -1,10 +1,10 @@
-/* Draws a walk: a step goes where the viewer has its caption, and the other pages cover the timeline, which
+/* Draws a walk: a slide goes where the viewer has its caption, and the other pages cover the timeline, which
  * would give a question's answer away. */
 #include "base/text.h"
-#include "learn/stage.h"
+#include "learn/slide_view.h"
 #include "learn/walk.h"
-#include "tui/timeline/layout.h"
-#include "tui/views/chrome.h"
+#include "tui/state/layout.h"
+#include "tui/views/status_lines.h"
 
 enum {
     MIN_WIDTH_FOR_TWO_COLUMNS = 150,
@@ -12,9 +12,9 @@ enum {
     USEFUL_SOURCE_LINES = 7
 };
 
-static const struct step *current(const struct walk *walk)
+static const struct slide *current(const struct walk *walk)
 {
-    return &walk->tour->lesson->steps.items[walk->step];
+    return &walk->run->lesson->slides.items[walk->slide];
 }
 
 static int words_width(int width)
@@ -24,30 +24,30 @@ static int words_width(int width)
 
 static void write_closing(const struct walk *walk, struct document *words)
 {
-    const struct lesson *lesson = walk->tour->lesson;
+    const struct lesson *lesson = walk->run->lesson;
     int guesses = 0, right = 0;
-    for (size_t i = 0; i < lesson->steps.count; i++) {
-        bool counts = walk->guesses[i] && walk->tour->route.stops.items[i].outcome == OUTCOME_HOLDS;
+    for (size_t i = 0; i < lesson->slides.count; i++) {
+        bool counts = walk->guesses[i] && walk->run->results.slides.items[i].outcome == OUTCOME_HOLDS;
         guesses += counts;
-        right += counts && walk->guesses[i] == lesson->steps.items[i].answer;
+        right += counts && walk->guesses[i] == lesson->slides.items[i].answer;
     }
-    words_claims(walk->tour, words);
+    walk_text_claims(walk->run, words);
     document_gap(words);
     if (guesses)
         document_add(words, NULL, "You predicted %d of %d.", right, guesses);
     document_add(words, NULL, "The program is %s", lesson->program.path);
-    if (!walk->tour->usual.path)
+    if (!walk->run->usual.path)
         document_add(words, NULL, "To try it on your own GPU: cutline learn %s --record", lesson->name);
 }
 
 static void write_page(const struct walk *walk, struct document *words)
 {
     if (walk->page == WALK_OPENING)
-        words_opening(walk->tour, words);
+        walk_text_opening(walk->run, words);
     else if (walk->page == WALK_QUESTION)
-        words_question(walk->tour, walk->step, walk->cursor, words);
-    else if (walk->page == WALK_STEP)
-        words_step(walk->tour, walk->step, walk->guesses[walk->step], words);
+        walk_text_question(walk->run, walk->slide, walk->cursor, words);
+    else if (walk->page == WALK_SLIDE)
+        walk_text_slide(walk->run, walk->slide, walk->guesses[walk->slide], words);
     else
         write_closing(walk, words);
 }
@@ -94,7 +94,7 @@ static int choose_pane_lines(const struct walk *walk, struct viewer *viewer)
     struct document words = {0};
     struct rows rows = {0};
     int width = viewer->width - 2;
-    words_step(walk->tour, walk->step, walk->guesses[walk->step], &words);
+    walk_text_slide(walk->run, walk->slide, walk->guesses[walk->slide], &words);
     rows_build(&rows, &viewer->tree, viewer->trace, viewer->all_calls, 0);
     int lines = document_height(&words, words_width(width)), wanted_rows = (int)rows.list.count;
     document_free(&words);
@@ -107,15 +107,15 @@ static int choose_pane_lines(const struct walk *walk, struct viewer *viewer)
     return MIN(CLAMP(shared - wanted_rows, least, ample), shared - MIN(wanted_rows, MIN_ROWS));
 }
 
-void walk_stage(struct walk *walk, struct viewer *viewer)
+void walk_prepare_viewer(struct walk *walk, struct viewer *viewer)
 {
-    if (walk->page != WALK_STEP ||
-        (walk->staged_width == viewer->width && walk->staged_height == viewer->height))
+    if (walk->page != WALK_SLIDE ||
+        (walk->prepared_width == viewer->width && walk->prepared_height == viewer->height))
         return;
-    walk->staged_width = viewer->width;
-    walk->staged_height = viewer->height;
+    walk->prepared_width = viewer->width;
+    walk->prepared_height = viewer->height;
     viewer->pane_lines = 0;
-    stage_set(viewer, current(walk), &walk->tour->route.stops.items[walk->step]);
+    slide_view_show(viewer, current(walk), &walk->run->results.slides.items[walk->slide]);
     viewer->pane_lines = choose_pane_lines(walk, viewer);
     fit_rows(viewer);
 }
@@ -135,8 +135,8 @@ static void draw_marked_lines(const struct walk *walk, struct canvas *canvas, st
         if (y > box.y && line[-1] + 1 < *line && spare-- > 0)
             canvas_text(canvas, box.x, y++, box.width, INK(COLOUR_DIM), " ...");
         if (y < box.y + box.height)
-            words_draw_source(&walk->tour->lesson->program, excerpt, canvas,
-                              (struct box){box.x, y++, box.width, 1}, *line);
+            walk_text_draw_source(&walk->run->lesson->program, excerpt, canvas,
+                                  (struct box){box.x, y++, box.width, 1}, *line);
     }
 }
 
@@ -153,18 +153,10 @@ static void draw_excerpt(const struct walk *walk, struct canvas *canvas, struct 
     }
     int top = MIN((first + last + 1 - box.height) / 2, first);
     top = MAX(MIN(top, excerpt->end - box.height), excerpt->first);
-    words_draw_source(&walk->tour->lesson->program, excerpt, canvas, box, top);
+    walk_text_draw_source(&walk->run->lesson->program, excerpt, canvas, box, top);
 }
 
-/* Returns whether there is more below. */
-static bool draw_words(struct walk *walk, const struct document *words, struct canvas *canvas, struct box box)
-{
-    int hidden = MAX(document_height(words, box.width) - box.height, 0);
-    walk->scroll = CLAMP(walk->scroll, 0, hidden);
-    document_draw(words, canvas, box, walk->scroll);
-    return walk->scroll < hidden;
-}
-
+/* These two return whether there is more below. */
 static bool draw_with_source(struct walk *walk, const struct document *words, struct canvas *canvas,
                              struct box box)
 {
@@ -183,20 +175,20 @@ static bool draw_with_source(struct walk *walk, const struct document *words, st
         box.height -= source.height + gap;
     }
     draw_excerpt(walk, canvas, source);
-    return draw_words(walk, words, canvas, box);
+    return document_draw_scrolled(words, canvas, box, &walk->scroll);
 }
 
 static bool draw_opening(struct walk *walk, const struct document *words, struct canvas *canvas,
                          struct box box)
 {
-    const struct listing *program = &walk->tour->lesson->program;
+    const struct listing *program = &walk->run->lesson->program;
     const struct excerpt all = {.first = listing_after_includes(program), .end = (int)program->lines.count};
     int used = document_draw(words, canvas, box, 0) + 1;
     box.y += used;
     box.height = MAX(box.height - used, 0);
     int hidden = MAX(all.end - all.first - box.height, 0);
     walk->scroll = CLAMP(walk->scroll, 0, hidden);
-    words_draw_source(program, &all, canvas, box, all.first + walk->scroll);
+    walk_text_draw_source(program, &all, canvas, box, all.first + walk->scroll);
     return walk->scroll < hidden;
 }
 
@@ -205,39 +197,38 @@ static void draw_footer(const struct walk *walk, struct canvas *canvas, bool has
     static const char *const hints[][13] = {
         [WALK_OPENING] = {"Enter", "begin", "↑↓", "scroll", "q", "leave"},
         [WALK_QUESTION] = {"↑↓ Enter", "or a digit to answer", "→", "skip", "←", "back", "q", "leave"},
-        [WALK_STEP] = {"Enter", "next", "←", "back", "e", "explore", "q", "leave", "w s", "zoom", "a d",
-                       "pan"},
+        [WALK_SLIDE] = {"Enter", "next", "←", "back", "e", "explore", "q", "leave", "w s", "zoom", "a d",
+                        "pan"},
         [WALK_CLOSING] = {"Enter", "finish", "←", "back", "e", "explore"}};
     int y = canvas->height - 1, right = canvas->width - 1;
     wipe(canvas, y);
-    if (walk->page == WALK_QUESTION || walk->page == WALK_STEP) {
-        char *place = xasprintf("step %d of %zu", walk->step + 1, walk->tour->lesson->steps.count);
+    if (walk->page == WALK_QUESTION || walk->page == WALK_SLIDE) {
+        char *place = xasprintf("slide %d of %zu", walk->slide + 1, walk->run->lesson->slides.count);
         right -= canvas_text_right(canvas, right, y, canvas->width / 3, INK(COLOUR_DIM), place) + 2;
         free(place);
     }
     if (has_more)
         right -= canvas_text_right(canvas, right, y, right, BOLD_INK(COLOUR_LINK), "↓ more");
-    chrome_draw_hints(canvas, hints[walk->page], (struct box){1, y, right - 1, 1});
+    status_lines_draw_hints(canvas, hints[walk->page], (struct box){1, y, right - 1, 1});
 }
 
 static void draw_cover(const struct walk *walk, const struct viewer *viewer, struct canvas *canvas)
 {
     canvas_reset(canvas, viewer->width, viewer->height, viewer->look);
-    int x = 3 + canvas_text(canvas, 1, 0, viewer->width, BOLD_INK(COLOUR_ACCENT), "cutline");
-    x += canvas_text(canvas, x, 0, viewer->width - x, BOLD, viewer->title) + 2;
+    int x = status_lines_draw_name(canvas, viewer->width, viewer->title);
     canvas_text(canvas, x, 0, viewer->width - x, INK(COLOUR_DIM),
-                listing_file_name(&walk->tour->lesson->program));
+                listing_file_name(&walk->run->lesson->program));
 }
 
 static void draw_exploring(struct viewer *viewer, struct canvas *canvas)
 {
-    viewer_draw(viewer, canvas);
+    views_draw(viewer, canvas);
     if (viewer->prompt.kind != PROMPT_NONE || viewer->message.size || viewer->search.pattern)
         return;
     int y = canvas->height - 1;
     wipe(canvas, y);
     int x = 2 + canvas_text(canvas, 0, y, canvas->width, INVERSE, " e back to the lesson ");
-    chrome_draw_hints(canvas, viewer->view->hints(viewer), (struct box){x, y, canvas->width - x, 1});
+    status_lines_draw_hints(canvas, viewer->hints, (struct box){x, y, canvas->width - x, 1});
 }
 
 void walk_draw(void *context, struct viewer *viewer, struct canvas *canvas)
@@ -248,10 +239,10 @@ void walk_draw(void *context, struct viewer *viewer, struct canvas *canvas)
         return;
     }
     struct box box = {1, 2, MAX(viewer->width - 2, 1), MAX(viewer->height - 3, 0)};
-    walk_stage(walk, viewer);
-    if (walk->page == WALK_STEP && viewer->layout.pane.height > 0) {
+    walk_prepare_viewer(walk, viewer);
+    if (walk->page == WALK_SLIDE && viewer->layout.pane.height > 0) {
         box = viewer->layout.pane;
-        viewer_draw(viewer, canvas);
+        views_draw(viewer, canvas);
         wipe(canvas, box.y);
     } else {
         draw_cover(walk, viewer, canvas);
@@ -259,7 +250,7 @@ void walk_draw(void *context, struct viewer *viewer, struct canvas *canvas)
     struct document words = {0};
     write_page(walk, &words);
     bool has_more = walk->page == WALK_OPENING   ? draw_opening(walk, &words, canvas, box)
-                    : walk->page == WALK_CLOSING ? draw_words(walk, &words, canvas, box)
+                    : walk->page == WALK_CLOSING ? document_draw_scrolled(&words, canvas, box, &walk->scroll)
                                                  : draw_with_source(walk, &words, canvas, box);
     document_free(&words);
     draw_footer(walk, canvas, has_more);

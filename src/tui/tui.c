@@ -1,9 +1,9 @@
 #include "tui/tui.h"
 
 #include "base/text.h"
-#include "tui/state/reopen.h"
 #include "tui/terminal/terminal.h"
-#include "tui/views/chrome.h"
+#include "tui/views/status_lines.h"
+#include "tui/views/view_flags.h"
 
 #define MILLISECOND_NS INT64_C(1000000)
 
@@ -32,7 +32,7 @@ static bool show_progress(void *context, const char *what, int64_t done, int64_t
         return !session->is_cancelled;
     struct canvas footer = {0};
     canvas_reset(&footer, session->viewer->width, 1, session->viewer->look);
-    chrome_draw_progress(&footer, what, done, total);
+    status_lines_draw_progress(&footer, what, done, total);
     terminal_paint_footer(&footer);
     canvas_free(&footer);
     session->painted_ns = now_ns;
@@ -42,11 +42,11 @@ static bool show_progress(void *context, const char *what, int64_t done, int64_t
 
 static bool start(struct viewer *viewer, const struct tui_options *options, struct error *error)
 {
-    if (!reopen_apply(viewer, &options->start, error))
+    if (!view_flags_apply(viewer, &options->start, error))
         return false;
     vec_each (input, &options->keys)
         if (!viewer->quit)
-            viewer_input(viewer, *input);
+            views_input(viewer, *input);
     return true;
 }
 
@@ -56,7 +56,7 @@ static void paint(struct session *session)
     if (session->guide)
         session->guide->draw(session->guide->context, viewer, &session->canvas);
     else
-        viewer_draw(viewer, &session->canvas);
+        views_draw(viewer, &session->canvas);
     terminal_paint(&session->canvas);
     if (viewer->clipboard.size)
         terminal_copy(buffer_text(&viewer->clipboard));
@@ -66,7 +66,7 @@ static void paint(struct session *session)
 static void deliver(struct session *session, struct input input)
 {
     if (!session->guide || !session->guide->input(session->guide->context, session->viewer, input))
-        viewer_input(session->viewer, input);
+        views_input(session->viewer, input);
 }
 
 /* Returns false when the terminal has gone. Everything that is waiting is handled before the next frame. */
@@ -94,7 +94,7 @@ static bool take_input(struct session *session, bool *has_changed)
     return event != TERMINAL_GONE;
 }
 
-static void converse(struct session *session)
+static void run_event_loop(struct session *session)
 {
     struct viewer *viewer = session->viewer;
     struct error damage;
@@ -117,8 +117,8 @@ static void converse(struct session *session)
 
 static void finish(struct viewer *viewer, struct canvas *canvas)
 {
-    if (viewer->farewell.size)
-        text_print(stdout, "%s\n", buffer_text(&viewer->farewell));
+    if (viewer->exit_message.size)
+        text_print(stdout, "%s\n", buffer_text(&viewer->exit_message));
     viewer_close(viewer);
     canvas_free(canvas);
 }
@@ -136,7 +136,7 @@ static bool run_interactively(struct trace *trace, const struct tui_options *opt
     session.viewer->shows_hints = true;
     bool has_started = start(session.viewer, options, error);
     if (has_started)
-        converse(&session);
+        run_event_loop(&session);
     terminal_close();
     finish(session.viewer, &session.canvas);
     return has_started;
@@ -151,7 +151,7 @@ static bool print_frame(struct trace *trace, const struct tui_options *options, 
     struct buffer text = {0};
     bool has_started = start(viewer, options, error);
     if (has_started) {
-        viewer_draw_exactly(viewer, &canvas);
+        views_draw_exactly(viewer, &canvas);
         canvas_print(&canvas, &text);
         fputs(buffer_text(&text), stdout);
     }

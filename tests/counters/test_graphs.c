@@ -2,7 +2,7 @@
 #include "counters/stage.h"
 #include "explain/captions/counter_text.h"
 #include "support/test.h"
-#include "tui/timeline/graphs.h"
+#include "tui/timeline/load_charts.h"
 #include "tui/views/counter_details.h"
 
 #include <math.h>
@@ -21,20 +21,20 @@ static void add_series(struct stage *stage, const char *name, const char *unit,
 
 static void assert_row(struct trace *trace, size_t series, const char *wanted)
 {
-    struct graphs graphs = {0};
+    struct load_charts charts = {0};
     struct axis axis = {0};
     struct canvas canvas = {0};
     struct buffer text = {0};
-    graphs_load(&graphs, trace);
+    load_charts_read(&charts, trace);
     axis_build(&axis, trace, (struct window){0, CELL_NS, false}, COLUMNS);
     canvas_reset(&canvas, COLUMNS, 1, (struct look){0});
-    graphs_draw(&graphs, &graphs.series.items[series], trace, &axis, &canvas, 0, 0);
+    load_charts_draw(&charts, &charts.series.items[series], trace, &axis, &canvas, 0, 0);
     canvas_print(&canvas, &text);
     assert_string_equal(buffer_text(&text), wanted);
     buffer_free(&text);
     canvas_free(&canvas);
     axis_free(&axis);
-    graphs_free(&graphs);
+    load_charts_free(&charts);
 }
 
 #define AT(column) ((int64_t)((column)*CELL_NS))
@@ -81,19 +81,19 @@ static void load_during_a_kernel_says_when_it_is_partial(void **state)
     const struct reading active[] = {{130000, 131000, 80}, {131000, 200000, 80}};
     add_series(&stage, "sm_active", "percent", active, COUNT_OF(active));
     struct trace *trace = stage_finish(&stage);
-    struct graphs graphs = {0};
+    struct load_charts charts = {0};
     struct event kernel;
     struct document document = {0};
     struct buffer text = {0};
-    graphs_load(&graphs, trace);
+    load_charts_read(&charts, trace);
     assert_true(events_next(trace, &(struct filter){.categories = CATEGORIES_OP}, INT64_MIN, 0, &kernel));
-    graphs_describe_during(&graphs, trace, &kernel, &document);
+    load_charts_describe_during(&charts, trace, &kernel, &document);
     document_print(&document, &text);
     assert_contains(text.data, "SM active 80%");
     assert_contains(text.data, "only part of it was sampled");
     buffer_free(&text);
     document_free(&document);
-    graphs_free(&graphs);
+    load_charts_free(&charts);
     trace_close(trace);
 }
 

@@ -55,7 +55,7 @@ class Bundled(LearnTest):
                     r"^  holds ",
                     r"^  seen ",
                     r"^  CUDA API",
-                    r"^== Step \d+ of \d+\n\n(.+\n)*?>",
+                    r"^== Slide \d+ of \d+\n\n(.+\n)*?>",
                 ):
                     self.assertEqual(len(re.findall(pattern, walk, re.MULTILINE)), steps, pattern)
                 self.assertNotIn("(unknown)", walk)
@@ -90,22 +90,22 @@ class Bundled(LearnTest):
 
         trace = self.doctored(FIRST, f"UPDATE events SET duration_ns = 4200 WHERE id = ({upload})")
         report = self.words(FIRST.name, "--check", "--trace", trace, status=1)
-        self.assertIn("1 step went otherwise", report)
+        self.assertIn("1 slide went otherwise", report)
         self.assertRegex(
             report, f"DIFFERS 5. A 2 MiB pageable upload .*? seen The call took 4.2 µs.*? lesson {usual}"
         )
-        step = self.words(FIRST.name, "--trace", trace).split("== Step")[5]
+        step = self.words(FIRST.name, "--trace", trace).split("== Slide")[5]
         self.assertIn("This GPU behaved otherwise", step)
         self.assertIn("The usual answer", step)
 
     def test_a_step_draws_only_the_streams_that_it_names(self):
-        steps = self.learn("channels").stdout.split("== Step")
+        steps = self.learn("channels").stdout.split("== Slide")
         rows = [re.findall(r"^.  stream (\d+) ", step, re.MULTILINE) for step in steps[1:]]
         self.assertEqual([len(streams) for streams in rows], [10, 2, 10])
         self.assertIn("Streams {} and {} share".format(*rows[1]), steps[2])
 
     def test_the_opening_explains_the_helpers_that_a_program_uses(self):
-        self.assertRegex(self.words("timing").split("== Step")[0], "a Part names .* A BUSY_KERNEL runs")
+        self.assertRegex(self.words("timing").split("== Slide")[0], "a Part names .* A BUSY_KERNEL runs")
         self.assertNotIn("BUSY_KERNEL", self.words("overlap"))
 
     def test_results_are_named(self):
@@ -189,7 +189,7 @@ class Teaching(LearnTest):
 
     def test_misuse(self):
         self.assertIn("--list' names them", self.learn("nonesuch", status=1).stderr)
-        self.assertIn("has 6 steps", self.learn(FIRST.name, "--step", "7", status=1).stderr)
+        self.assertIn("has 6 slides", self.learn(FIRST.name, "--step", "7", status=1).stderr)
         for words in (
             "--record",
             "a b",
@@ -234,7 +234,7 @@ class Recording(LearnTest):
         kept = (self.folder / "mine.db").read_bytes()
         self.assertIn("--force", self.learn(folder, "--record", status=1, **env).stderr)
         self.assertEqual((self.folder / "mine.db").read_bytes(), kept)
-        self.assertIn("== Step 1 of 1", self.learn(folder, "--record", "--force", **env).stdout)
+        self.assertIn("== Slide 1 of 1", self.learn(folder, "--record", "--force", **env).stdout)
 
     def test_failures_never_fall_back_on_the_bundled_recording(self):
         for program, message in (("", "nvcc could not build"), ("exit 1", "cutline doctor")):

@@ -192,7 +192,7 @@ void scene_press(struct viewer *viewer, const char *script)
     struct error error;
     assert_true(keys_parse(script, &inputs, &error));
     vec_each (input, &inputs)
-        viewer_input(viewer, *input);
+        views_input(viewer, *input);
     vec_free(&inputs);
 }
 
@@ -200,7 +200,7 @@ const char *scene_screen(struct viewer *viewer)
 {
     static struct buffer text;
     struct canvas canvas = {0};
-    viewer_draw(viewer, &canvas);
+    views_draw(viewer, &canvas);
     buffer_clear(&text);
     canvas_print(&canvas, &text);
     canvas_free(&canvas);

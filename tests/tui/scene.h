@@ -2,8 +2,9 @@
 #pragma once
 
 #include "db/writer.h"
+#include "explain/findings/findings.h"
 #include "support/test.h"
-#include "tui/state/viewer.h"
+#include "tui/views/view.h"
 
 #define US INT64_C(1000)
 #define UNICODE ((struct look){0})
@@ -45,3 +46,9 @@ void scene_press(struct viewer *viewer, const char *script);
 const char *scene_screen(struct viewer *viewer);
 /* Closes the viewer and its trace. */
 void scene_close(struct viewer *viewer);
+
+/* The findings view's state starts with them. */
+static inline struct findings *shown_findings(struct viewer *viewer)
+{
+    return view_state(viewer)->own;
+}

@@ -1,6 +1,6 @@
 /* What is drawn, read back from its glyphs, against the events themselves. */
 #include "tui/scene.h"
-#include "tui/timeline/layout.h"
+#include "tui/state/layout.h"
 #include "tui/timeline/ruler.h"
 
 #include <math.h>
@@ -112,7 +112,7 @@ static void check_frame(struct viewer *viewer)
 {
     struct canvas canvas = {0};
     int checked = 0;
-    viewer_draw(viewer, &canvas);
+    views_draw(viewer, &canvas);
     for (int index = 0; index < (int)viewer->rows.list.count; index++) {
         const struct row *row = &viewer->rows.list.items[index];
         int stream = row->kind == ROW_LANE
@@ -161,7 +161,7 @@ static void overlap_counts_once_however_many_events_there_are(void **state)
     for (int64_t cell_ns = 50 * US; cell_ns < 10000 * US; cell_ns *= 12) {
         viewer->place.window = (struct window){0, cell_ns, false};
         viewer_settle(viewer);
-        viewer_draw_exactly(viewer, &canvas);
+        views_draw_exactly(viewer, &canvas);
         assert_false(viewer_has_work(viewer));
         assert_lacks(scene_screen(viewer), "overlap counts twice");
         struct layout layout = viewer->layout;
@@ -188,7 +188,7 @@ static void no_event_is_invisible_without_colour(void **state)
             (struct window){spans[0][test_random(&seed, EVENTS)].start_ns - 100,
                             1 + test_random(&seed, INT64_C(1) << test_random(&seed, 17)), false};
         viewer_settle(viewer);
-        viewer_draw(viewer, &canvas);
+        views_draw(viewer, &canvas);
         for (const struct span *span = spans[0]; span < spans[0] + EVENTS; span++) {
             bool shows = false;
             if (!axis_shows(&viewer->axis, span->start_ns, span->end_ns) ||
@@ -216,7 +216,7 @@ static void a_brief_kernel_shows_between_two_copies(void **state)
     scene_event(&scene, stream, CATEGORY_MEMSET, "after", 500 * US + 124, 1000 * US);
     struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, COLOURED);
     struct canvas canvas = {0};
-    viewer_draw(viewer, &canvas);
+    views_draw(viewer, &canvas);
     struct glyph *glyph =
         canvas_at(&canvas, viewer->layout.timeline.x + axis_column(&viewer->axis, 500 * US + 123),
                   viewer->layout.rule_y - 1);

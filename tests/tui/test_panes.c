@@ -93,13 +93,13 @@ static void enter_on_a_finding_zooms_to_its_example(void **state)
 {
     struct viewer *viewer = scene_view(scene_step(), 140, 30, UNICODE);
     scene_press(viewer, "<Shift-Tab><Down>");
-    const struct findings *findings = &viewer->findings_list.findings;
+    const struct findings *findings = shown_findings(viewer);
     assert_true(findings->list.count >= 2);
     assert_contains(scene_screen(viewer), findings->list.items[0].title);
     scene_press(viewer, "y");
     assert_contains(buffer_text(&viewer->clipboard), findings->list.items[1].remedy);
     scene_press(viewer, "<Enter>");
-    assert_ptr_equal(viewer->view, &view_timeline);
+    assert_int_equal(viewer->view, VIEW_TIMELINE);
     assert_int_equal(viewer->place.selected.id, findings->list.items[1].example);
     assert_true(axis_shows(&viewer->axis, viewer->place.selected.start_ns, viewer->place.selected.end_ns));
     scene_close(viewer);
@@ -241,8 +241,9 @@ static void enter_on_a_finding_of_idle_time_shows_the_whole_gap(void **state)
         int64_t idle_from_ns = last_ns + 56 * US, idle_to_ns = idle_from_ns + cases[i].gap_us * US;
         scene_launch(&scene, 2, "awaited", idle_to_ns - 6 * US, idle_to_ns, idle_to_ns + 5 * US);
         struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, UNICODE);
-        scene_press(viewer, "<Shift-Tab><Enter>");
-        assert_string_equal(viewer->findings_list.findings.list.items[0].cause, cases[i].cause);
+        scene_press(viewer, "<Shift-Tab>");
+        assert_string_equal(shown_findings(viewer)->list.items[0].cause, cases[i].cause);
+        scene_press(viewer, "<Enter>");
         assert_int_equal(viewer->place.selected.end_ns, idle_to_ns);
         assert_in_range(viewer->axis.window.start_ns, idle_from_ns - period_ns, idle_from_ns - 1);
         assert_in_range(viewer->axis.end_ns, idle_to_ns + 1, idle_to_ns + period_ns);

@@ -44,7 +44,7 @@ static void a_split_sequence_waits_for_its_end(void **state)
 
 static void expect_nickname(const char *name, const char *full_name, const char *wanted)
 {
-    char *nickname = nicknames_make(name, full_name);
+    char *nickname = display_names_make(name, full_name);
     assert_string_equal(nickname, wanted);
     free(nickname);
 }

@@ -7,7 +7,7 @@
 
 static void check_frame(struct viewer *viewer, struct canvas *canvas)
 {
-    viewer_draw(viewer, canvas);
+    views_draw(viewer, canvas);
     assert_true(viewer->axis.end_ns > viewer->axis.window.start_ns);
     for (int y = 0; y < viewer->height; y++) {
         int columns = 0;
@@ -51,7 +51,7 @@ static void random_step(struct viewer *viewer, uint64_t *seed)
     } else {
         if (choice < 45)
             input.key = INPUT_UP + (uint32_t)test_random(seed, INPUT_WHEEL_DOWN - INPUT_UP + 1);
-        viewer_input(viewer, input);
+        views_input(viewer, input);
     }
 }
 
@@ -145,7 +145,7 @@ static void at_every_small_size(void **state)
         for (int width = 1; width <= 130; width += 1 + width / 4) {
             struct viewer *viewer = scene_view(trace, width, height, COLOURED);
             for (const char *key = "lfi?\t\t\t\t/"; *key; key++) {
-                viewer_input(viewer, (struct input){.key = (uint32_t)*key});
+                views_input(viewer, (struct input){.key = (uint32_t)*key});
                 check_frame(viewer, &canvas);
             }
             viewer_close(viewer);

@@ -1,6 +1,6 @@
 /* What rows are called, which of them show, and what is written between them. */
 #include "tui/scene.h"
-#include "tui/timeline/layout.h"
+#include "tui/state/layout.h"
 
 static int32_t add_thread(struct scene *scene, enum track_kind kind, int64_t tid, const char *name)
 {
@@ -56,7 +56,7 @@ static void crowded_ranges_mark_their_work_and_not_the_pause(void **state)
     struct viewer *viewer = scene_view(scene_finish(&scene), 100, 30, UNICODE);
     struct canvas canvas = {0};
     int marked = 0;
-    viewer_draw(viewer, &canvas);
+    views_draw(viewer, &canvas);
     int ranges_y =
         layout_row_y(viewer, rows_find(&viewer->rows, &viewer->tree, tree_find(&viewer->tree, "r2.0"), 0));
     for (int x = viewer->layout.timeline.x; x < canvas.width; x++) {
@@ -85,7 +85,7 @@ static int count_marked(struct viewer *viewer, const struct canvas *canvas, cons
 
 /* Twelve bursts of ranges on forty streams. Each burst's last kernel, on a quiet stream, outlasts the rest.
  */
-static void crowds_on_many_streams_are_finished_between_keys(void **state)
+static void dense_ranges_on_many_streams_are_finished_between_keys(void **state)
 {
     const int64_t period_ns = 10000 * US, busy_ns = 5000 * US;
     struct scene scene = scene_begin(WRITER_BULK);
@@ -98,7 +98,7 @@ static void crowds_on_many_streams_are_finished_between_keys(void **state)
         }
     struct viewer *viewer = scene_view(scene_finish(&scene), 200, 30, UNICODE);
     struct canvas canvas = {0};
-    viewer_draw(viewer, &canvas);
+    views_draw(viewer, &canvas);
     bool has_work[200] = {0};
     int wanted = 0;
     for (int64_t burst_ns = 0; burst_ns < 12 * period_ns; burst_ns += period_ns)
@@ -108,7 +108,7 @@ static void crowds_on_many_streams_are_finished_between_keys(void **state)
     assert_in_range(count_marked(viewer, &canvas, has_work), 12, wanted - 1);
     while (viewer_has_work(viewer))
         viewer_work(viewer);
-    viewer_draw(viewer, &canvas);
+    views_draw(viewer, &canvas);
     assert_int_equal(count_marked(viewer, &canvas, has_work), wanted);
     assert_false(viewer_has_work(viewer));
     canvas_free(&canvas);
@@ -185,7 +185,7 @@ int main(void)
         cmocka_unit_test(threads_are_told_apart_on_a_narrow_screen),
         cmocka_unit_test(overhead_is_named_only_where_there_is_some),
         cmocka_unit_test(crowded_ranges_mark_their_work_and_not_the_pause),
-        cmocka_unit_test(crowds_on_many_streams_are_finished_between_keys),
+        cmocka_unit_test(dense_ranges_on_many_streams_are_finished_between_keys),
         cmocka_unit_test(a_name_does_not_follow_a_run_of_other_kernels),
         cmocka_unit_test(a_connector_leaves_its_sign_whole),
         cmocka_unit_test(fitting_a_call_scrolls_to_the_stream_of_its_work),

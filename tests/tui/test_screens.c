@@ -4,6 +4,7 @@
  *
  * Captions are left out: their wording has tests of its own, and test_panes checks that it arrives. */
 #include "tui/scene.h"
+#include "tui/views/keymap.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -69,9 +70,11 @@ static const struct scenario {
     {"previous view", "<Tab>", "<Shift-Tab>"},
     {"statistics", "<Tab>", "<Tab>"},
     {"sorted by count", "<Tab><Tab>", "<Right>"},
+    {"sorted by name", "<Tab><Tab>", "<Left>"},
     {"reversed", "<Tab><Tab>", "R"},
     {"next report", "<Tab><Tab>", "r"},
     {"from statistics to an instance", "<Tab><Tab><Down>", "<Enter>"},
+    {"from a finding to its example", "<Shift-Tab>", "<Enter>"},
     {"copy", "", "y"},
     {"copy the command", CONSUME "wp", "Y"},
     {"help", "", "?", .width = 132, .height = 40},
@@ -92,7 +95,7 @@ static const struct scenario {
 static void blank_caption(const struct viewer *viewer, struct canvas *canvas)
 {
     if (!viewer->place.selected.id || viewer->pane.topic != TOPIC_SELECTION ||
-        (viewer->view != &view_timeline && viewer->view != &view_events))
+        !VIEWS[viewer->view]->shows_events || viewer->page.key)
         return;
     for (int y = viewer->layout.footer_y - 1; y > 0 && canvas_at(canvas, 0, y)->character == ' '; y--)
         canvas_fill(canvas, 0, y, canvas->width, ' ', PLAIN);
@@ -102,7 +105,7 @@ static char *picture(struct viewer *viewer)
 {
     struct canvas canvas = {0};
     struct buffer text = {0};
-    viewer_draw(viewer, &canvas);
+    views_draw(viewer, &canvas);
     blank_caption(viewer, &canvas);
     canvas_print(&canvas, &text);
     canvas_free(&canvas);
@@ -165,40 +168,47 @@ static void screens_are_as_expected(void **state)
     assert_int_equal(wrong, 0);
 }
 
-static void every_action_has_a_screen(void **state)
+static bool has_screen(struct trace *trace, const char *help)
 {
-    bool tested[ACTION_COUNT + 1] = {false};
-    for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(SCENARIOS) && !found; i++) {
+        struct viewer *viewer = scene_view(trace, 90, 31, UNICODE);
         input_list inputs = {0};
         struct error error;
+        scene_press(viewer, SCENARIOS[i].setup);
         assert_true(keys_parse(SCENARIOS[i].keys, &inputs, &error));
-        if (inputs.count)
-            tested[actions_for_key(inputs.items[0].key)] = true;
+        const struct binding *binding = inputs.count ? keymap_find(viewer, inputs.items[0].key) : NULL;
+        found = binding && strcmp(binding->help, help) == 0;
         vec_free(&inputs);
+        viewer_close(viewer);
     }
-    for (enum action action = 0; action < ACTION_COUNT; action++)
-        if (!tested[action])
-            fail_msg("no screen for '%s'", actions_help(action));
+    return found;
 }
 
-static void the_manual_lists_every_action(void **state)
+static void every_key_has_a_screen_and_a_line_in_the_manual(void **state)
 {
     char *manual = read_file(CUTLINE_SOURCE_DIR "/docs/viewing.md");
-    for (enum action action = 0; action < ACTION_COUNT; action++) {
-        struct buffer keys = {0};
-        actions_name_keys(action, &keys);
-        char *line = xasprintf("| `%s` | %s |", buffer_text(&keys), actions_help(action));
+    struct trace *trace = scene_step();
+    struct document help = {0};
+    keymap_describe(&help);
+    assert_true(help.paragraphs.count > 40);
+    vec_each (key, &help.paragraphs) {
+        if (!key->label)
+            continue;
+        char *line = xasprintf("| `%s` | %s |", key->label, key->text);
         assert_contains(manual, line);
+        if (!has_screen(trace, key->text))
+            fail_msg("no screen for '%s'", key->text);
         free(line);
-        buffer_free(&keys);
     }
+    document_free(&help);
+    trace_close(trace);
     free(manual);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(screens_are_as_expected),
-                                       cmocka_unit_test(every_action_has_a_screen),
-                                       cmocka_unit_test(the_manual_lists_every_action)};
+                                       cmocka_unit_test(every_key_has_a_screen_and_a_line_in_the_manual)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -63,12 +63,12 @@ static void a_narrow_screen_keeps_the_hedge_of_a_finding_and_the_way_to_its_reme
 {
     struct viewer *viewer = scene_view(scene_step(), 50, 12, UNICODE);
     scene_press(viewer, "<Shift-Tab>");
-    struct finding *finding = viewer->findings_list.findings.list.items;
+    struct finding *finding = shown_findings(viewer)->list.items;
     finding->inferred = true;
     assert_contains(scene_screen(viewer), "… (likely)");
     assert_contains(scene_screen(viewer), "i for more");
     scene_press(viewer, "iy");
-    assert_ptr_equal(viewer->view, &view_page);
+    assert_int_equal(viewer->page.key, 'i');
     assert_contains(buffer_text(&viewer->clipboard), finding->text);
     scene_close(viewer);
 }
@@ -171,7 +171,7 @@ static void the_first_frame_on_a_terminal_points_to_the_findings(void **state)
     viewer->shows_hints = true;
     assert_contains(scene_screen(viewer), "Shift-Tab lists the findings.");
     scene_press(viewer, "<Shift-Tab>");
-    assert_ptr_equal(viewer->view, &view_findings);
+    assert_string_equal(VIEWS[viewer->view]->name, "findings");
     scene_close(viewer);
 }
 

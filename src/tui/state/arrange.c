@@ -1,7 +1,7 @@
 #include "tui/state/arrange.h"
 
+#include "tui/state/layout.h"
 #include "tui/state/selection.h"
-#include "tui/timeline/layout.h"
 
 static void put_cursor(struct viewer *viewer, const struct node *node)
 {

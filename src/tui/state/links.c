@@ -4,8 +4,8 @@
 #include "explain/calls/verdict.h"
 #include "explain/captions/caption.h"
 #include "tui/state/history.h"
+#include "tui/state/projection.h"
 #include "tui/state/selection.h"
-#include "tui/timeline/projection.h"
 
 enum {
     MAX_PARTNERS = 512,
@@ -159,7 +159,7 @@ void links_follow_partner(struct viewer *viewer)
 {
     const struct event *selected = &viewer->place.selected;
     if (!selected->id || !viewer_cursor(viewer)) {
-        selection_step(viewer, 1);
+        selection_move(viewer, 1);
         return;
     }
     const struct event *partner = preferred_partner(viewer);
@@ -176,7 +176,7 @@ void links_follow_partner(struct viewer *viewer)
 }
 
 /* The names give way, so that the hedge and the reason always fit. */
-static void say_step(struct viewer *viewer, const struct edge *edge, const char *ending)
+static void say_edge(struct viewer *viewer, const struct edge *edge, const char *ending)
 {
     static const char *const words[EDGE_KIND_COUNT][2] = {
         [EDGE_UNKNOWN] = {"came after", ", for no known reason"},
@@ -211,7 +211,7 @@ static void take_choice(struct viewer *viewer)
     size_t count = links->choices.count, number = links->choice + 1;
     selection_jump(viewer, destination(links));
     char *ending = count > 1 ? xasprintf(". %zu of %zu; } for more.", number, count) : xstrdup(".");
-    say_step(viewer, &edge, ending);
+    say_edge(viewer, &edge, ending);
     free(ending);
 }
 
@@ -248,8 +248,8 @@ void links_try_other(struct viewer *viewer)
 {
     struct links *links = &viewer->links;
     if (links->choices.count < 2) {
-        viewer_say(viewer, links->choices.count ? "That step had no other way to go."
-                                                : "Take a step with [ or ] first.");
+        viewer_say(viewer, links->choices.count ? "There is no other edge to follow."
+                                                : "Follow an edge with [ or ] first.");
         return;
     }
     links->choice = (links->choice + 1) % links->choices.count;

@@ -15,7 +15,7 @@ struct link {
 /* Zeroed means empty. */
 struct links {
     VEC(struct link) list;
-    /* The last step along an edge, and the other ways that it could have gone. */
+    /* The edges among which the last [ or ] chose. */
     edge_list choices;
     size_t choice;
     int direction;

@@ -17,9 +17,8 @@ void measure_set(struct viewer *viewer, int64_t one_ns, int64_t other_ns)
     struct extent all = trace_extent(viewer->trace, 0);
     viewer->measure.start_ns = CLAMP(MIN(one_ns, other_ns), all.start_ns, all.end_ns);
     viewer->measure.end_ns = CLAMP(MAX(one_ns, other_ns), all.start_ns, all.end_ns);
-    viewer->stats_table.is_current = false;
     viewer->following = false;
-    pane_show(viewer, TOPIC_MEASURE);
+    viewer_set_topic(viewer, TOPIC_MEASURE);
 }
 
 void measure_follow_selection(struct viewer *viewer)
@@ -55,8 +54,7 @@ void measure_toggle(struct viewer *viewer)
 void measure_clear(struct viewer *viewer)
 {
     viewer->measure = (struct measure){0};
-    viewer->stats_table.is_current = false;
-    pane_show(viewer, TOPIC_SELECTION);
+    viewer_set_topic(viewer, TOPIC_SELECTION);
 }
 
 static double percent(int64_t part, int64_t whole)
@@ -111,7 +109,7 @@ static bool describe_report(struct viewer *viewer, const struct stats_scope *sco
                   units_duration(stats.total_ns).text);
     for (size_t i = 0; i < MIN(stats.rows.count, report == STATS_KERNELS ? TOP_KERNELS : 2); i++) {
         const struct stats_row *row = &stats.rows.items[i];
-        char *label = nicknames_make(row->name, row->full_name ? row->full_name : "");
+        char *label = display_names_make(row->name, row->full_name ? row->full_name : "");
         buffer_puts(&text, i ? ", " : ": ");
         text_fit(&text, label, NAME_COLUMNS, false);
         buffer_printf(&text, " %.0f%%", percent(row->time.total_ns, stats.total_ns));
@@ -127,7 +125,7 @@ static bool describe_report(struct viewer *viewer, const struct stats_scope *sco
 void measure_describe(struct viewer *viewer, struct document *document)
 {
     const struct measure *measure = &viewer->measure;
-    struct stats_scope scope = {.by_time = true, .from_ns = measure->start_ns, .to_ns = measure->end_ns};
+    struct stats_scope scope = measure_scope(measure);
     int64_t length_ns = measure->end_ns - measure->start_ns;
     document_add(document, NULL, "Measured %s, from %s to %s", units_duration(length_ns).text,
                  ruler_time(measure->start_ns, length_ns / 100).text,

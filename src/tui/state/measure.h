@@ -1,7 +1,8 @@
 /* A stretch of time that the user marks, and its statistics. */
 #pragma once
 
-#include "tui/views/document.h"
+#include "explain/stats/stats.h"
+#include "tui/widgets/document.h"
 
 struct viewer;
 
@@ -22,3 +23,9 @@ void measure_follow_selection(struct viewer *viewer);
 void measure_set(struct viewer *viewer, int64_t one_ns, int64_t other_ns);
 void measure_clear(struct viewer *viewer);
 void measure_describe(struct viewer *viewer, struct document *document);
+
+static inline struct stats_scope measure_scope(const struct measure *measure)
+{
+    return (struct stats_scope){
+        .by_time = measure->state != MEASURE_OFF, .from_ns = measure->start_ns, .to_ns = measure->end_ns};
+}

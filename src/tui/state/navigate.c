@@ -1,8 +1,8 @@
 #include "tui/state/navigate.h"
 
 #include "tui/state/history.h"
+#include "tui/state/layout.h"
 #include "tui/state/selection.h"
-#include "tui/timeline/layout.h"
 
 enum {
     PANS_PER_SCREEN = 5,
@@ -219,7 +219,7 @@ void navigate_follow(struct viewer *viewer)
     }
     viewer->following = !viewer->following;
     if (viewer->following) {
-        viewer->view = &view_timeline;
+        viewer->view = VIEW_TIMELINE;
         selection_clear(viewer);
         navigate_to_newest(viewer);
     }

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "tui/state/history.h"
 #include "tui/state/navigate.h"
-#include "tui/state/reopen.h"
 #include "tui/state/selection.h"
 
 #include <inttypes.h>
@@ -45,14 +44,14 @@ static void go_to(struct viewer *viewer, const char *text)
             selection_show(viewer, &event);
         else
             viewer_say(viewer, "No event has the id %" PRId64 ". A time needs its unit, as in 1.5ms.", id);
-    } else if (!reopen_parse_times(text, &start_ns, &end_ns)) {
+    } else if (!axis_parse_times(text, &start_ns, &end_ns)) {
         viewer_say(viewer, "Give a time such as 1.5ms, a stretch such as 1ms..2ms, or an id such as 42.");
     } else if (end_ns < all.start_ns || start_ns > all.end_ns) {
         viewer_say(viewer, "The trace runs from %s to %s.", units_time(all.start_ns).text,
                    units_time(all.end_ns).text);
     } else {
         history_remember(viewer);
-        viewer->view = &view_timeline;
+        viewer->view = VIEW_TIMELINE;
         viewer->place.cursor_ns = start_ns;
         navigate_centre(viewer, start_ns);
         if (end_ns > start_ns)

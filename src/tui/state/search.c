@@ -100,7 +100,7 @@ void search_first(struct viewer *viewer)
         select_match(viewer, &filter, 1, -1);
 }
 
-void search_step(struct viewer *viewer, int direction)
+void search_next(struct viewer *viewer, int direction)
 {
     const struct event *selected = &viewer->place.selected;
     struct filter filter = search_filter(viewer);

@@ -24,4 +24,4 @@ struct filter search_filter(const struct viewer *viewer);
 /* Selects the first match from the selection on, or from the left edge. */
 void search_first(struct viewer *viewer);
 /* With no search, goes to the next event with the selection's name. */
-void search_step(struct viewer *viewer, int direction);
+void search_next(struct viewer *viewer, int direction);

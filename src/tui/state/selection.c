@@ -2,9 +2,9 @@
 
 #include "tui/state/arrange.h"
 #include "tui/state/history.h"
+#include "tui/state/layout.h"
 #include "tui/state/navigate.h"
-#include "tui/timeline/layout.h"
-#include "tui/timeline/projection.h"
+#include "tui/state/projection.h"
 
 enum {
     PICK_REACH_COLUMNS = 1
@@ -33,7 +33,7 @@ static bool step_in(struct trace *trace, const struct filter *filter, int direct
 }
 
 /* The row's first event after, or last before, the place (ns, id). */
-static struct hit row_step(struct viewer *viewer, const struct row *row, int direction, int64_t ns,
+static struct hit row_next(struct viewer *viewer, const struct row *row, int direction, int64_t ns,
                            int64_t id)
 {
     const struct node *node = viewer_node(viewer, row);
@@ -44,7 +44,7 @@ static struct hit row_step(struct viewer *viewer, const struct row *row, int dir
         return hit_of(&event);
     struct projected projected;
     if (row->kind == ROW_PROJECTION &&
-        projection_step(viewer, node, row->lane, direction, ns, id, &projected))
+        projection_next(viewer, node, row->lane, direction, ns, id, &projected))
         return (struct hit){projected.range, projected.start_ns, projected.end_ns};
     if (row->kind != ROW_SUMMARY)
         return hit;
@@ -85,8 +85,8 @@ static struct hit row_nearest(struct viewer *viewer, const struct row *row, int6
         vec_free(&shown);
         return best;
     }
-    keep_nearer(&best, row_step(viewer, row, -1, ns, INT64_MAX), ns, from_ns, to_ns);
-    keep_nearer(&best, row_step(viewer, row, 1, ns, INT64_MAX), ns, from_ns, to_ns);
+    keep_nearer(&best, row_next(viewer, row, -1, ns, INT64_MAX), ns, from_ns, to_ns);
+    keep_nearer(&best, row_next(viewer, row, 1, ns, INT64_MAX), ns, from_ns, to_ns);
     return best;
 }
 
@@ -110,7 +110,7 @@ void selection_refresh(struct viewer *viewer)
     if (selected->id && !events_get(viewer->trace, selected->id, selected))
         *selected = (struct event){0};
     links_update(viewer);
-    pane_show(viewer, TOPIC_SELECTION);
+    viewer_set_topic(viewer, TOPIC_SELECTION);
     measure_follow_selection(viewer);
 }
 
@@ -179,11 +179,11 @@ void selection_jump(struct viewer *viewer, const struct event *event)
 void selection_show(struct viewer *viewer, const struct event *event)
 {
     history_remember(viewer);
-    viewer->view = &view_timeline;
+    viewer->view = VIEW_TIMELINE;
     selection_jump(viewer, event);
     if (!viewer->place.selected.untimed) {
         navigate_fit(viewer);
-        viewer->history.count--; /* one step back undoes both */
+        viewer->history.count--; /* one u undoes both */
         bring_into_view(viewer);
     }
 }
@@ -199,7 +199,7 @@ static void take(struct viewer *viewer, struct hit hit, int direction)
 }
 
 /* An open group's name has no events, so sideways moves go on from the first row below it that has. */
-static const struct row *row_to_step_in(struct viewer *viewer)
+static const struct row *row_with_events(struct viewer *viewer)
 {
     for (int i = MAX(viewer->layout.cursor, 0); i < (int)viewer->rows.list.count; i++)
         if (viewer->rows.list.items[i].kind >= ROW_SUMMARY) {
@@ -209,31 +209,31 @@ static const struct row *row_to_step_in(struct viewer *viewer)
     return NULL;
 }
 
-void selection_step(struct viewer *viewer, int direction)
+void selection_move(struct viewer *viewer, int direction)
 {
-    const struct row *row = row_to_step_in(viewer);
+    const struct row *row = row_with_events(viewer);
     const struct event *selected = &viewer->place.selected;
     const struct axis *axis = &viewer->axis;
     int64_t start_ns, end_ns;
     if (!row)
         return;
     if (selection_span(viewer, &start_ns, &end_ns) && axis_shows(axis, start_ns, end_ns)) {
-        take(viewer, row_step(viewer, row, direction, selected->start_ns, selected->id), direction);
+        take(viewer, row_next(viewer, row, direction, selected->start_ns, selected->id), direction);
         return;
     }
     /* With the selection out of sight, start from what is in sight. */
     int64_t edge_ns = direction > 0 ? axis->window.start_ns : axis->end_ns;
     struct hit hit = row_nearest(viewer, row, edge_ns, 0, axis->width);
-    take(viewer, hit.event.id ? hit : row_step(viewer, row, direction, edge_ns, 0), direction);
+    take(viewer, hit.event.id ? hit : row_next(viewer, row, direction, edge_ns, 0), direction);
 }
 
 void selection_to_end(struct viewer *viewer, int direction)
 {
-    const struct row *row = row_to_step_in(viewer);
+    const struct row *row = row_with_events(viewer);
     if (!row)
         return;
     history_remember(viewer);
-    take(viewer, row_step(viewer, row, -direction, direction > 0 ? INT64_MAX : INT64_MIN, 0), direction);
+    take(viewer, row_next(viewer, row, -direction, direction > 0 ? INT64_MAX : INT64_MIN, 0), direction);
 }
 
 static void move_rows(struct viewer *viewer, int distance)

@@ -18,7 +18,7 @@ void selection_refresh(struct viewer *viewer);
 /* Where the selection is drawn; false if there is none or it has no times. */
 bool selection_span(struct viewer *viewer, int64_t *start_ns, int64_t *end_ns);
 
-void selection_step(struct viewer *viewer, int direction);
+void selection_move(struct viewer *viewer, int direction);
 void selection_to_end(struct viewer *viewer, int direction);
 void selection_change_row(struct viewer *viewer, int direction);
 void selection_change_page(struct viewer *viewer, int direction);

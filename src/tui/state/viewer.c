@@ -1,9 +1,8 @@
 #include "tui/state/viewer.h"
 
+#include "tui/state/layout.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
-#include "tui/timeline/layout.h"
-#include "tui/views/chrome.h"
 
 /* Of the calls that never returned, the one that waited longest. */
 static bool find_blocked_call(struct trace *trace, struct event *out)
@@ -47,7 +46,7 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *c
                               .width = width,
                               .height = height,
                               .look = look,
-                              .view = &view_timeline,
+                              .revision = 1,
                               .place = {.window.cell_ns = 1, .cursor_ns = UNKNOWN},
                               .following = trace_is_live(trace)};
     tree_build(&viewer->tree, trace, false);
@@ -67,25 +66,28 @@ static void forget(struct viewer *viewer)
     map_free(&viewer->blocked);
     map_free(&viewer->projections);
     vec_free(&viewer->overview);
-    union_free(&viewer->unions);
-    crowds_forget(&viewer->crowds);
+    utilisation_free(&viewer->utilisation);
+    dense_ranges_forget(&viewer->dense);
     viewer->axis.width = 0;
-    viewer->stats_table.is_current = false;
-    viewer->findings_list.is_current = false;
-    pane_clear(&viewer->pane);
+    viewer->revision++;
+    viewer_set_topic(viewer, viewer->pane.topic);
 }
 
 void viewer_close(struct viewer *viewer)
 {
     forget(viewer);
     search_free(&viewer->search);
-    critical_clear(viewer);
+    critical_path_clear(viewer);
     links_free(&viewer->links);
-    nicknames_free(&viewer->nicknames);
+    display_names_free(&viewer->display_names);
     axis_free(&viewer->axis);
     tree_free(&viewer->tree);
-    stats_free(&viewer->stats_table.stats);
-    findings_free(&viewer->findings_list.findings);
+    vec_each (state, &viewer->view_states) {
+        if (state->release)
+            state->release(state->own);
+        free(state->own);
+    }
+    vec_free(&viewer->view_states);
     document_free(&viewer->page.document);
     vec_free(&viewer->rows.list);
     vec_free(&viewer->history);
@@ -93,7 +95,7 @@ void viewer_close(struct viewer *viewer)
     buffer_free(&viewer->prompt.text);
     buffer_free(&viewer->message);
     buffer_free(&viewer->clipboard);
-    buffer_free(&viewer->farewell);
+    buffer_free(&viewer->exit_message);
     explainer_close(viewer->explainer);
     free(viewer->title);
     free(viewer->command);
@@ -125,32 +127,6 @@ void viewer_resize(struct viewer *viewer, int width, int height)
     viewer_settle(viewer);
 }
 
-static void point(struct viewer *viewer, struct input input)
-{
-    if (input.y == 0 && input.key == INPUT_PRESS) {
-        chrome_click_title(viewer, input.x);
-        return;
-    }
-    if (viewer->view->point && viewer->view->point(viewer, input))
-        return;
-    for (int i = 0; i < 3 && (input.key == INPUT_WHEEL_UP || input.key == INPUT_WHEEL_DOWN); i++)
-        actions_run(viewer, input.key == INPUT_WHEEL_UP ? ACTION_UP : ACTION_DOWN);
-}
-
-void viewer_input(struct viewer *viewer, struct input input)
-{
-    if (input.key == INPUT_NONE)
-        return;
-    buffer_clear(&viewer->message);
-    if (viewer->prompt.kind != PROMPT_NONE)
-        prompt_input(viewer, input.key);
-    else if (input.key >= INPUT_PRESS)
-        point(viewer, input);
-    else if (actions_for_key(input.key) != ACTION_COUNT)
-        actions_run(viewer, actions_for_key(input.key));
-    viewer_settle(viewer);
-}
-
 bool viewer_refresh(struct viewer *viewer)
 {
     if (!viewer->following)
@@ -162,7 +138,7 @@ bool viewer_refresh(struct viewer *viewer)
         return false;
     explainer_refresh(viewer->explainer);
     forget(viewer);
-    critical_clear(viewer);
+    critical_path_clear(viewer);
     tree_build(&viewer->tree, viewer->trace, viewer->all_calls);
     if (!had_gpu_work && trace_gpu_extent(viewer->trace).count > 0)
         rows_make_room(&viewer->tree, viewer->trace, layout_row_room(viewer));
@@ -180,6 +156,13 @@ bool viewer_refresh(struct viewer *viewer)
     return true;
 }
 
+void viewer_set_topic(struct viewer *viewer, enum topic topic)
+{
+    document_free(&viewer->pane.main);
+    document_free(&viewer->pane.details);
+    viewer->pane = (struct pane){.topic = topic};
+}
+
 void viewer_say(struct viewer *viewer, const char *format, ...)
 {
     va_list arguments;
@@ -189,29 +172,10 @@ void viewer_say(struct viewer *viewer, const char *format, ...)
     va_end(arguments);
 }
 
-void viewer_draw(struct viewer *viewer, struct canvas *canvas)
-{
-    canvas_reset(canvas, viewer->width, viewer->height, viewer->look);
-    union_begin_frame(&viewer->unions);
-    crowds_forget(&viewer->crowds);
-    viewer->view->draw(viewer, canvas);
-    chrome_draw(viewer, canvas);
-}
-
 void viewer_work(struct viewer *viewer)
 {
-    if (viewer->crowds.jobs.count)
-        crowds_work(viewer);
+    if (viewer->dense.jobs.count)
+        dense_ranges_work(viewer);
     else
-        union_work(&viewer->unions, viewer->trace);
-}
-
-void viewer_draw_exactly(struct viewer *viewer, struct canvas *canvas)
-{
-    viewer_draw(viewer, canvas);
-    if (!viewer_frame_is_rough(viewer))
-        return;
-    while (viewer_frame_is_rough(viewer))
-        viewer_work(viewer);
-    viewer_draw(viewer, canvas);
+        utilisation_work(&viewer->utilisation, viewer->trace);
 }

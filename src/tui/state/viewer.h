@@ -1,23 +1,21 @@
-/* The viewer's state. Actions (actions.h, navigate.h) change it, viewer_draw turns it into a canvas, and
- * neither knows of a terminal: a key, a script, a test and a lesson all drive it in the same way. */
+/* The state that all views share. The other modules of this folder change it, and none of them draws or knows
+ * of a terminal: a key, a script, a test and a lesson all drive it in the same way. */
 #pragma once
 
 #include "base/map.h"
 #include "base/progress.h"
 #include "explain/explainer.h"
-#include "tui/state/critical.h"
+#include "tui/state/critical_path.h"
+#include "tui/state/dense_ranges.h"
 #include "tui/state/links.h"
 #include "tui/state/measure.h"
 #include "tui/state/prompt.h"
 #include "tui/state/search.h"
 #include "tui/terminal/keys.h"
 #include "tui/timeline/axis.h"
-#include "tui/timeline/crowds.h"
-#include "tui/timeline/nicknames.h"
+#include "tui/timeline/display_names.h"
 #include "tui/timeline/rows.h"
-#include "tui/timeline/union.h"
-#include "tui/views/pane.h"
-#include "tui/views/view.h"
+#include "tui/timeline/utilisation.h"
 
 /* Where the user is; what `u` and bookmarks go back to. */
 struct place {
@@ -51,6 +49,37 @@ struct drag {
     int x, y;
 };
 
+enum topic {
+    TOPIC_SELECTION, /* with none, the trace as a whole */
+    TOPIC_MEASURE,
+    TOPIC_PATH
+};
+
+/* The text below the rows. Its documents are written when first drawn. */
+struct pane {
+    enum topic topic;
+    struct document main, details;
+    int scroll;
+};
+
+/* Help or details, over the whole view. */
+struct page {
+    uint32_t key; /* that opened it, or 0 while it is closed */
+    struct document document;
+    int scroll;
+};
+
+/* What one view remembers (views/view.h). */
+struct view_state {
+    int variant;
+    void *own;
+    void (*release)(void *own);
+};
+
+enum {
+    VIEW_TIMELINE /* the first in the table of views */
+};
+
 struct viewer {
     struct trace *trace; /* borrowed */
     struct explainer *explainer;
@@ -61,7 +90,8 @@ struct viewer {
     bool shows_hints;
     int pane_lines; /* the least that the pane gets, if a guide wants more than usual */
 
-    const struct view *view;
+    int view; /* an index into the table of views */
+    VEC(struct view_state) view_states;
     struct place place;
     VEC(struct place) history;
     VEC(struct place) bookmarks;
@@ -71,17 +101,16 @@ struct viewer {
     struct prompt prompt;
     struct search search;
     struct measure measure;
-    struct critical critical;
+    struct critical_path critical;
     struct drag drag;
     struct page page;
-    struct event_list event_list;
-    struct stats_table stats_table;
-    struct findings_list findings_list;
+    int revision; /* from 1; rises whenever a live trace has grown */
 
     /* For whoever runs the viewer. */
-    struct buffer message;   /* on the last line, until the next key */
-    struct buffer clipboard; /* to be copied, and then cleared */
-    struct buffer farewell;  /* to be printed at the end */
+    struct buffer message;      /* on the last line, until the next key */
+    struct buffer clipboard;    /* to be copied, and then cleared */
+    struct buffer exit_message; /* to be printed at the end */
+    const char *const *hints; /* keys and their meanings in turn, then NULL; the view sets them as it draws */
     bool quit;
 
     /* Derived from the above. */
@@ -90,12 +119,12 @@ struct viewer {
     struct axis axis;
     struct links links;
     struct pane pane;
-    struct nicknames nicknames;
-    struct map blocked;      /* by call and edge, the times of its blocked stretch */
-    struct map projections;  /* see projection.c */
-    union_sum_list overview; /* see overview.c */
-    struct unions unions;
-    struct crowds crowds;
+    struct display_names display_names;
+    struct map blocked;     /* by call and edge, the times of its blocked stretch */
+    struct map projections; /* see projection.c */
+    lane_sums overview;     /* see overview.c */
+    struct utilisation utilisation;
+    struct dense_ranges dense;
     struct window automatic; /* the window that the viewer last chose itself */
 };
 
@@ -105,15 +134,11 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *c
 void viewer_close(struct viewer *viewer);
 
 void viewer_resize(struct viewer *viewer, int width, int height);
-void viewer_input(struct viewer *viewer, struct input input);
 /* Takes in what a live trace has gained, unless paused, and says whether to draw again. */
 bool viewer_refresh(struct viewer *viewer);
-void viewer_draw(struct viewer *viewer, struct canvas *canvas);
-/* The same, with no work left for later, however long that takes. */
-void viewer_draw_exactly(struct viewer *viewer, struct canvas *canvas);
 static inline bool viewer_frame_is_rough(const struct viewer *viewer)
 {
-    return viewer->unions.jobs.count || viewer->crowds.jobs.count;
+    return viewer->utilisation.jobs.count || viewer->dense.jobs.count;
 }
 /* Whether the last frame left work that viewer_work can do between keys. That of a trace which is being
  * followed would be out of date before it was done. */
@@ -126,6 +151,7 @@ void viewer_work(struct viewer *viewer);
 
 /* Brings the layout, the rows and the axis up to date with the state. */
 void viewer_settle(struct viewer *viewer);
+void viewer_set_topic(struct viewer *viewer, enum topic topic);
 void viewer_say(struct viewer *viewer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* The categories of event on show. */
@@ -136,7 +162,7 @@ static inline uint32_t viewer_categories(const struct viewer *viewer)
 
 static inline const char *viewer_label(struct viewer *viewer, const struct event *event)
 {
-    return nicknames_get(&viewer->nicknames, viewer->trace, event->name);
+    return display_names_get(&viewer->display_names, viewer->trace, event->name);
 }
 
 static inline struct node *viewer_node(const struct viewer *viewer, const struct row *row)

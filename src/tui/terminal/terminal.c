@@ -41,7 +41,7 @@ static struct {
     struct map pairs; /* by ink and paper */
     struct buffer unread;
     struct termios modes;
-    char farewell[256]; /* what restores the screen, ready for a signal handler */
+    char exit_message[256]; /* what restores the screen, ready for a signal handler */
     struct sigaction handlers[NSIG];
 } terminal;
 
@@ -63,7 +63,7 @@ static void restore_abruptly(void)
     if (!active)
         return;
     active = false;
-    send_text(terminal.farewell);
+    send_text(terminal.exit_message);
     tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
 }
 
@@ -199,8 +199,9 @@ bool terminal_open(enum theme theme, bool ascii, struct look *look, struct error
     terminal.theme = choose_theme(theme);
     look->colour = terminal.theme != THEME_MONO;
     terminal.has_escapes = text_starts_with(capability("cup"), "\033[");
-    snprintf(terminal.farewell, sizeof terminal.farewell, "%s%s%s%s", terminal.has_escapes ? MOUSE_OFF : "",
-             capability("sgr0"), capability("cnorm"), capability("rmcup"));
+    snprintf(terminal.exit_message, sizeof terminal.exit_message, "%s%s%s%s",
+             terminal.has_escapes ? MOUSE_OFF : "", capability("sgr0"), capability("cnorm"),
+             capability("rmcup"));
     atexit(restore_abruptly);
     typeahead(-1);
     leaveok(stdscr, true);

@@ -1,5 +1,9 @@
 #include "tui/timeline/axis.h"
 
+#include "base/units.h"
+
+#include <string.h>
+
 /* Cells lie on a lattice through the window's start. A run of idle cells is folded if it is long enough,
  * all but a margin at each end. That depends only on the lattice, so folds stay put while panning. */
 enum {
@@ -251,4 +255,23 @@ struct window axis_fit(struct trace *trace, bool folded, int width, int64_t star
     if (trace_extent(trace, 0).start_ns >= 0) /* the margin would only put a minus on the ruler */
         window.start_ns = MAX(window.start_ns, 0);
     return axis_legal(window, width);
+}
+
+static bool parse_time(const char *text, size_t length, int64_t *ns)
+{
+    bool is_negative = *text == '-';
+    char *copy = xstrndup(text + is_negative, length - is_negative);
+    bool is_valid =
+        units_parse_duration(copy, strcmp(copy, "0") == 0, ns) && *ns >= 0 && *ns <= 2 * TIME_LIMIT_NS;
+    free(copy);
+    if (is_valid && is_negative)
+        *ns = -*ns;
+    return is_valid;
+}
+
+bool axis_parse_times(const char *text, int64_t *start_ns, int64_t *end_ns)
+{
+    const char *dots = strstr(text, ".."), *second = dots ? dots + 2 : text;
+    return parse_time(text, dots ? (size_t)(dots - text) : strlen(text), start_ns) &&
+           parse_time(second, strlen(second), end_ns) && *start_ns <= *end_ns && *start_ns >= -TIME_LIMIT_NS;
 }

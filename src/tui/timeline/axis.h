@@ -56,3 +56,6 @@ struct window axis_shift(struct trace *trace, struct window window, int columns)
 struct window axis_fit(struct trace *trace, bool folded, int width, int64_t start_ns, int64_t end_ns);
 /* The nearest window that the arithmetic and the summaries allow. */
 struct window axis_legal(struct window window, int width);
+
+/* "1.5ms", which gives both the same time, or "1ms..2ms". */
+bool axis_parse_times(const char *text, int64_t *start_ns, int64_t *end_ns);

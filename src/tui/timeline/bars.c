@@ -6,7 +6,7 @@
 
 enum {
     MIN_LABEL_COLUMNS = 4,
-    MAX_WEDGED = 2 /* brief events in a column with a bar's end, beyond which they are a crowd */
+    MAX_BRIEF_NEIGHBOURS = 2 /* brief events in a column with a bar's end, beyond which they are a crowd */
 };
 
 #define HATCH U'╱'
@@ -57,7 +57,7 @@ static uint32_t kind_glyph(enum category category, int eighths)
     return eighths >= 4 ? bars_pattern(category) : light[category];
 }
 
-bool bars_is_crowded(const struct strip *strip)
+bool bars_is_dense(const struct strip *strip)
 {
     int64_t lone = -(int64_t)strip->bar_count, crowded = 0;
     for (int column = 0; column < strip->width; column++) {
@@ -333,7 +333,7 @@ static void paint_plain(const struct strip *strip, size_t index)
 
 /* A brief event of another kind at a bar's end, such as a kernel between two copies, gets a sliver.
  * Among many events it does not, unless its kind took most of the column. */
-static void paint_wedged(const struct strip *strip, size_t index, int eighths, bool is_crowded)
+static void paint_brief_neighbour(const struct strip *strip, size_t index, int eighths, bool is_dense)
 {
     int column = eighths / 8;
     if (eighths <= 0 || eighths % 8 == 0 || column >= strip->width || hides_something(strip, column) ||
@@ -349,7 +349,7 @@ static void paint_wedged(const struct strip *strip, size_t index, int eighths, b
         return;
     const struct bar *bar = &strip->bars[index];
     enum category category = bars_dominant(&brief);
-    if ((is_crowded || brief.count > MAX_WEDGED) && category != bars_dominant(&strip->cells[column]))
+    if ((is_dense || brief.count > MAX_BRIEF_NEIGHBOURS) && category != bars_dominant(&strip->cells[column]))
         return;
     int own = bars_busy_eighths(&brief, strip->cell_ns[column]);
     int all = bars_busy_eighths(&strip->cells[column], strip->cell_ns[column]);
@@ -378,7 +378,7 @@ static void paint_covered(const struct strip *strip, const struct bar *bar, bool
 
 void bars_paint(const struct strip *strip)
 {
-    bool by_height = bars_is_crowded(strip); /* heights and widths are hard to read side by side */
+    bool by_height = bars_is_dense(strip); /* heights and widths are hard to read side by side */
     for (int column = 0; column < strip->width; column++)
         if (strip->cells[column].categories)
             paint_column(strip, column, by_height);
@@ -388,8 +388,8 @@ void bars_paint(const struct strip *strip)
     for (size_t i = 0; i < strip->bar_count; i++)
         (has_colour ? paint_coloured : paint_plain)(strip, i);
     for (size_t i = 0; i < strip->bar_count; i++) {
-        paint_wedged(strip, i, strip->bars[i].from, by_height);
-        paint_wedged(strip, i, strip->bars[i].to, by_height);
+        paint_brief_neighbour(strip, i, strip->bars[i].from, by_height);
+        paint_brief_neighbour(strip, i, strip->bars[i].to, by_height);
         paint_covered(strip, &strip->bars[i], by_height);
     }
 }

@@ -39,7 +39,7 @@ struct strip {
 void bars_paint(const struct strip *strip);
 
 /* Whether many of its columns hold several events. */
-bool bars_is_crowded(const struct strip *strip);
+bool bars_is_dense(const struct strip *strip);
 /* What took most of the cell; a failed call outranks everything. The cell must not be empty. */
 enum category bars_dominant(const struct cell *cell);
 /* How much of it was busy, from 1 to 8; 8 only if very nearly all. */

@@ -28,7 +28,7 @@ bool rows_can_collapse(const struct node *node, const struct trace *trace)
     return node_is_group(node) || (node->track && trace_lane_count(trace, node->track) > 1);
 }
 
-bool rows_is_aside(const struct tree *tree, const struct trace *trace, int node)
+bool rows_is_overhead(const struct tree *tree, const struct trace *trace, int node)
 {
     return track_kind(trace, &tree->nodes.items[node]) == TRACK_OVERHEAD;
 }
@@ -39,9 +39,9 @@ static void add_row(struct lister *lister, enum row_kind kind, int node, int lan
     struct row last =
         rows->list.count ? *vec_last(&rows->list) : (struct row){.kind = ROW_HEADER, .node = -1};
     bool labelled = last.node != node;
-    if (labelled && last.kind != ROW_HEADER && !(kind == ROW_GRAPH && last.kind == ROW_GRAPH) &&
-        !rows_is_aside(lister->tree, lister->trace, node) &&
-        !rows_is_aside(lister->tree, lister->trace, last.node)) {
+    if (labelled && last.kind != ROW_HEADER && !(kind == ROW_CHART && last.kind == ROW_CHART) &&
+        !rows_is_overhead(lister->tree, lister->trace, node) &&
+        !rows_is_overhead(lister->tree, lister->trace, last.node)) {
         enum node_kind node_kind = lister->tree->nodes.items[node].kind;
         bool is_top = node_kind == NODE_PROCESS || node_kind == NODE_API || node_kind == NODE_GPU;
         if (lister->spacing >= (is_top ? SPACING_GROUPS : SPACING_TRACKS))
@@ -76,8 +76,8 @@ static void add_nodes(struct lister *lister, int first, int end, int root)
         bool is_shown = !is_elsewhere && !node->hidden;
         if (is_shown && node_is_group(node))
             add_row(lister, node->collapsed && node->end > index + 1 ? ROW_SUMMARY : ROW_HEADER, index, 0);
-        else if (is_shown && node->kind == NODE_GRAPH)
-            add_row(lister, ROW_GRAPH, index, 0);
+        else if (is_shown && node->kind == NODE_CHART)
+            add_row(lister, ROW_CHART, index, 0);
         else if (is_shown)
             add_lanes(lister, index);
         index = is_elsewhere || node->collapsed ? node->end : index + 1;
@@ -129,49 +129,51 @@ static int count_rows(const struct tree *tree, const struct trace *trace)
 }
 
 /* The order in which nodes collapse to make room. */
-enum collapse_step {
-    STEP_ALWAYS,
-    STEP_PROJECTIONS,
-    STEP_OTHER_PROCESSES,
-    STEP_OPERATORS,
-    STEP_OTHER_THREADS,
-    STEP_LANES,
-    STEP_FIRST_THREAD,
-    STEP_API,
-    STEP_NEVER
+enum collapse_order {
+    COLLAPSE_ALWAYS,
+    COLLAPSE_PROJECTIONS,
+    COLLAPSE_OTHER_PROCESSES,
+    COLLAPSE_OPERATORS,
+    COLLAPSE_OTHER_THREADS,
+    COLLAPSE_LANES,
+    COLLAPSE_FIRST_THREAD,
+    COLLAPSE_API,
+    COLLAPSE_NEVER
 };
 
-static enum collapse_step collapse_step(const struct tree *tree, const struct trace *trace, int index)
+static enum collapse_order collapse_order(const struct tree *tree, const struct trace *trace, int index)
 {
     const struct node *node = &tree->nodes.items[index];
     int64_t kind = track_kind(trace, node);
     if (!rows_can_collapse(node, trace))
-        return STEP_NEVER;
+        return COLLAPSE_NEVER;
     switch (node->kind) {
     case NODE_PROCESS:
-        return index > 0 ? STEP_OTHER_PROCESSES : STEP_NEVER;
+        return index > 0 ? COLLAPSE_OTHER_PROCESSES : COLLAPSE_NEVER;
     case NODE_API:
-        return node->end > index + 2 ? STEP_API : STEP_NEVER;
+        return node->end > index + 2 ? COLLAPSE_API : COLLAPSE_NEVER;
     case NODE_THREAD:
-        return index == node->parent + 1 ? STEP_FIRST_THREAD : STEP_OTHER_THREADS;
+        return index == node->parent + 1 ? COLLAPSE_FIRST_THREAD : COLLAPSE_OTHER_THREADS;
     case NODE_PROJECTION:
-        return STEP_PROJECTIONS;
+        return COLLAPSE_PROJECTIONS;
     case NODE_TRACK:
-        return kind == TRACK_OVERHEAD ? STEP_ALWAYS : kind == TRACK_OPERATORS ? STEP_OPERATORS : STEP_LANES;
+        return kind == TRACK_OVERHEAD    ? COLLAPSE_ALWAYS
+               : kind == TRACK_OPERATORS ? COLLAPSE_OPERATORS
+                                         : COLLAPSE_LANES;
     default:
-        return STEP_NEVER;
+        return COLLAPSE_NEVER;
     }
 }
 
 void rows_make_room(struct tree *tree, const struct trace *trace, int room)
 {
-    for (enum collapse_step step = 0; step < STEP_NEVER; step++) {
-        int wanted = step < STEP_FIRST_THREAD ? (room + 1) / 2 : (room + 2) / 3;
-        bool is_due = step == STEP_ALWAYS || !has_room(tree, trace, room, wanted);
-        if (!is_due && !(step == STEP_OTHER_PROCESSES && count_rows(tree, trace) > 2 * room))
+    for (enum collapse_order order = 0; order < COLLAPSE_NEVER; order++) {
+        int wanted = order < COLLAPSE_FIRST_THREAD ? (room + 1) / 2 : (room + 2) / 3;
+        bool is_due = order == COLLAPSE_ALWAYS || !has_room(tree, trace, room, wanted);
+        if (!is_due && !(order == COLLAPSE_OTHER_PROCESSES && count_rows(tree, trace) > 2 * room))
             continue;
         for (int index = 0; index < (int)tree->nodes.count; index++)
-            if (collapse_step(tree, trace, index) == step)
+            if (collapse_order(tree, trace, index) == order)
                 tree->nodes.items[index].collapsed = true;
     }
 }

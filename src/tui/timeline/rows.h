@@ -6,7 +6,7 @@
 enum row_kind {
     ROW_GAP,
     ROW_HEADER, /* an open group's name */
-    ROW_GRAPH,
+    ROW_CHART,
     ROW_SUMMARY, /* the activity of everything in a collapsed node */
     ROW_LANE,
     ROW_PROJECTION
@@ -34,7 +34,7 @@ void rows_make_room(struct tree *tree, const struct trace *trace, int room);
 int rows_find(const struct rows *rows, const struct tree *tree, int node, int lane);
 /* Whether its row is so often empty that it serves as the gap below a thread, and has a name only when it
  * holds something. */
-bool rows_is_aside(const struct tree *tree, const struct trace *trace, int node);
+bool rows_is_overhead(const struct tree *tree, const struct trace *trace, int node);
 /* Whether collapsing the node would hide anything. */
 bool rows_can_collapse(const struct node *node, const struct trace *trace);
 

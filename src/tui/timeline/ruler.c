@@ -9,7 +9,7 @@
 #define SECOND_NS INT64_C(1000000000)
 
 enum {
-    MIN_STEP_COLUMNS = 11
+    MIN_TICK_COLUMNS = 11
 };
 
 static const struct unit {
@@ -22,15 +22,15 @@ static const struct unit {
              {"min", 60 * SECOND_NS},
              {"h", 3600 * SECOND_NS}};
 
-/* The least round step of at least this long. */
-static int64_t round_step_ns(int64_t least_ns)
+/* The least round distance between ticks of at least this long. */
+static int64_t round_tick_ns(int64_t least_ns)
 {
-    static const int64_t clock_steps_s[] = {15, 30, 60, 120, 300, 600, 900, 1800};
+    static const int64_t clock_ticks_s[] = {15, 30, 60, 120, 300, 600, 900, 1800};
     int64_t scale_ns = 1;
     if (least_ns > 10 * SECOND_NS) {
-        for (size_t i = 0; i < COUNT_OF(clock_steps_s); i++)
-            if (clock_steps_s[i] * SECOND_NS >= least_ns)
-                return clock_steps_s[i] * SECOND_NS;
+        for (size_t i = 0; i < COUNT_OF(clock_ticks_s); i++)
+            if (clock_ticks_s[i] * SECOND_NS >= least_ns)
+                return clock_ticks_s[i] * SECOND_NS;
         scale_ns = 3600 * SECOND_NS;
     }
     while (scale_ns * 5 < least_ns)
@@ -38,9 +38,9 @@ static int64_t round_step_ns(int64_t least_ns)
     return scale_ns * (scale_ns >= least_ns ? 1 : scale_ns * 2 >= least_ns ? 2 : 5);
 }
 
-static int64_t floor_to(int64_t ns, int64_t step_ns)
+static int64_t floor_to(int64_t ns, int64_t tick_ns)
 {
-    return ns - (ns % step_ns + step_ns) % step_ns;
+    return ns - (ns % tick_ns + tick_ns) % tick_ns;
 }
 
 static const struct unit *unit_within(int64_t ns, const struct unit *largest)
@@ -81,15 +81,15 @@ struct quantity ruler_time(int64_t ns, int64_t resolution_ns)
 }
 
 struct scale {
-    int64_t step_ns, base_ns;
+    int64_t tick_ns, base_ns;
     const struct unit *unit;
 };
 
 static struct scale scale_of(const struct axis *axis)
 {
-    struct scale scale = {.step_ns = round_step_ns(axis->window.cell_ns * MIN_STEP_COLUMNS)};
-    scale.unit = unit_within(scale.step_ns, &UNITS[COUNT_OF(UNITS) - 1]);
-    bool is_far = imaxabs(axis->window.start_ns) / scale.step_ns >= 5000; /* more than five digits */
+    struct scale scale = {.tick_ns = round_tick_ns(axis->window.cell_ns * MIN_TICK_COLUMNS)};
+    scale.unit = unit_within(scale.tick_ns, &UNITS[COUNT_OF(UNITS) - 1]);
+    bool is_far = imaxabs(axis->window.start_ns) / scale.tick_ns >= 5000; /* more than five digits */
     if (scale.unit->ns < SECOND_NS && is_far)
         scale.base_ns = floor_to(axis->window.start_ns, scale.unit[1].ns);
     return scale;
@@ -140,8 +140,8 @@ void ruler_draw(const struct axis *axis, struct canvas *canvas, int x, int y)
     draw_folds(axis, canvas, x, y);
     vec_each (segment, &axis->segments) {
         int64_t end_ns = segment->grid.start_ns + segment->grid.count * segment->grid.cell_ns;
-        int64_t ns = floor_to(segment->grid.start_ns + scale.step_ns - 1, scale.step_ns);
-        for (; ns < end_ns && !segment->is_fold; ns += scale.step_ns) {
+        int64_t ns = floor_to(segment->grid.start_ns + scale.tick_ns - 1, scale.tick_ns);
+        for (; ns < end_ns && !segment->is_fold; ns += scale.tick_ns) {
             struct quantity label = tick_label(&scale, ns);
             int tick_x = x + axis_column(axis, ns), width = text_width(label.text);
             if (!is_blank(canvas, tick_x, y, width + 1))

@@ -244,12 +244,12 @@ static char *projection_label(const struct trace *trace, const struct track *tra
     return both;
 }
 
-static void add_graphs(struct builder *builder, int32_t process, int64_t device)
+static void add_charts(struct builder *builder, int32_t process, int64_t device)
 {
-    const struct graphs *graphs = &builder->tree->graphs;
-    vec_each (series, &graphs->series) {
+    const struct load_charts *charts = &builder->tree->charts;
+    vec_each (series, &charts->series) {
         if (series->process == process && series->device == device) {
-            open_node(builder, NODE_GRAPH, xstrdup(graphs_label(graphs, series)), series->id)->series =
+            open_node(builder, NODE_CHART, xstrdup(load_charts_label(charts, series)), series->id)->series =
                 series;
             close_node(builder);
         }
@@ -275,7 +275,7 @@ static void add_process(struct builder *builder, const struct entry *first, cons
                          projection_label(builder->trace, host->track));
         for (const struct entry *last = run_end(stream, end, 3); stream < last; stream++)
             add_leaf(builder, NODE_TRACK, stream->track, tree_track_owner(builder->trace, stream->track));
-        add_graphs(builder, process, stream[-1].track->device);
+        add_charts(builder, process, stream[-1].track->device);
         close_node(builder);
     }
     if (streams == end) { /* the empty group is where the viewer says why */
@@ -296,7 +296,7 @@ void tree_build(struct tree *tree, struct trace *trace, bool all_calls)
 {
     struct tree before = *tree;
     *tree = (struct tree){0};
-    graphs_load(&tree->graphs, trace);
+    load_charts_read(&tree->charts, trace);
     struct builder builder = {tree, trace, -1};
     entry_list entries = sorted_tracks(trace, all_calls);
     for (size_t i = 0; i < entries.count;) {
@@ -328,7 +328,7 @@ void tree_free(struct tree *tree)
     vec_each (node, &tree->nodes)
         free(node->label);
     vec_free(&tree->nodes);
-    graphs_free(&tree->graphs);
+    load_charts_free(&tree->charts);
 }
 
 int tree_find(const struct tree *tree, const char *key)

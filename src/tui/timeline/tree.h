@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/trace.h"
-#include "tui/timeline/graphs.h"
+#include "tui/timeline/load_charts.h"
 
 /* What lists and searches hold until the user asks for bookkeeping too. */
 #define CATEGORIES_LISTED (CATEGORIES_SHOWN & ~CATEGORY_BIT(CATEGORY_PROFILER))
@@ -14,7 +14,7 @@ enum node_kind {
     NODE_GPU,
     NODE_TRACK,
     NODE_PROJECTION, /* a track of ranges, drawn over the work that they launched on one GPU */
-    NODE_GRAPH       /* a series of samples */
+    NODE_CHART       /* a series of samples */
 };
 
 /* Names a node for as long as its trace exists, also on a command line: "t12". */
@@ -32,7 +32,7 @@ struct node {
     int32_t process;
     int32_t track;                      /* 0 for a group */
     int64_t device;                     /* of a GPU and what is below it; otherwise UNKNOWN */
-    const struct sample_series *series; /* of a graph, which has no track */
+    const struct sample_series *series; /* of a chart, which has no track */
     bool collapsed, pinned;
     bool hidden; /* by a guide, to make room; the nodes below it still show */
 };
@@ -40,7 +40,7 @@ struct node {
 /* Zeroed means empty. */
 struct tree {
     VEC(struct node) nodes;
-    struct graphs graphs;
+    struct load_charts charts;
 };
 
 /* Builds it anew, keeping what was collapsed or pinned. */
@@ -53,7 +53,7 @@ int tree_find_track(const struct tree *tree, int32_t track);
 
 static inline bool node_is_group(const struct node *node)
 {
-    return node->track == 0 && node->kind != NODE_GRAPH;
+    return node->track == 0 && node->kind != NODE_CHART;
 }
 
 /* PyTorch writes the low half of a pthread_t as a signed number. This is the thread's id without the sign. */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/trace.h"
-#include "tui/views/document.h"
+#include "tui/widgets/document.h"
 
 /* For a kernel or the call that launched it. Unless `complete`, a long list is cut short. */
 void counter_details_describe(struct trace *trace, const struct event *event, bool complete,

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "explain/calls/enclosing.h"
 #include "explain/calls/site.h"
-#include "tui/timeline/projection.h"
+#include "tui/state/projection.h"
 #include "tui/timeline/ruler.h"
 #include "tui/views/counter_details.h"
 
@@ -96,7 +96,7 @@ static void describe_op(struct viewer *viewer, const struct event *event, struct
     amount(facts, "local", op.local_bytes);
     end_line(facts, "launch");
     counter_details_describe(viewer->trace, event, facts->complete, facts->document);
-    graphs_describe_during(&viewer->tree.graphs, viewer->trace, event, facts->document);
+    load_charts_describe_during(&viewer->tree.charts, viewer->trace, event, facts->document);
     const char *source = memory_kind_name(op.source_kind),
                *destination = memory_kind_name(op.destination_kind);
     fact(facts, op.bytes != UNKNOWN, "%s byte%s", units_count(op.bytes).text, units_plural(op.bytes));
@@ -121,7 +121,8 @@ static void describe_op(struct viewer *viewer, const struct event *event, struct
 static void describe_call(struct viewer *viewer, const struct event *event, struct facts *facts)
 {
     struct call_detail call = *trace_call_detail(viewer->trace, event);
-    fact(facts, call.kernel != UNKNOWN, "%s", nicknames_get(&viewer->nicknames, viewer->trace, call.kernel));
+    fact(facts, call.kernel != UNKNOWN, "%s",
+         display_names_get(&viewer->display_names, viewer->trace, call.kernel));
     shape(facts, "grid", call.grid_x, call.grid_y, call.grid_z);
     shape(facts, "block", call.block_x, call.block_y, call.block_z);
     amount(facts, "shared", call.shared_bytes);

@@ -2,9 +2,8 @@
 
 #include "base/text.h"
 #include "explain/captions/caption.h"
-#include "tui/state/viewer.h"
 #include "tui/views/details.h"
-#include "tui/views/summary.h"
+#include "tui/views/trace_summary.h"
 
 #include <string.h>
 
@@ -12,19 +11,6 @@ enum {
     MIN_WIDTH_FOR_TWO_COLUMNS = 150,
     MIN_DETAIL_LINES = 3
 };
-
-void pane_clear(struct pane *pane)
-{
-    document_free(&pane->main);
-    document_free(&pane->details);
-    pane->scroll = 0;
-}
-
-void pane_show(struct viewer *viewer, enum topic topic)
-{
-    viewer->pane.topic = topic;
-    pane_clear(&viewer->pane);
-}
 
 /* The name of the selected kernel, or of the one that the selected call launches; or else 0. */
 static int64_t kernel_in_question(struct viewer *viewer)
@@ -48,8 +34,9 @@ static struct paragraph *add_headline(struct viewer *viewer, struct document *do
         subject = strstr(headline, "  ") + 2;
     if (!kernel || !text_starts_with(subject, name))
         return document_heading(document, headline);
-    char *text = xasprintf("%.*s%s%s", (int)(subject - headline), headline,
-                           nicknames_get(&viewer->nicknames, viewer->trace, kernel), subject + strlen(name));
+    char *text =
+        xasprintf("%.*s%s%s", (int)(subject - headline), headline,
+                  display_names_get(&viewer->display_names, viewer->trace, kernel), subject + strlen(name));
     struct paragraph *paragraph = document_heading(document, text);
     free(text);
     return paragraph;
@@ -76,9 +63,9 @@ static void describe_caption(struct viewer *viewer, struct document *document)
     caption_free(&caption);
 }
 
-static bool is_on_graph(const struct viewer *viewer)
+static bool is_on_chart(const struct viewer *viewer)
 {
-    return viewer_cursor(viewer) && viewer_cursor(viewer)->kind == ROW_GRAPH;
+    return viewer_cursor(viewer) && viewer_cursor(viewer)->kind == ROW_CHART;
 }
 
 static void describe_topic(struct viewer *viewer, struct document *document)
@@ -86,14 +73,14 @@ static void describe_topic(struct viewer *viewer, struct document *document)
     if (viewer->pane.topic == TOPIC_MEASURE)
         measure_describe(viewer, document);
     else if (viewer->pane.topic == TOPIC_PATH)
-        critical_describe(&viewer->critical, document);
+        critical_path_describe(&viewer->critical, document);
     else if (viewer->place.selected.id)
         describe_caption(viewer, document);
-    else if (is_on_graph(viewer))
-        graphs_describe(&viewer->tree.graphs, viewer_node(viewer, viewer_cursor(viewer))->series,
-                        viewer->trace, &viewer->axis, viewer->place.cursor_ns, document);
+    else if (is_on_chart(viewer))
+        load_charts_describe(&viewer->tree.charts, viewer_node(viewer, viewer_cursor(viewer))->series,
+                             viewer->trace, &viewer->axis, viewer->place.cursor_ns, document);
     else
-        summary_describe(viewer, document);
+        trace_summary_describe(viewer, document);
 }
 
 static bool has_details(const struct viewer *viewer)
@@ -110,25 +97,10 @@ void pane_describe(struct viewer *viewer, struct document *document)
     }
 }
 
-void pane_copy_document(struct viewer *viewer, struct document *document)
-{
-    buffer_clear(&viewer->clipboard);
-    document_print(document, &viewer->clipboard);
-    viewer_say(viewer, "Sent %zu lines to your terminal's clipboard.", document->paragraphs.count);
-    document_free(document);
-}
-
-void pane_copy(struct viewer *viewer)
-{
-    struct document document = {0};
-    pane_describe(viewer, &document);
-    pane_copy_document(viewer, &document);
-}
-
-void pane_draw_document(const struct document *document, struct canvas *canvas, struct box box, int skip)
+void pane_draw_document(const struct document *document, struct canvas *canvas, struct box box, int *scroll)
 {
     static const char more[] = " … i for more";
-    if (document_draw(document, canvas, box, skip) - skip > box.height && box.height > 1)
+    if (document_draw_scrolled(document, canvas, box, scroll) && box.height > 1)
         canvas_text_right(canvas, box.x + box.width, box.y + box.height - 1, box.width, INK(COLOUR_ACCENT),
                           more);
 }
@@ -138,7 +110,7 @@ void pane_draw(struct viewer *viewer, struct canvas *canvas, struct box box)
     struct pane *pane = &viewer->pane;
     if (box.height <= 0)
         return;
-    if (is_on_graph(viewer)) /* its figures follow the window */
+    if (is_on_chart(viewer)) /* its figures follow the window */
         document_free(&pane->main);
     if (!pane->main.paragraphs.count)
         describe_topic(viewer, &pane->main);
@@ -154,11 +126,10 @@ void pane_draw(struct viewer *viewer, struct canvas *canvas, struct box box)
         rest.y += lines + 1;
         rest.height -= lines + 1;
     }
-    pane->scroll = CLAMP(pane->scroll, 0, MAX(lines - box.height, 0));
-    pane_draw_document(&pane->main, canvas, main, pane->scroll);
+    pane_draw_document(&pane->main, canvas, main, &pane->scroll);
     if (!has_details(viewer) || rest.height < MIN_DETAIL_LINES)
         return;
     if (!pane->details.paragraphs.count)
         details_describe(viewer, &viewer->place.selected, false, &pane->details);
-    pane_draw_document(&pane->details, canvas, rest, 0);
+    pane_draw_document(&pane->details, canvas, rest, &(int){0});
 }

@@ -1,77 +1,104 @@
-#include "base/text.h"
-#include "tui/state/viewer.h"
+#include "tui/views/view.h"
+
+#include "tui/views/keymap.h"
+#include "tui/views/page.h"
+#include "tui/views/status_lines.h"
 
 #include <string.h>
 
-enum {
-    MIN_NOTE_COLUMNS = 10
-};
+#define EACH_VIEW(ROW) ROW(view_timeline) ROW(view_events) ROW(view_stats) ROW(view_findings)
 
-const struct view *const TAB_VIEWS[TAB_VIEW_COUNT] = {&view_timeline, &view_events, &view_stats,
-                                                      &view_findings};
+#define DECLARE(name) extern const struct view name;
+#define ADDRESS(name) &(name),
+EACH_VIEW(DECLARE)
+const struct view *const VIEWS[] = {EACH_VIEW(ADDRESS) NULL};
 
-const struct view *view_find(const char *name)
+struct view_state *view_state(struct viewer *viewer)
 {
-    for (size_t i = 0; i < TAB_VIEW_COUNT; i++)
-        if (strcmp(TAB_VIEWS[i]->name, name) == 0)
-            return TAB_VIEWS[i];
-    return NULL;
+    for (const struct view *const *view = VIEWS + viewer->view_states.count; *view; view++)
+        vec_push(&viewer->view_states,
+                 (struct view_state){0, xcalloc((*view)->state_size + 1, 1), (*view)->release});
+    return &viewer->view_states.items[viewer->view];
 }
 
-void view_switch(struct viewer *viewer, const struct view *view)
+void view_switch(struct viewer *viewer, int view)
 {
     viewer->view = view;
+    viewer->page.key = 0;
     /* Lists are of the trace as it stood, and should not move while they are read. */
-    if (view != &view_timeline)
-        viewer->following = false;
-    if (view->open && !view->open(viewer))
+    viewer->following &= view == VIEW_TIMELINE;
+    if (VIEWS[view]->open && !VIEWS[view]->open(viewer))
         viewer_say(viewer, "Cancelled. Enter tries again.");
 }
 
 void view_cycle(struct viewer *viewer, int direction)
 {
-    const struct view *current = viewer->view == &view_page ? viewer->page.beneath : viewer->view;
-    int index = 0;
-    while (index < TAB_VIEW_COUNT - 1 && TAB_VIEWS[index] != current)
-        index++;
-    view_switch(viewer, TAB_VIEWS[(index + direction + TAB_VIEW_COUNT) % TAB_VIEW_COUNT]);
+    int count = COUNT_OF(VIEWS) - 1;
+    view_switch(viewer, (viewer->view + direction + count) % count);
 }
 
-void view_show_cursor(struct list_cursor *cursor, int count, int page)
+bool view_find(const char *name, int *view, int *variant, struct error *error)
 {
-    cursor->index = CLAMP(cursor->index, 0, MAX(count - 1, 0));
-    cursor->top = CLAMP(cursor->top, cursor->index - MAX(page, 1) + 1, cursor->index);
-    cursor->top = CLAMP(cursor->top, 0, MAX(count - MAX(page, 1), 0));
+    size_t length = strcspn(name, ":");
+    struct buffer names = {0};
+    for (*view = 0; VIEWS[*view]; ++*view) {
+        const struct view *each = VIEWS[*view];
+        bool is_named = strlen(each->name) == length && strncmp(each->name, name, length) == 0;
+        for (*variant = 0;
+             is_named && (!name[length] || (each->variant_name && each->variant_name(*variant))); ++*variant)
+            if (!name[length] || strcmp(name + length + 1, each->variant_name(*variant)) == 0)
+                return true;
+    }
+    for (const struct view *const *each = VIEWS; *each; each++) {
+        buffer_printf(&names, "%s%s", names.size ? ", " : "", (*each)->name);
+        for (int i = 0; (*each)->variant_name && (*each)->variant_name(i); i++)
+            buffer_printf(&names, ", %s:%s", (*each)->name, (*each)->variant_name(i));
+    }
+    error_format(error, "--view takes one of %s, not '%s'", buffer_text(&names), name);
+    buffer_free(&names);
+    return false;
 }
 
-bool view_move_cursor(struct list_cursor *cursor, enum action action, int count, int page)
+static void dispatch(struct viewer *viewer, struct input input)
 {
-    const int steps[ACTION_COUNT] = {
-        [ACTION_UP] = -1,
-        [ACTION_DOWN] = 1,
-        [ACTION_PAGE_UP] = -MAX(page, 1),
-        [ACTION_PAGE_DOWN] = MAX(page, 1),
-        [ACTION_FIRST] = -count - 1,
-        [ACTION_LAST] = count + 1,
-    };
-    cursor->index += steps[action];
-    view_show_cursor(cursor, count, page);
-    return steps[action] != 0;
+    const struct binding *binding = keymap_find(viewer, input.key);
+    if (binding && binding->run)
+        binding->run(viewer);
+    else if (binding)
+        binding->move(viewer, binding->direction);
+    else if (!viewer->page.key && VIEWS[viewer->view]->input)
+        VIEWS[viewer->view]->input(viewer, input);
 }
 
-void view_click_cursor(struct viewer *viewer, struct list_cursor *cursor, int line, int count)
+void views_input(struct viewer *viewer, struct input input)
 {
-    if (line < 0 || cursor->top + line >= count)
+    if (input.key == INPUT_NONE)
         return;
-    if (cursor->top + line == cursor->index)
-        actions_run(viewer, ACTION_PARTNER);
-    else
-        cursor->index = cursor->top + line;
+    buffer_clear(&viewer->message);
+    if (viewer->prompt.kind != PROMPT_NONE)
+        prompt_input(viewer, input.key);
+    else if (input.key == INPUT_PRESS && input.y == 0)
+        status_lines_click_title(viewer, input.x);
+    else if (!viewer->page.key || !page_input(viewer, input.key))
+        dispatch(viewer, input);
+    viewer_settle(viewer);
 }
 
-void view_draw_note(struct canvas *canvas, int x, int y, struct style line, const char *note)
+void views_draw(struct viewer *viewer, struct canvas *canvas)
 {
-    int room = canvas->width - x - 1;
-    if (room >= MIN(text_width(note), MIN_NOTE_COLUMNS))
-        canvas_text(canvas, x, y, room, line.paper ? line : INK(COLOUR_DIM), note);
+    canvas_reset(canvas, viewer->width, viewer->height, viewer->look);
+    utilisation_begin_frame(&viewer->utilisation);
+    dense_ranges_forget(&viewer->dense);
+    (viewer->page.key ? page_draw : VIEWS[viewer->view]->draw)(viewer, canvas);
+    status_lines_draw(viewer, canvas);
+}
+
+void views_draw_exactly(struct viewer *viewer, struct canvas *canvas)
+{
+    views_draw(viewer, canvas);
+    if (!viewer_frame_is_rough(viewer))
+        return;
+    while (viewer_frame_is_rough(viewer))
+        viewer_work(viewer);
+    views_draw(viewer, canvas);
 }

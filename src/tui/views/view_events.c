@@ -1,8 +1,10 @@
 /* Every event in order of time, or those that match the search. Its cursor is the selection, and it reads
  * only the events on the screen. */
-#include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 #include "tui/timeline/ruler.h"
+#include "tui/views/pane.h"
+#include "tui/views/view.h"
+#include "tui/widgets/list.h"
 
 #include <inttypes.h>
 
@@ -13,6 +15,12 @@ enum {
     MIN_WIDTH_FOR_PLACE = 70,
     MIN_WIDTH_FOR_ID = 90
 };
+
+/* The view's only state: the line of the screen that the selection is on. */
+static int *selected_line(struct viewer *viewer)
+{
+    return view_state(viewer)->own;
+}
 
 static int pane_height(const struct viewer *viewer)
 {
@@ -26,14 +34,14 @@ static struct box list_box(const struct viewer *viewer)
     return (struct box){0, 2, viewer->width, MAX(viewer->layout.body.height - 1 - (pane ? pane + 1 : 0), 1)};
 }
 
-/* Steps from `event` as far as there are events, and returns how many steps that was. */
-static int walk(struct viewer *viewer, struct event *event, int steps)
+/* Moves `event` by up to `distance` events, and returns how far it got. */
+static int walk(struct viewer *viewer, struct event *event, int distance)
 {
     struct filter filter = search_filter(viewer);
     struct event next;
     int taken = 0;
-    while (taken < abs(steps) && (steps > 0 ? events_next : events_previous)(
-                                     viewer->trace, &filter, event->start_ns, event->id, &next)) {
+    while (taken < abs(distance) && (distance > 0 ? events_next : events_previous)(
+                                        viewer->trace, &filter, event->start_ns, event->id, &next)) {
         *event = next;
         taken++;
     }
@@ -43,17 +51,17 @@ static int walk(struct viewer *viewer, struct event *event, int steps)
 static bool open_list(struct viewer *viewer)
 {
     struct event event = {.start_ns = viewer->axis.window.start_ns};
-    viewer->event_list.line = list_box(viewer).height / 2;
+    *selected_line(viewer) = list_box(viewer).height / 2;
     if (!viewer->place.selected.id && (walk(viewer, &event, 1) || walk(viewer, &event, -1)))
         selection_visit(viewer, &event);
     return true;
 }
 
-static void move(struct viewer *viewer, int steps)
+static void move(struct viewer *viewer, int distance)
 {
     struct event event = viewer->place.selected;
-    int taken = walk(viewer, &event, steps);
-    viewer->event_list.line += steps > 0 ? taken : -taken;
+    int taken = walk(viewer, &event, distance);
+    *selected_line(viewer) += distance > 0 ? taken : -taken;
     if (taken)
         selection_visit(viewer, &event);
 }
@@ -61,7 +69,7 @@ static void move(struct viewer *viewer, int steps)
 static void move_to_end(struct viewer *viewer, int direction)
 {
     struct event event = {.start_ns = direction > 0 ? INT64_MAX : INT64_MIN};
-    viewer->event_list.line = direction > 0 ? list_box(viewer).height : 0;
+    *selected_line(viewer) = direction > 0 ? list_box(viewer).height : 0;
     if (walk(viewer, &event, -direction))
         selection_visit(viewer, &event);
 }
@@ -72,7 +80,6 @@ static void draw_line(struct viewer *viewer, struct canvas *canvas, int y, struc
     int place_width = viewer->width >= MIN_WIDTH_FOR_PLACE ? CLAMP(viewer->width / 5, 18, 36) : 0;
     int id_width = viewer->width >= MIN_WIDTH_FOR_ID ? ID_WIDTH : 0;
     int place_x = MIN(viewer->width - 1 - id_width - place_width, NAME_X + MAX_NAME_WIDTH + 2);
-    canvas_fill(canvas, 0, y, viewer->width, ' ', style);
     canvas_text_right(canvas, 14, y, 13, style, texts[0]);
     canvas_text_right(canvas, 24, y, 9, style, texts[1]);
     canvas_text(canvas, NAME_X, y, place_x - NAME_X - 1, style, texts[2]);
@@ -94,23 +101,23 @@ static void draw_event(struct viewer *viewer, struct canvas *canvas, int y, cons
                            : event->unfinished ? "open"
                                                : duration.text,
                            viewer_label(viewer, event), owner, id};
-    struct style style = is_selected                               ? INVERSE
-                         : event->category == CATEGORY_CALL_FAILED ? INK(COLOUR_ERROR)
-                                                                   : PLAIN;
+    struct style style = list_begin_line(canvas, y, is_selected, event->category == CATEGORY_CALL_FAILED);
     draw_line(viewer, canvas, y, style, texts);
     canvas_put(canvas, 26, y, event_is(event, CATEGORIES_OP) ? U'█' : U'•',
                (struct style){.ink = theme_category(event->category, false), .paper = style.paper});
-    if (is_selected)
-        canvas_put(canvas, 0, y, U'▸', style);
     free(owner);
     free(id);
 }
 
 static void draw(struct viewer *viewer, struct canvas *canvas)
 {
+    static const char *const hints[] = {"↑↓",  "select",    "Enter", "show on the timeline",
+                                        "/",   "filter",    "i",     "details",
+                                        "Tab", "next view", NULL};
+    viewer->hints = hints;
     struct box box = list_box(viewer);
     struct event event = viewer->place.selected;
-    int *line = &viewer->event_list.line, y = box.y, bottom = box.y + box.height;
+    int *line = selected_line(viewer), y = box.y, bottom = box.y + box.height;
     draw_line(viewer, canvas, 1, INK(COLOUR_DIM),
               (const char *[]){"start", "duration", "name", "where", "id"});
     if (!event.id) {
@@ -129,42 +136,29 @@ static void draw(struct viewer *viewer, struct canvas *canvas)
     }
 }
 
-static bool act(struct viewer *viewer, enum action action)
+static void show_on_timeline(struct viewer *viewer)
 {
-    int page = list_box(viewer).height;
-    if (action == ACTION_UP || action == ACTION_DOWN)
-        move(viewer, action == ACTION_UP ? -1 : 1);
-    else if (action == ACTION_PAGE_UP || action == ACTION_PAGE_DOWN)
-        move(viewer, action == ACTION_PAGE_UP ? -page : page);
-    else if (action == ACTION_FIRST || action == ACTION_LAST)
-        move_to_end(viewer, action == ACTION_FIRST ? -1 : 1);
-    else if ((action == ACTION_PARTNER || action == ACTION_FIT) && viewer->place.selected.id)
+    if (viewer->place.selected.id)
         selection_show(viewer, &viewer->place.selected);
-    else
-        return false;
-    return true;
 }
 
-static bool point(struct viewer *viewer, struct input input)
+static void take_input(struct viewer *viewer, struct input input)
 {
     struct box box = list_box(viewer);
-    int steps = input.y - box.y - viewer->event_list.line;
-    if (input.key != INPUT_PRESS || input.y < box.y || input.y >= box.y + box.height)
-        return false;
-    if (steps)
-        move(viewer, steps);
-    else
-        actions_run(viewer, ACTION_PARTNER);
-    return true;
+    bool is_click = input.key == INPUT_PRESS && input.y >= box.y && input.y < box.y + box.height;
+    int distance = is_click ? input.y - box.y - *selected_line(viewer) : list_distance(input.key, box.height);
+    if (input.key == INPUT_HOME || input.key == INPUT_END)
+        move_to_end(viewer, distance > 0 ? 1 : -1);
+    else if (distance)
+        move(viewer, distance);
+    else if (is_click)
+        show_on_timeline(viewer);
 }
 
-static const char *const *hints(const struct viewer *viewer)
-{
-    static const char *const keys[] = {"↑↓",  "select",    "Enter", "show on the timeline",
-                                       "/",   "filter",    "i",     "details",
-                                       "Tab", "next view", NULL};
-    (void)viewer;
-    return keys;
-}
+static const struct binding BINDINGS[] = {
+    {.help = "Event list"},
+    {{INPUT_ENTER, 'f'}, "show on the timeline", .run = show_on_timeline},
+    {.help = NULL}};
 
-const struct view view_events = {"events", open_list, draw, act, point, hints};
+const struct view view_events = {
+    "events", BINDINGS, draw, open_list, take_input, .shows_events = true, .state_size = sizeof(int)};

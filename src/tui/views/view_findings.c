@@ -1,7 +1,11 @@
 /* What cost the most time, worst first, with the evidence and the remedy for the one under the cursor. */
 #include "base/text.h"
+#include "explain/findings/findings.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
+#include "tui/views/pane.h"
+#include "tui/views/view.h"
+#include "tui/widgets/list.h"
 
 #include <string.h>
 
@@ -9,49 +13,57 @@ enum {
     LIST_Y = 2
 };
 
-static int count_of(const struct viewer *viewer)
+struct state {
+    struct findings findings;
+    int revision; /* the viewer's when they were found, or 0 */
+    struct list list;
+};
+
+static void release(void *own)
 {
-    return (int)viewer->findings_list.findings.list.count;
+    findings_free(&((struct state *)own)->findings);
 }
 
-static int page_lines(const struct viewer *viewer)
+static struct state *state_of(struct viewer *viewer)
 {
-    return CLAMP(viewer->layout.body.height / 2 - 1, 1, MAX(count_of(viewer), 1));
+    struct state *state = view_state(viewer)->own;
+    state->list.count = (int)state->findings.list.count;
+    state->list.y = LIST_Y;
+    state->list.height = MIN(MAX(viewer->layout.body.height / 2 - 1, 1), state->list.count);
+    list_scroll(&state->list);
+    return state;
 }
 
 static bool open_list(struct viewer *viewer)
 {
-    struct findings_list *list = &viewer->findings_list;
-    if (!list->is_current) {
-        findings_free(&list->findings);
-        list->is_current = findings_of(viewer->explainer, viewer->progress, &list->findings);
+    struct state *state = state_of(viewer);
+    if (state->revision != viewer->revision) {
+        findings_free(&state->findings);
+        state->revision =
+            findings_of(viewer->explainer, viewer->progress, &state->findings) ? viewer->revision : 0;
     }
-    return list->is_current;
+    return state->revision;
 }
 
-static void draw_row(const struct viewer *viewer, struct canvas *canvas, int y, int index)
+static void draw_row(const struct finding *finding, struct canvas *canvas, int y, bool on_cursor)
 {
-    const struct finding *finding = &viewer->findings_list.findings.list.items[index];
-    bool on_cursor = index == viewer->findings_list.cursor.index;
-    struct style style = on_cursor ? INVERSE : finding->error ? INK(COLOUR_ERROR) : PLAIN;
-    canvas_fill(canvas, 0, y, viewer->width, ' ', style);
-    canvas_put(canvas, 0, y, on_cursor ? U'▸' : ' ', style);
+    struct style style = list_begin_line(canvas, y, on_cursor, finding->error);
     canvas_text_right(canvas, 11, y, 10, style,
                       finding->error ? "error" : units_duration(finding->lost_ns).text);
     canvas_text_right(canvas, 20, y, 8, style, units_count(finding->count).text);
     const char *hedge = finding->inferred ? " (likely)" : "";
-    int x = 22 + canvas_text(canvas, 22, y, viewer->width - 23 - text_width(hedge), style, finding->title);
-    x += canvas_text(canvas, x, y, viewer->width - x - 1, style, hedge);
+    int x = 22 + canvas_text(canvas, 22, y, canvas->width - 23 - text_width(hedge), style, finding->title);
+    x += canvas_text(canvas, x, y, canvas->width - x - 1, style, hedge);
     char *note = finding->range ? xasprintf("in %s", finding->range) : xstrdup("");
-    view_draw_note(canvas, x + 2, y, style, note);
+    list_draw_note(canvas, x + 2, y, style, note);
     free(note);
 }
 
-static void describe(const struct viewer *viewer, struct document *document)
+static void describe(struct viewer *viewer, struct document *document)
 {
-    const struct findings_list *list = &viewer->findings_list;
-    if (count_of(viewer)) {
-        const struct finding *finding = &list->findings.list.items[list->cursor.index];
+    const struct state *state = state_of(viewer);
+    if (state->list.count) {
+        const struct finding *finding = &state->findings.list.items[state->list.index];
         document_heading(document, finding->title);
         document_add(document, finding->inferred ? "likely" : "seen", "%s", finding->text)->label_style =
             INK(finding->inferred ? COLOUR_LIKELY : COLOUR_SEEN);
@@ -63,28 +75,32 @@ static void describe(const struct viewer *viewer, struct document *document)
             document_add(document, "remedy", "%s", finding->remedy)->label_style = INK(COLOUR_CUDA_SAYS);
         document_gap(document);
     }
-    if (list->findings.summary)
-        document_add(document, NULL, "%s", list->findings.summary)->style =
-            count_of(viewer) ? INK(COLOUR_DIM) : PLAIN;
+    if (state->findings.summary)
+        document_add(document, NULL, "%s", state->findings.summary)->style =
+            state->list.count ? INK(COLOUR_DIM) : PLAIN;
 }
 
 static void draw(struct viewer *viewer, struct canvas *canvas)
 {
-    struct list_cursor *cursor = &viewer->findings_list.cursor;
-    int lines = MIN(page_lines(viewer), count_of(viewer)), y = LIST_Y;
-    view_show_cursor(cursor, count_of(viewer), lines);
-    if (lines) {
+    static const char *const hints[] = {"↑↓", "select", "Enter", "zoom to the example", "i", "read all",
+                                        "y",  "copy",   "Tab",   "next view",           NULL};
+    const struct state *state = state_of(viewer);
+    const struct list *list = &state->list;
+    int y = LIST_Y;
+    viewer->hints = hints;
+    if (list->count) {
         canvas_text(canvas, 2, 1, viewer->width, INK(COLOUR_DIM), "time lost    count  finding");
-        for (int line = 0; line < lines; line++)
-            draw_row(viewer, canvas, y++, cursor->top + line);
+        for (int i = list->top; i < list->top + list->height; i++)
+            draw_row(&state->findings.list.items[i], canvas, y++, i == list->index);
         canvas_fill(canvas, 0, y, viewer->width, U'─', INK(COLOUR_FAINT));
-        canvas_printf(canvas, 1, y++, viewer->width, INK(COLOUR_DIM), " %d of %d ", cursor->index + 1,
-                      count_of(viewer));
+        canvas_printf(canvas, 1, y++, viewer->width, INK(COLOUR_DIM), " %d of %d ", list->index + 1,
+                      list->count);
     }
     struct document document = {0};
     describe(viewer, &document);
     pane_draw_document(&document, canvas,
-                       (struct box){1, y, MAX(viewer->width - 2, 1), viewer->layout.body.height + 1 - y}, 0);
+                       (struct box){1, y, MAX(viewer->width - 2, 1), viewer->layout.body.height + 1 - y},
+                       &(int){0});
     document_free(&document);
 }
 
@@ -125,12 +141,12 @@ static void show_gap_before(struct viewer *viewer, const struct event *call)
 
 static void show_example(struct viewer *viewer)
 {
-    const struct findings_list *list = &viewer->findings_list;
-    if (!list->is_current) {
-        view_switch(viewer, &view_findings);
+    const struct state *state = state_of(viewer);
+    if (!state->revision) {
+        view_switch(viewer, viewer->view);
         return;
     }
-    const struct finding *finding = count_of(viewer) ? &list->findings.list.items[list->cursor.index] : NULL;
+    const struct finding *finding = state->list.count ? &state->findings.list.items[state->list.index] : NULL;
     struct event example;
     if (!finding || !events_get(viewer->trace, finding->example, &example))
         return;
@@ -139,39 +155,15 @@ static void show_example(struct viewer *viewer)
         show_gap_before(viewer, &example);
 }
 
-static void copy(struct viewer *viewer)
+static void take_input(struct viewer *viewer, struct input input)
 {
-    struct document document = {0};
-    describe(viewer, &document);
-    pane_copy_document(viewer, &document);
-}
-
-static bool act(struct viewer *viewer, enum action action)
-{
-    if (action == ACTION_PARTNER)
+    if (list_input(&state_of(viewer)->list, input))
         show_example(viewer);
-    else if (action == ACTION_COPY)
-        copy(viewer);
-    else if (action == ACTION_DETAILS)
-        describe(viewer, page_show_empty(viewer));
-    else
-        return view_move_cursor(&viewer->findings_list.cursor, action, count_of(viewer), page_lines(viewer));
-    return true;
 }
 
-static bool point(struct viewer *viewer, struct input input)
-{
-    if (input.key == INPUT_PRESS && input.y < LIST_Y + page_lines(viewer))
-        view_click_cursor(viewer, &viewer->findings_list.cursor, input.y - LIST_Y, count_of(viewer));
-    return input.key == INPUT_PRESS;
-}
+static const struct binding BINDINGS[] = {
+    {.help = "Findings"}, {{INPUT_ENTER}, "zoom to the example", .run = show_example}, {.help = NULL}};
 
-static const char *const *hints(const struct viewer *viewer)
-{
-    static const char *const keys[] = {"↑↓", "select", "Enter", "zoom to the example", "i", "read all",
-                                       "y",  "copy",   "Tab",   "next view",           NULL};
-    (void)viewer;
-    return keys;
-}
-
-const struct view view_findings = {"findings", open_list, draw, act, point, hints};
+const struct view view_findings = {
+    "findings",        BINDINGS, draw, open_list, take_input, describe, .state_size = sizeof(struct state),
+    .release = release};

@@ -1,6 +1,9 @@
 /* Statistics by name, of the whole trace or the measured range, sorted by any column. */
 #include "base/text.h"
+#include "explain/stats/stats.h"
 #include "tui/state/selection.h"
+#include "tui/views/keymap.h"
+#include "tui/widgets/list.h"
 
 #include <string.h>
 
@@ -12,23 +15,59 @@ enum {
     MAX_NAME_WIDTH = 80
 };
 
-static int page_lines(const struct viewer *viewer)
+/* The report is the view's variant. */
+struct table {
+    struct stats stats;
+    enum stats_report report; /* these three are what `stats` was computed for */
+    struct stats_scope scope;
+    int revision;
+    enum stats_key key;
+    bool reversed;
+    struct list list;
+};
+
+static void release(void *own)
 {
-    return MAX(viewer->layout.body.height + 1 - LIST_Y, 1);
+    stats_free(&((struct table *)own)->stats);
+}
+
+static const char *report_name(int report)
+{
+    return report < STATS_REPORT_COUNT ? stats_report_name(report) : NULL;
+}
+
+static struct table *table_of(struct viewer *viewer)
+{
+    struct table *table = view_state(viewer)->own;
+    table->list.count = (int)table->stats.rows.count;
+    table->list.y = LIST_Y;
+    table->list.height = viewer->layout.body.height + 1 - LIST_Y;
+    return table;
+}
+
+static void sort_by(struct table *table, enum stats_key key, bool reversed)
+{
+    table->key = key;
+    table->reversed = reversed;
+    table->list.index = 0;
+    stats_sort(&table->stats, key, reversed);
 }
 
 static bool open_table(struct viewer *viewer)
 {
-    struct stats_table *table = &viewer->stats_table;
-    const struct measure *measure = &viewer->measure;
-    struct stats_scope scope = {
-        .by_time = measure->state != MEASURE_OFF, .from_ns = measure->start_ns, .to_ns = measure->end_ns};
-    if (table->is_current)
+    struct table *table = table_of(viewer);
+    struct stats_scope scope = measure_scope(&viewer->measure);
+    enum stats_report report = view_state(viewer)->variant;
+    if (table->revision == viewer->revision && table->report == report &&
+        table->scope.by_time == scope.by_time && table->scope.from_ns == scope.from_ns &&
+        table->scope.to_ns == scope.to_ns)
         return true;
-    table->is_current = stats_compute(viewer->trace, table->report, &scope, viewer->progress, &table->stats);
-    table->cursor = (struct list_cursor){0};
-    stats_sort(&table->stats, table->key, table->reversed);
-    return table->is_current;
+    table->report = report;
+    table->scope = scope;
+    table->revision =
+        stats_compute(viewer->trace, report, &scope, viewer->progress, &table->stats) ? viewer->revision : 0;
+    sort_by(table, table->key, table->reversed);
+    return table->revision;
 }
 
 /* The keys before STATS_BY_NAME are the columns of numbers; a narrow screen has the first few. */
@@ -87,24 +126,22 @@ static void describe_extras(const struct stats_row *row, enum stats_report repor
                       units_duration(row->phases[PHASE_RUN].median_ns).text);
 }
 
-static void draw_row(const struct viewer *viewer, struct canvas *canvas, int y, int index)
+static void draw_row(struct viewer *viewer, struct canvas *canvas, int y, int index)
 {
-    const struct stats_table *table = &viewer->stats_table;
+    const struct table *table = table_of(viewer);
     const struct stats_row *row = &table->stats.rows.items[index];
-    struct style style = index == table->cursor.index ? INVERSE : PLAIN;
+    struct style style = list_begin_line(canvas, y, index == table->list.index, false);
     int x = 1, name = name_x(viewer);
-    canvas_fill(canvas, 0, y, viewer->width, ' ', style);
-    canvas_put(canvas, 0, y, index == table->cursor.index ? U'▸' : ' ', style);
     for (int key = 0; key < number_columns(viewer); key++)
         canvas_text_right(canvas, x += NUMBER_WIDTH, y, NUMBER_WIDTH - 1, style,
                           figure(&row->time, key).text);
     if (name > x + 2)
         draw_share(canvas, x + 2, y, row, table->stats.total_ns, style);
     struct buffer extras = {0};
-    char *label = nicknames_make(row->name, row->full_name ? row->full_name : "");
+    char *label = display_names_make(row->name, row->full_name ? row->full_name : "");
     describe_extras(row, table->report, &extras);
     x = name + canvas_text(canvas, name, y, MIN(viewer->width - name - 1, MAX_NAME_WIDTH), style, label) + 2;
-    view_draw_note(canvas, x, y, style, buffer_text(&extras));
+    list_draw_note(canvas, x, y, style, buffer_text(&extras));
     free(label);
     buffer_free(&extras);
 }
@@ -117,9 +154,9 @@ static int report_x(enum stats_report report)
     return x;
 }
 
-static void draw_titles(const struct viewer *viewer, struct canvas *canvas)
+static void draw_titles(struct viewer *viewer, struct canvas *canvas)
 {
-    const struct stats_table *table = &viewer->stats_table;
+    const struct table *table = table_of(viewer);
     const struct measure *measure = &viewer->measure;
     for (enum stats_report report = 0; report < STATS_REPORT_COUNT; report++)
         canvas_printf(canvas, report_x(report), 1, viewer->width,
@@ -151,49 +188,47 @@ static void draw_titles(const struct viewer *viewer, struct canvas *canvas)
 
 static void draw(struct viewer *viewer, struct canvas *canvas)
 {
-    struct stats_table *table = &viewer->stats_table;
-    int count = (int)table->stats.rows.count;
-    view_show_cursor(&table->cursor, count, page_lines(viewer));
+    struct table *table = table_of(viewer);
+    static const char *const hints[] = {"Enter", "go to the longest", "r",   "next report", "←→", "sort",
+                                        "R",     "reverse",           "Tab", "next view",   NULL};
+    viewer->hints = hints;
     draw_titles(viewer, canvas);
-    for (int line = 0; line < MIN(page_lines(viewer), count - table->cursor.top); line++)
-        draw_row(viewer, canvas, LIST_Y + line, table->cursor.top + line);
-    if (!count && table->is_current)
+    for (int end = list_scroll(&table->list), i = table->list.top; i < end; i++)
+        draw_row(viewer, canvas, LIST_Y + i - table->list.top, i);
+    if (!table->list.count && table->revision)
         canvas_printf(canvas, 2, LIST_Y, viewer->width, INK(COLOUR_DIM), "There are no %s here.",
                       table->report == STATS_SITES ? "blocked calls" : stats_report_name(table->report));
 }
 
-static void sort_by(struct stats_table *table, enum stats_key key, bool reversed)
+static void sort_by_next_column(struct viewer *viewer, int direction)
 {
-    table->key = key;
-    table->reversed = reversed;
-    table->cursor = (struct list_cursor){0};
-    stats_sort(&table->stats, key, reversed);
-}
-
-static enum stats_key next_key(const struct viewer *viewer, int direction)
-{
-    int key = (int)viewer->stats_table.key;
+    int key = (int)table_of(viewer)->key;
     do
         key = (key + direction + STATS_KEY_COUNT) % STATS_KEY_COUNT;
     while (key != STATS_BY_NAME && key >= number_columns(viewer));
-    return (enum stats_key)key;
+    sort_by(table_of(viewer), key, false);
 }
 
-static void show_report(struct viewer *viewer, enum stats_report report)
+static void reverse(struct viewer *viewer)
 {
-    viewer->stats_table.report = report;
-    viewer->stats_table.is_current = false;
-    view_switch(viewer, &view_stats);
+    struct table *table = table_of(viewer);
+    sort_by(table, table->key, !table->reversed);
+}
+
+static void next_report(struct viewer *viewer, int distance)
+{
+    view_state(viewer)->variant = (view_state(viewer)->variant + distance) % STATS_REPORT_COUNT;
+    view_switch(viewer, viewer->view);
 }
 
 static void show_example(struct viewer *viewer)
 {
-    const struct stats_table *table = &viewer->stats_table;
+    const struct table *table = table_of(viewer);
     struct event event;
-    if (!table->is_current) {
-        view_switch(viewer, &view_stats);
+    if (!table->revision) {
+        view_switch(viewer, viewer->view);
     } else if (table->stats.rows.count &&
-               events_get(viewer->trace, table->stats.rows.items[table->cursor.index].example_id, &event)) {
+               events_get(viewer->trace, table->stats.rows.items[table->list.index].example_id, &event)) {
         selection_show(viewer, &event);
         viewer_say(viewer, "This %s%s. n goes to the next %s.",
                    table->report == STATS_LAUNCHES ? "took longest from launch to end"
@@ -204,45 +239,34 @@ static void show_example(struct viewer *viewer)
     }
 }
 
-static bool act(struct viewer *viewer, enum action action)
+static void take_input(struct viewer *viewer, struct input input)
 {
-    struct stats_table *table = &viewer->stats_table;
-    if (action == ACTION_PREVIOUS || action == ACTION_NEXT)
-        sort_by(table, next_key(viewer, action == ACTION_NEXT ? 1 : -1), false);
-    else if (action == ACTION_REVERSE)
-        sort_by(table, table->key, !table->reversed);
-    else if (action == ACTION_REPORT)
-        show_report(viewer, (table->report + 1) % STATS_REPORT_COUNT);
-    else if (action == ACTION_PARTNER)
-        show_example(viewer);
-    else
-        return view_move_cursor(&table->cursor, action, (int)table->stats.rows.count, page_lines(viewer));
-    return true;
-}
-
-static bool point(struct viewer *viewer, struct input input)
-{
-    struct stats_table *table = &viewer->stats_table;
-    if (input.key != INPUT_PRESS)
-        return false;
-    for (enum stats_report report = 0; report < STATS_REPORT_COUNT && input.y == 1; report++)
+    struct table *table = table_of(viewer);
+    int line = input.key == INPUT_PRESS ? input.y : -1, column = (input.x - 1) / NUMBER_WIDTH;
+    for (enum stats_report report = 0; report < STATS_REPORT_COUNT && line == 1; report++)
         if (input.x >= report_x(report) && input.x < report_x(report + 1))
-            show_report(viewer, report);
-    int column = (input.x - 1) / NUMBER_WIDTH;
+            next_report(viewer, (int)report - (int)table->report);
     enum stats_key key = column < number_columns(viewer) ? (enum stats_key)column : STATS_BY_NAME;
-    if (input.y == LIST_Y - 1)
+    if (line == LIST_Y - 1)
         sort_by(table, key, key == table->key && !table->reversed);
-    else if (input.y < LIST_Y + page_lines(viewer))
-        view_click_cursor(viewer, &table->cursor, input.y - LIST_Y, (int)table->stats.rows.count);
-    return true;
+    else if (list_input(&table->list, input))
+        show_example(viewer);
 }
 
-static const char *const *hints(const struct viewer *viewer)
-{
-    static const char *const keys[] = {"Enter", "go to the longest", "r",   "next report", "←→", "sort",
-                                       "R",     "reverse",           "Tab", "next view",   NULL};
-    (void)viewer;
-    return keys;
-}
+static const struct binding BINDINGS[] = {
+    {.help = "Statistics"},
+    {{INPUT_LEFT, 'h'}, "sort by the column to the left", BACKWARDS(sort_by_next_column)},
+    {{INPUT_RIGHT, 'l'}, "sort by the column to the right", FORWARDS(sort_by_next_column)},
+    {{'R'}, "reverse the order", .run = reverse},
+    {{'r'}, "next report", FORWARDS(next_report)},
+    {{INPUT_ENTER}, "go to the longest", .run = show_example},
+    {.help = NULL}};
 
-const struct view view_stats = {"stats", open_table, draw, act, point, hints};
+const struct view view_stats = {"stats",
+                                BINDINGS,
+                                draw,
+                                open_table,
+                                take_input,
+                                .variant_name = report_name,
+                                .state_size = sizeof(struct table),
+                                .release = release};

@@ -1,13 +1,17 @@
 /* The timeline: overview, ruler, rows, and the pane beneath. */
 #include "base/text.h"
-#include "tui/state/mouse.h"
+#include "tui/painters/connectors.h"
+#include "tui/painters/lanes.h"
+#include "tui/painters/overview.h"
+#include "tui/painters/row_notes.h"
+#include "tui/state/arrange.h"
+#include "tui/state/layout.h"
+#include "tui/state/navigate.h"
 #include "tui/state/selection.h"
-#include "tui/timeline/connectors.h"
-#include "tui/timeline/lanes.h"
-#include "tui/timeline/layout.h"
-#include "tui/timeline/overview.h"
 #include "tui/timeline/ruler.h"
-#include "tui/timeline/signs.h"
+#include "tui/views/keymap.h"
+#include "tui/views/pane.h"
+#include "tui/views/timeline_mouse.h"
 
 #include <string.h>
 
@@ -43,12 +47,12 @@ static char *row_label(const struct viewer *viewer, const struct row *row)
     return parent ? xasprintf("%s / %s", parent->label, node->label) : xstrdup(node->label);
 }
 
-static bool is_empty_aside(const struct viewer *viewer, const struct row *row)
+static bool is_empty_overhead(const struct viewer *viewer, const struct row *row)
 {
     struct filter filter = axis_filter(&viewer->axis, viewer_node(viewer, row)->track, 0);
     struct event event;
     filter.by_lane = false;
-    return rows_is_aside(&viewer->tree, viewer->trace, row->node) && !viewer_node(viewer, row)->pinned &&
+    return rows_is_overhead(&viewer->tree, viewer->trace, row->node) && !viewer_node(viewer, row)->pinned &&
            !events_next(viewer->trace, &filter, INT64_MIN, 0, &event);
 }
 
@@ -66,7 +70,7 @@ static int write_label(struct canvas *canvas, int x, int y, int room, struct sty
 static void draw_label(struct viewer *viewer, struct canvas *canvas, int index, int y)
 {
     const struct row *row = &viewer->rows.list.items[index];
-    if (row->kind == ROW_GAP || (index != viewer->layout.cursor && is_empty_aside(viewer, row)))
+    if (row->kind == ROW_GAP || (index != viewer->layout.cursor && is_empty_overhead(viewer, row)))
         return;
     const struct node *node = viewer_node(viewer, row);
     bool on_cursor = index == viewer->layout.cursor, is_narrow = viewer->layout.timeline.x < 16;
@@ -146,32 +150,10 @@ static void tint_measure(const struct viewer *viewer, struct canvas *canvas)
 /* Until overlap has been counted, the overview and collapsed groups can look busier than they were. */
 static void draw_caveat(const struct viewer *viewer, struct canvas *canvas)
 {
-    if (viewer->unions.jobs.count)
+    if (viewer->utilisation.jobs.count)
         canvas_text_right(
             canvas, viewer->width - 1, viewer->layout.rule_y, viewer->width, INK(COLOUR_WARNING),
             viewer->following ? " overlap counts twice until paused " : " overlap counts twice for now ");
-}
-
-static void draw(struct viewer *viewer, struct canvas *canvas)
-{
-    const struct layout *layout = &viewer->layout;
-    tag_list tags = {0};
-    if (layout->overview_y >= 0)
-        overview_draw(viewer, canvas);
-    ruler_draw(&viewer->axis, canvas, layout->timeline.x, layout->ruler_y);
-    draw_folds(viewer, canvas);
-    for (int y = layout->timeline.y; y < layout->timeline.y + layout->timeline.height; y++)
-        draw_label(viewer, canvas, layout_row_at(viewer, y), y);
-    lanes_draw(viewer, canvas, &tags);
-    signs_draw(viewer, canvas);
-    draw_rule(viewer, canvas);
-    draw_caveat(viewer, canvas);
-    connectors_draw(viewer, canvas);
-    lanes_draw_tags(viewer, canvas, &tags);
-    if (viewer->measure.state != MEASURE_OFF)
-        tint_measure(viewer, canvas);
-    pane_draw(viewer, canvas, layout->pane);
-    vec_free(&tags);
 }
 
 static const char *const *hints(const struct viewer *viewer)
@@ -193,5 +175,54 @@ static const char *const *hints(const struct viewer *viewer)
     return viewer->search.pattern ? searching : viewer->place.selected.id ? selected : browsing;
 }
 
-const struct view view_timeline = {
-    .name = "timeline", .draw = draw, .point = mouse_on_timeline, .hints = hints};
+static void draw(struct viewer *viewer, struct canvas *canvas)
+{
+    const struct layout *layout = &viewer->layout;
+    tag_list tags = {0};
+    viewer->hints = hints(viewer);
+    if (layout->overview_y >= 0)
+        overview_draw(viewer, canvas);
+    ruler_draw(&viewer->axis, canvas, layout->timeline.x, layout->ruler_y);
+    draw_folds(viewer, canvas);
+    for (int y = layout->timeline.y; y < layout->timeline.y + layout->timeline.height; y++)
+        draw_label(viewer, canvas, layout_row_at(viewer, y), y);
+    lanes_draw(viewer, canvas, &tags);
+    row_notes_draw(viewer, canvas);
+    draw_rule(viewer, canvas);
+    draw_caveat(viewer, canvas);
+    connectors_draw(viewer, canvas);
+    lanes_draw_tags(viewer, canvas, &tags);
+    if (viewer->measure.state != MEASURE_OFF)
+        tint_measure(viewer, canvas);
+    pane_draw(viewer, canvas, layout->pane);
+    vec_free(&tags);
+}
+
+static const struct binding BINDINGS[] = {
+    {.help = "Move"},
+    {{'w', '+', '='}, "zoom in about the selection", FORWARDS(navigate_zoom)},
+    {{'s', '-'}, "zoom out", BACKWARDS(navigate_zoom)},
+    {{'a'}, "pan left", BACKWARDS(navigate_pan)},
+    {{'d'}, "pan right", FORWARDS(navigate_pan)},
+    {{'f'}, "fit the selection with its partner", .run = navigate_fit},
+    {{'0'}, "whole trace; again for its GPU work", .run = navigate_whole},
+    {{'z'}, "fold idle time", .run = navigate_fold},
+    {.help = "Select"},
+    {{INPUT_LEFT, 'h'}, "previous event", BACKWARDS(selection_move)},
+    {{INPUT_RIGHT, 'l'}, "next event", FORWARDS(selection_move)},
+    {{INPUT_UP, 'k'}, "row above", BACKWARDS(selection_change_row)},
+    {{INPUT_DOWN, 'j'}, "row below", FORWARDS(selection_change_row)},
+    {{INPUT_PAGE_UP}, "a page of rows up", BACKWARDS(selection_change_page)},
+    {{INPUT_PAGE_DOWN}, "a page down", FORWARDS(selection_change_page)},
+    {{INPUT_HOME}, "first event of the row", BACKWARDS(selection_to_end)},
+    {{INPUT_END}, "last event of the row", FORWARDS(selection_to_end)},
+    {.help = "Ask why"},
+    {{INPUT_ENTER}, "from a call to its GPU work, and back", .run = links_follow_partner},
+    {{'c'}, "critical path of the trace or of a range", .run = critical_path_toggle},
+    {{'m'}, "measure from here; again to finish", .run = measure_toggle},
+    {.help = "Rows"},
+    {{' '}, "collapse or open a group", .run = arrange_collapse},
+    {{'p'}, "pin a row to the top", .run = arrange_pin},
+    {.help = NULL}};
+
+const struct view view_timeline = {"timeline", BINDINGS, draw, .input = timeline_mouse, .shows_events = true};

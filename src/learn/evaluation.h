@@ -1,0 +1,33 @@
+/* A lesson's queries, answered from one recording: where each slide leads, its sentences with their figures,
+ * and whether its claim holds there. */
+#pragma once
+
+#include "db/query.h"
+#include "learn/lesson.h"
+
+enum outcome {
+    OUTCOME_HOLDS, /* or the slide claims nothing */
+    OUTCOME_DIFFERS,
+    OUTCOME_UNTESTED /* the recording lacks what the test needs */
+};
+
+struct slide_result {
+    int64_t select, from_ns, to_ns; /* UNKNOWN where the slide or the recording has none */
+    string_list streams;            /* their ids; empty for all */
+    string_list say;
+    char *seen; /* or NULL */
+    enum outcome outcome;
+};
+
+/* Zeroed means none. */
+struct evaluation {
+    char *path;
+    char *gpu;
+    VEC(struct slide_result) slides; /* one for each slide */
+};
+
+/* `computed` is a further table for the queries, or NULL. Free the results even after a failure. */
+bool evaluation_make(const struct lesson *lesson, const char *path, const struct computed_table *computed,
+                     struct evaluation *out, struct error *error);
+void evaluation_free(struct evaluation *results);
+int evaluation_count(const struct evaluation *results, enum outcome outcome);

@@ -1,0 +1,126 @@
+#include "learn/walk_text.h"
+
+#include "base/units.h"
+
+void walk_text_opening(const struct lesson_run *run, struct document *out)
+{
+    document_heading(out, run->lesson->title);
+    vec_each (paragraph, &run->lesson->say)
+        document_add(out, NULL, "%s", *paragraph);
+    if (listing_has(&run->lesson->program, "../lesson.cuh"))
+        document_add(out, NULL, "In the program, a Part names a bar in the \"ranges\" row.%s",
+                     listing_has(&run->lesson->program, "BUSY_KERNEL")
+                         ? " A BUSY_KERNEL runs for as many microseconds as its argument says."
+                         : "")
+            ->style = INK(COLOUR_DIM);
+}
+
+void walk_text_question(const struct lesson_run *run, int slide, int cursor, struct document *out)
+{
+    const struct slide *asked = &run->lesson->slides.items[slide];
+    document_add(out, NULL, "Predict: %s", asked->question)->style = BOLD;
+    for (int choice = 1; choice <= (int)asked->choices.count; choice++) {
+        const char label[] = {choice == cursor ? '>' : ' ', ' ', (char)('0' + choice), '\0'};
+        struct paragraph *line = document_add(out, label, "%s", asked->choices.items[choice - 1]);
+        line->label_style = INK(COLOUR_ACCENT);
+        line->style = choice == cursor ? BOLD_INK(COLOUR_ACCENT) : PLAIN;
+    }
+}
+
+/* The slide in the lesson's own recording, or NULL if that is the run's or shows nothing better. */
+static const struct slide_result *usual_result(const struct lesson_run *run, int slide)
+{
+    const struct slide_result *result = run->usual.slides.count ? &run->usual.slides.items[slide] : NULL;
+    return result && result->outcome == OUTCOME_HOLDS ? result : NULL;
+}
+
+static void add_figures(const struct lesson_run *run, int slide, struct document *out)
+{
+    const struct slide_result *result = &run->results.slides.items[slide], *usual = usual_result(run, slide);
+    if (result->seen && result->outcome != OUTCOME_UNTESTED)
+        document_add(out, "seen", "%s", result->seen)->label_style = INK(COLOUR_SEEN);
+    if (result->outcome != OUTCOME_HOLDS && usual && usual->seen)
+        document_add(out, "lesson", "%s (%s)", usual->seen, run->usual.gpu);
+}
+
+static void add_answer(const struct slide *slide, int guess, bool holds, struct document *out)
+{
+    const char *answer = slide->choices.items[slide->answer - 1];
+    if (!holds)
+        document_add(out, NULL, "The usual answer: %s", answer);
+    else if (guess == slide->answer)
+        document_add(out, NULL, "Right: %s", answer)->style = INK(COLOUR_SEEN);
+    else
+        document_add(out, NULL, "%s %s", guess ? "Not so. The answer:" : "The answer:", answer)->style =
+            INK(guess ? COLOUR_WARNING : COLOUR_LINK);
+}
+
+/* An explanation of something that did not happen here is never offered as if it had. */
+static void add_difference(const struct lesson_run *run, int index, struct document *out)
+{
+    const char *claim = run->lesson->slides.items[index].claim;
+    struct style alert = BOLD_INK(COLOUR_WARNING);
+    if (run->results.slides.items[index].outcome == OUTCOME_DIFFERS)
+        document_add(out, NULL, "This GPU behaved otherwise. Expected: %s", claim)->style = alert;
+    else
+        document_add(out, NULL, "This recording lacks the events that the slide is about.")->style = alert;
+    add_figures(run, index, out);
+    document_add(out, NULL, "What the lesson says of its own recording:")->style = INK(COLOUR_DIM);
+}
+
+void walk_text_slide(const struct lesson_run *run, int slide, int guess, struct document *out)
+{
+    const struct slide *told = &run->lesson->slides.items[slide];
+    const struct slide_result *result = &run->results.slides.items[slide], *usual = usual_result(run, slide);
+    bool holds = result->outcome == OUTCOME_HOLDS;
+    document_add(out, NULL, "%d. %s", slide + 1, told->title)->style = BOLD;
+    if (!holds)
+        add_difference(run, slide, out);
+    if (told->question)
+        add_answer(told, guess, holds, out);
+    vec_each (paragraph, holds || !usual ? &result->say : &usual->say)
+        document_add(out, NULL, "%s", *paragraph);
+    if (holds)
+        add_figures(run, slide, out);
+}
+
+void walk_text_claims(const struct lesson_run *run, struct document *out)
+{
+    static const char *const labels[] = {
+        [OUTCOME_HOLDS] = "holds", [OUTCOME_DIFFERS] = "DIFFERS", [OUTCOME_UNTESTED] = "UNTESTED"};
+    const struct evaluation *results = &run->results;
+    int differing = evaluation_count(results, OUTCOME_DIFFERS),
+        lacking = evaluation_count(results, OUTCOME_UNTESTED);
+    struct buffer heading = {0};
+    buffer_printf(&heading, "%s on this %s: ", run->lesson->name, results->gpu);
+    if (differing)
+        buffer_printf(&heading, "%d slide%s went otherwise", differing, units_plural(differing));
+    if (lacking)
+        buffer_printf(&heading, "%s%d could not be tested", differing ? ", and " : "", lacking);
+    buffer_puts(&heading, differing || lacking ? "" : "every claim holds");
+    document_heading(out, heading.data);
+    buffer_free(&heading);
+    for (int i = 0; i < (int)results->slides.count; i++) {
+        const struct slide *slide = &run->lesson->slides.items[i];
+        enum outcome outcome = results->slides.items[i].outcome;
+        if (slide->claim || outcome != OUTCOME_HOLDS)
+            document_add(out, labels[outcome], "%d. %s", i + 1, slide->claim ? slide->claim : slide->title)
+                ->label_style = outcome == OUTCOME_HOLDS ? INK(COLOUR_SEEN) : BOLD_INK(COLOUR_WARNING);
+        if (outcome == OUTCOME_DIFFERS)
+            add_figures(run, i, out);
+    }
+}
+
+void walk_text_draw_source(const struct listing *program, const struct excerpt *excerpt,
+                           struct canvas *canvas, struct box box, int first_line)
+{
+    for (int line = first_line; line < MIN(excerpt->end, first_line + box.height); line++) {
+        bool is_marked = excerpt_marks(excerpt, line);
+        int y = box.y + line - first_line;
+        int used = canvas_printf(canvas, box.x, y, box.width, INK(is_marked ? COLOUR_ACCENT : COLOUR_DIM),
+                                 "%c%3d ", is_marked ? '>' : ' ', line + 1);
+        struct style unmarked = excerpt->marked.count ? INK(COLOUR_DIM) : PLAIN;
+        canvas_text(canvas, box.x + used, y, box.width - used, is_marked ? BOLD_INK(COLOUR_ACCENT) : unmarked,
+                    program->lines.items[line]);
+    }
+}

@@ -1,0 +1,23 @@
+/* What a walk says, as documents that the screen and the printed walk share. */
+#pragma once
+
+#include "learn/evaluation.h"
+#include "tui/widgets/document.h"
+
+/* A lesson with the recording that it is taken through. */
+struct lesson_run {
+    const struct lesson *lesson;
+    struct evaluation results;
+    struct evaluation usual; /* the lesson's own recording, if the run is through another */
+};
+
+void walk_text_opening(const struct lesson_run *run, struct document *out);
+/* `cursor` is the choice to light up, from 1, or 0. */
+void walk_text_question(const struct lesson_run *run, int slide, int cursor, struct document *out);
+/* `guess` is the student's choice, from 1, or 0. */
+void walk_text_slide(const struct lesson_run *run, int slide, int guess, struct document *out);
+/* Every claim, and how the recording bears on it. */
+void walk_text_claims(const struct lesson_run *run, struct document *out);
+
+void walk_text_draw_source(const struct listing *program, const struct excerpt *excerpt,
+                           struct canvas *canvas, struct box box, int first_line);

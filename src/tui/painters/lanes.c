@@ -1,0 +1,422 @@
+#include "tui/painters/lanes.h"
+
+#include "base/text.h"
+#include "explain/calls/verdict.h"
+#include "tui/state/layout.h"
+#include "tui/state/projection.h"
+#include "tui/timeline/bars.h"
+#include "tui/timeline/utilisation.h"
+
+#include <string.h>
+
+enum {
+    MIN_NOTE_COLUMNS = 18,
+    MIN_TAG_COLUMNS = 10,
+    MAX_REMEMBERED = 1 << 16
+};
+
+struct painter {
+    struct viewer *viewer;
+    const struct axis *axis;
+    struct strip strip;
+    tag_list *tags;
+    struct cell *cells;
+    int64_t *cell_ns;
+    enum emphasis *emphases;
+    bool *lit;
+    VEC(struct event) events;
+    VEC(struct bar) bars;
+    VEC(char *) notes;
+};
+
+static bool dims(const struct viewer *viewer, uint32_t categories)
+{
+    return viewer->search.pattern ||
+           (viewer->critical.shown && (categories & (CATEGORIES_OP | CATEGORIES_CALL)));
+}
+
+static enum emphasis emphasis_of(const struct viewer *viewer, const struct event *event, bool on_cursor)
+{
+    if (event->id == viewer->place.selected.id)
+        return on_cursor ? EMPHASIS_SELECTED : EMPHASIS_LINKED;
+    if (dims(viewer, CATEGORY_BIT(event->category))) {
+        bool is_lit = viewer->search.pattern ? event->name <= trace_name_count(viewer->trace) &&
+                                                   viewer->search.names[event->name]
+                                             : path_contains(&viewer->critical.path, event);
+        if (!is_lit)
+            return EMPHASIS_DIMMED;
+    }
+    return links_reach(&viewer->links, event->id) ? EMPHASIS_LINKED : EMPHASIS_NONE;
+}
+
+static void find_blocked(struct viewer *viewer, const struct event *call, struct bar *bar)
+{
+    struct map *known = &viewer->blocked;
+    if (!map_find(known, call->id, 0)) {
+        int64_t start_ns, end_ns;
+        if (!verdict_blocked(viewer->explainer, call, &start_ns, &end_ns))
+            start_ns = end_ns = 0;
+        if (known->count > MAX_REMEMBERED)
+            map_free(known);
+        *map_slot(known, call->id, 0) = start_ns;
+        *map_slot(known, call->id, 1) = end_ns;
+    }
+    bar->blocked_from = axis_eighths(&viewer->axis, *map_slot(known, call->id, 0));
+    bar->blocked_to = axis_eighths(&viewer->axis, *map_slot(known, call->id, 1));
+    if (call->unfinished && *map_slot(known, call->id, 1) > *map_slot(known, call->id, 0))
+        bar->blocked_to = bar->to;
+}
+
+/* A launch's kernel, or a copy's size. */
+static const char *note_of(struct painter *painter, const struct event *event)
+{
+    struct viewer *viewer = painter->viewer;
+    int64_t bytes = UNKNOWN;
+    if (event->category == CATEGORY_CALL_LAUNCH) {
+        struct filter work = events_work_of(viewer->trace, event);
+        struct event op;
+        if (api_classify(trace_name(viewer->trace, event->name)) == API_LAUNCH &&
+            events_next(viewer->trace, &work, INT64_MIN, 0, &op))
+            return viewer_label(viewer, &op);
+    } else if (event_is(event, CATEGORIES_OP)) {
+        bytes = trace_op_detail(viewer->trace, event)->bytes;
+    } else if (event_is(event, CATEGORIES_CALL)) {
+        bytes = trace_call_detail(viewer->trace, event)->bytes;
+    }
+    if (bytes == UNKNOWN)
+        return NULL;
+    vec_push(&painter->notes, xstrdup(units_bytes(bytes).text));
+    return *vec_last(&painter->notes);
+}
+
+static void add_bar(struct painter *painter, const struct event *event, int64_t start_ns, int64_t end_ns,
+                    bool on_cursor)
+{
+    struct viewer *viewer = painter->viewer;
+    const char *label = viewer_label(viewer, event);
+    struct bar bar = {.id = event->id,
+                      .from = axis_eighths(painter->axis, start_ns),
+                      .to = axis_eighths(painter->axis, end_ns),
+                      .category = event->category,
+                      .second_shade =
+                          (hash_bytes(label, strnlen(label, 64)) + painter->strip.second_shade) % 2,
+                      .unfinished = event->unfinished,
+                      .emphasis = emphasis_of(viewer, event, on_cursor),
+                      .label = label,
+                      .duration_ns = end_ns - start_ns};
+    if (bar.to - bar.from < 8 && (bar.from + 8) / 8 == (bar.to + 8) / 8) /* it lies within a fold */
+        return;
+    if (event_is(event, CATEGORIES_CALL))
+        find_blocked(viewer, event, &bar);
+    if (bar.to - bar.from >= MIN_NOTE_COLUMNS * 8)
+        bar.note = note_of(painter, event);
+    if (painter->bars.count) /* only projected ranges overlap */
+        vec_last(&painter->bars)->to = MIN(vec_last(&painter->bars)->to, bar.from);
+    vec_push(&painter->bars, bar);
+}
+
+static bool gather_event(void *context, const struct event *event)
+{
+    struct painter *painter = context;
+    vec_push(&painter->events, *event);
+    return true;
+}
+
+/* Segment by segment, because a fold can hide any number of long events. */
+static void gather_long_events(struct painter *painter, struct filter filter)
+{
+    filter.min_duration_ns = painter->axis->window.cell_ns;
+    vec_each (segment, &painter->axis->segments) {
+        filter.from_ns = segment->grid.start_ns;
+        filter.to_ns = filter.from_ns + segment->grid.count * segment->grid.cell_ns;
+        if (!segment->is_fold)
+            events_each(painter->viewer->trace, &filter, gather_event, painter);
+    }
+}
+
+/* It reads as ending with the trace, which may be as soon as it began. */
+static void gather_unfinished(struct painter *painter, struct filter filter)
+{
+    struct trace *trace = painter->viewer->trace;
+    struct event last;
+    filter.by_time = false;
+    if (trace_extent(trace, 0).end_ns < filter.to_ns &&
+        events_previous(trace, &filter, INT64_MAX, 0, &last) && last.unfinished)
+        vec_push(&painter->events, last);
+}
+
+static int compare_events(const void *left, const void *right)
+{
+    const struct event *a = left, *b = right;
+    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->id, b->id);
+}
+
+static bool overlaps(const struct event *a, const struct event *b)
+{
+    return a->id != b->id && a->start_ns < b->end_ns && b->start_ns < a->end_ns;
+}
+
+/* One that overlaps the selection's bar, or the bar before it, is left to show as busy columns. */
+static void make_bars(struct painter *painter, bool on_cursor)
+{
+    int64_t covered_ns = INT64_MIN;
+    const struct event *selected = NULL;
+    vec_sort(&painter->events, compare_events);
+    vec_each (event, &painter->events)
+        if (event->id == painter->viewer->place.selected.id)
+            selected = event;
+    vec_each (event, &painter->events)
+        if (event->start_ns >= covered_ns && !(selected && overlaps(event, selected))) {
+            covered_ns = event->unfinished ? MAX(painter->axis->end_ns, event->end_ns) + 1 : event->end_ns;
+            add_bar(painter, event, event->start_ns, covered_ns, on_cursor);
+        }
+}
+
+/* Lights the columns in which a match of the search starts. */
+static void light_matches(struct painter *painter, struct filter filter)
+{
+    const struct axis *axis = painter->axis;
+    struct event match;
+    filter.names = painter->viewer->search.names;
+    for (int column = 0; column < axis->width; column++) {
+        filter.from_ns = axis_time(axis, column);
+        if (!events_next(painter->viewer->trace, &filter, INT64_MIN, 0, &match))
+            break;
+        int last = MIN(axis_column(axis, MAX(match.end_ns - 1, match.start_ns)), axis->width - 1);
+        for (column = MAX(column, axis_column(axis, match.start_ns)); column < last; column++)
+            painter->lit[column] = true;
+        painter->lit[column] = true;
+    }
+}
+
+static void light(struct painter *painter, struct filter filter)
+{
+    if (painter->viewer->search.pattern)
+        light_matches(painter, filter);
+    else if (painter->viewer->critical.shown)
+        critical_path_light_columns(&painter->viewer->critical, painter->axis, filter.track, painter->lit);
+}
+
+static void emphasise(struct painter *painter, int64_t start_ns, int64_t end_ns, enum emphasis emphasis)
+{
+    int last = axis_column(painter->axis, MAX(end_ns - 1, start_ns));
+    for (int column = MAX(axis_column(painter->axis, start_ns), 0);
+         column <= MIN(last, painter->axis->width - 1); column++)
+        painter->emphases[column] = emphasis;
+}
+
+static bool is_column_of(const struct painter *painter, int index, const struct event *event)
+{
+    const struct viewer *viewer = painter->viewer;
+    const struct row *row = &viewer->rows.list.items[index];
+    if (!event->id || event->untimed)
+        return false;
+    vec_each (bar, &painter->bars)
+        if (bar->id == event->id)
+            return false;
+    if (row->kind == ROW_LANE)
+        return event->track == viewer_node(viewer, row)->track && event->lane == row->lane;
+    return row->kind == ROW_SUMMARY &&
+           rows_find(&viewer->rows, &viewer->tree, tree_find_track(&viewer->tree, event->track),
+                     event->lane) == index;
+}
+
+/* For events that are drawn as columns, not bars. */
+static void emphasise_columns(struct painter *painter, int index)
+{
+    const struct viewer *viewer = painter->viewer;
+    const struct event *selected = &viewer->place.selected;
+    for (int column = 0; column < painter->axis->width; column++)
+        painter->emphases[column] = dims(viewer, painter->cells[column].categories) && !painter->lit[column]
+                                        ? EMPHASIS_DIMMED
+                                        : EMPHASIS_NONE;
+    vec_each (link, &viewer->links.list) {
+        const struct event *other = links_other_end(viewer, link);
+        if (is_column_of(painter, index, other))
+            emphasise(painter, other->start_ns, other->end_ns, EMPHASIS_LINKED);
+    }
+    if (is_column_of(painter, index, selected))
+        emphasise(painter, selected->start_ns, selected->end_ns, EMPHASIS_SELECTED);
+}
+
+static bool is_empty_after(const struct painter *painter, int column)
+{
+    int end = column + 1;
+    while (end < painter->axis->width && end <= column + MIN_TAG_COLUMNS && !painter->cells[end].categories)
+        end++;
+    return end > column + MIN_TAG_COLUMNS;
+}
+
+/* Only an event that stands alone is named: a name after many would seem to describe them all. */
+static void gather_tags(struct painter *painter, int32_t track, int lane)
+{
+    struct viewer *viewer = painter->viewer;
+    struct filter filter = axis_filter(painter->axis, track, lane);
+    struct event event;
+    bool is_dense = bars_is_dense(&painter->strip);
+    for (int column = 0; column < painter->axis->width; column++) {
+        if (!painter->cells[column].categories || painter->cells[column].count > 1 ||
+            !is_empty_after(painter, column) ||
+            !events_previous(viewer->trace, &filter, axis_time(painter->axis, column + 1), 0, &event))
+            continue;
+        struct bar bar = {.from = axis_eighths(painter->axis, event.start_ns),
+                          .to = axis_eighths(painter->axis, event.end_ns),
+                          .label = viewer_label(viewer, &event)};
+        int first = MAX(bar.from, 0) / 8;
+        enum emphasis emphasis = emphasis_of(viewer, &event, true);
+        const struct cell *before = &painter->cells[MAX(first - 1, 0)];
+        bool is_alone = !is_dense && painter->cells[first].count <= 1 &&
+                        (first == 0 || (before->count <= 1 && !event_is(&event, before->categories)));
+        if (!bars_has_label(&bar, painter->axis->width) && !event.unfinished && emphasis != EMPHASIS_DIMMED &&
+            (is_alone || emphasis == EMPHASIS_SELECTED))
+            vec_push(painter->tags, (struct tag){painter->strip.x + column + 1, painter->strip.y, bar.label,
+                                                 emphasis == EMPHASIS_SELECTED});
+    }
+}
+
+static void gather_lane(struct painter *painter, const struct row *row, bool on_cursor)
+{
+    int32_t track = viewer_node(painter->viewer, row)->track;
+    axis_add_cells(painter->axis, painter->viewer->trace, track, row->lane, painter->cells);
+    gather_long_events(painter, axis_filter(painter->axis, track, row->lane));
+    gather_unfinished(painter, axis_filter(painter->axis, track, row->lane));
+    make_bars(painter, on_cursor);
+    light(painter, axis_filter(painter->axis, track, row->lane));
+}
+
+static void gather_summary(struct painter *painter, const struct row *row, bool on_cursor)
+{
+    struct viewer *viewer = painter->viewer;
+    track_list tracks = {0};
+    rows_summed_tracks(&viewer->tree, viewer->trace, row->node, &tracks);
+    lane_sums sums = {0};
+    utilisation_sum(viewer->trace, painter->axis, &tracks, &sums);
+    utilisation_cells(&viewer->utilisation, viewer->trace, painter->axis, &tracks, &sums, painter->cells);
+    vec_free(&sums);
+    vec_each (track, &tracks) {
+        struct filter filter = axis_filter(painter->axis, *track, 0);
+        filter.by_lane = false;
+        filter.categories = CATEGORIES_SHOWN;
+        light(painter, filter);
+        gather_long_events(painter, filter);
+    }
+    make_bars(painter, on_cursor);
+    vec_free(&tracks);
+}
+
+/* Adds one of a series in order of start. Time before `covered_ns` is already counted. */
+static void count_projected(struct painter *painter, const struct projected *range, int64_t covered_ns)
+{
+    const struct axis *axis = painter->axis;
+    int first = axis_column(axis, range->start_ns);
+    int last = axis_column(axis, MAX(range->end_ns - 1, range->start_ns));
+    for (int column = MAX(first, 0); column <= MIN(last, axis->width - 1); column++) {
+        struct cell *cell = &painter->cells[column];
+        int64_t from_ns = MAX(MAX(range->start_ns, covered_ns), axis_time(axis, column));
+        cell->count += column == first;
+        cell->categories = CATEGORY_BIT(CATEGORY_RANGE);
+        cell->busy_ns[CATEGORY_RANGE] += MAX(MIN(range->end_ns, axis_time(axis, column + 1)) - from_ns, 0);
+    }
+}
+
+static void gather_projection(struct painter *painter, const struct row *row, bool on_cursor)
+{
+    struct viewer *viewer = painter->viewer;
+    projected_list ranges = {0}, dense = {0};
+    struct filter asked;
+    projection_in_view(viewer, viewer_node(viewer, row), row->lane, &ranges, &asked);
+    dense_ranges_in_view(viewer, viewer_node(viewer, row), &asked, &dense);
+    int64_t covered_ns = INT64_MIN;
+    vec_each (each, &ranges) {
+        count_projected(painter, each, covered_ns);
+        covered_ns = MAX(covered_ns, each->end_ns);
+        if (each->end_ns - each->start_ns >= painter->axis->window.cell_ns)
+            add_bar(painter, &each->range, each->start_ns, each->end_ns, on_cursor);
+    }
+    vec_each (stretch, &dense) {
+        int first = MAX(axis_column(painter->axis, stretch->start_ns), 0);
+        int last = MIN(axis_column(painter->axis, MAX(stretch->end_ns - 1, stretch->start_ns)),
+                       painter->axis->width - 1);
+        canvas_fill(painter->strip.canvas, painter->strip.x + first, painter->strip.y, last - first + 1, U'░',
+                    INK(viewer->search.pattern ? COLOUR_MUTED : theme_category(CATEGORY_RANGE, false)));
+    }
+    vec_free(&dense);
+    vec_free(&ranges);
+}
+
+static void draw_row(struct painter *painter, int index)
+{
+    const struct row *row = &painter->viewer->rows.list.items[index];
+    bool on_cursor = index == painter->viewer->layout.cursor;
+    size_t width = (size_t)painter->axis->width;
+    if (row->kind == ROW_CHART)
+        load_charts_draw(&painter->viewer->tree.charts, viewer_node(painter->viewer, row)->series,
+                         painter->viewer->trace, painter->axis, painter->strip.canvas, painter->strip.x,
+                         painter->strip.y);
+    if (row->kind < ROW_SUMMARY)
+        return;
+    memset(painter->cells, 0, width * sizeof *painter->cells);
+    memset(painter->lit, 0, width * sizeof *painter->lit);
+    painter->events.count = painter->bars.count = 0;
+    painter->strip.second_shade = index % 2;
+    if (row->kind == ROW_LANE)
+        gather_lane(painter, row, on_cursor);
+    else if (row->kind == ROW_SUMMARY)
+        gather_summary(painter, row, on_cursor);
+    else
+        gather_projection(painter, row, on_cursor);
+    emphasise_columns(painter, index);
+    painter->strip.bars = painter->bars.items;
+    painter->strip.bar_count = painter->bars.count;
+    if (row->kind == ROW_LANE)
+        gather_tags(painter, viewer_node(painter->viewer, row)->track, row->lane);
+    bars_paint(&painter->strip);
+}
+
+void lanes_draw(struct viewer *viewer, struct canvas *canvas, tag_list *tags)
+{
+    struct box box = viewer->layout.timeline;
+    size_t width = (size_t)box.width;
+    struct painter painter = {.viewer = viewer,
+                              .axis = &viewer->axis,
+                              .tags = tags,
+                              .cells = xcalloc(width, sizeof *painter.cells),
+                              .cell_ns = xcalloc(width, sizeof *painter.cell_ns),
+                              .emphases = xcalloc(width, sizeof *painter.emphases),
+                              .lit = xcalloc(width, sizeof *painter.lit)};
+    painter.strip = (struct strip){.canvas = canvas,
+                                   .x = box.x,
+                                   .y = box.y,
+                                   .width = box.width,
+                                   .cells = painter.cells,
+                                   .cell_ns = painter.cell_ns,
+                                   .emphases = painter.emphases};
+    for (int column = 0; column < box.width; column++)
+        painter.cell_ns[column] = axis_time(painter.axis, column + 1) - axis_time(painter.axis, column);
+    for (; painter.strip.y < box.y + box.height; painter.strip.y++)
+        draw_row(&painter, layout_row_at(viewer, painter.strip.y));
+    vec_each (note, &painter.notes)
+        free(*note);
+    vec_free(&painter.notes);
+    vec_free(&painter.events);
+    vec_free(&painter.bars);
+    free(painter.cells);
+    free(painter.cell_ns);
+    free(painter.emphases);
+    free(painter.lit);
+}
+
+void lanes_draw_tags(const struct viewer *viewer, struct canvas *canvas, const tag_list *tags)
+{
+    int right = viewer->layout.timeline.x + viewer->layout.timeline.width;
+    vec_each (tag, tags) {
+        int end = tag->x;
+        while (end < right && canvas_at(canvas, end, tag->y) &&
+               canvas_at(canvas, end, tag->y)->character == ' ')
+            end++;
+        int room = end - tag->x - 1, wanted = text_width(tag->text);
+        if (room >= MIN(wanted, 2 * MIN_TAG_COLUMNS) || (tag->selected && room >= MIN_TAG_COLUMNS / 2))
+            canvas_text(canvas, tag->x, tag->y, MIN(room, 4 * MIN_TAG_COLUMNS),
+                        tag->selected ? BOLD : INK(COLOUR_DIM), tag->text);
+    }
+}

@@ -1,0 +1,87 @@
+#include "tui/painters/row_notes.h"
+
+#include "base/text.h"
+#include "tui/state/layout.h"
+
+enum {
+    NAME_COLUMNS = 40,
+    MAX_COUNTED = 10000
+};
+
+/* An empty row under the cursor says which way its events lie. */
+static void draw_offscreen_arrows(struct viewer *viewer, struct canvas *canvas)
+{
+    const struct row *row = viewer_cursor(viewer);
+    const struct axis *axis = &viewer->axis;
+    struct box box = viewer->layout.timeline;
+    int y = row ? layout_row_y(viewer, viewer->layout.cursor) : -1;
+    if (!row || row->kind != ROW_LANE || layout_row_at(viewer, y) < 0)
+        return;
+    struct filter lane = axis_filter(axis, viewer_node(viewer, row)->track, row->lane);
+    struct event event;
+    if (events_next(viewer->trace, &lane, INT64_MIN, 0, &event))
+        return;
+    lane.by_time = false;
+    if (events_previous(viewer->trace, &lane, axis->window.start_ns, 0, &event))
+        canvas_printf(canvas, box.x, y, box.width / 2, INK(COLOUR_FAINT), "◀ %s",
+                      units_duration(axis->window.start_ns - event.end_ns).text);
+    if (events_next(viewer->trace, &lane, axis->end_ns, 0, &event)) {
+        char *text = xasprintf("%s ▶", units_duration(event.start_ns - axis->end_ns).text);
+        canvas_text_right(canvas, box.x + box.width, y, box.width / 2, INK(COLOUR_FAINT), text);
+        free(text);
+    }
+}
+
+static bool count_one(void *context, const struct event *event)
+{
+    (void)event;
+    return ++*(int64_t *)context < MAX_COUNTED;
+}
+
+/* The last column of the row that is not empty, or -1. */
+static int last_used_column(const struct canvas *canvas, struct box box, int y)
+{
+    int column = box.width - 1;
+    for (; column >= 0; column--) {
+        const struct glyph *glyph = canvas_at(canvas, box.x + column, y);
+        if (!glyph || glyph->character != ' ' || glyph->style.paper != COLOUR_NONE)
+            break;
+    }
+    return column;
+}
+
+/* Work without times, such as a kernel that hung, is named from its launch onwards: the stream was not idle.
+ */
+static void draw_untimed(struct viewer *viewer, struct canvas *canvas, int32_t track, int y)
+{
+    struct filter untimed = {
+        .categories = CATEGORIES_OP, .track = track, .by_lane = true, .lane = LANE_UNTIMED, .untimed = true};
+    struct box box = viewer->layout.timeline;
+    struct event first, call;
+    int64_t count = 0;
+    if (!events_next(viewer->trace, &untimed, INT64_MIN, 0, &first))
+        return;
+    bool is_exact = events_each(viewer->trace, &untimed, count_one, &count);
+    bool has_call = events_call_of(viewer->trace, &first, &call) && !call.untimed;
+    int column =
+        MAX(has_call ? axis_column(&viewer->axis, call.start_ns) : 0, last_used_column(canvas, box, y) + 2);
+    struct buffer text = {0};
+    buffer_puts(&text, "? ");
+    text_fit(&text, viewer_label(viewer, &first), NAME_COLUMNS, false);
+    if (count > 1)
+        buffer_printf(&text, " and %s%s more", is_exact ? "" : "at least ", units_count(count - 1).text);
+    buffer_puts(&text, ": no times");
+    canvas_text(canvas, box.x + column, y, box.width - column, INK(COLOUR_WARNING), buffer_text(&text));
+    buffer_free(&text);
+}
+
+void row_notes_draw(struct viewer *viewer, struct canvas *canvas)
+{
+    struct box box = viewer->layout.timeline;
+    for (int y = box.y; y < box.y + box.height; y++) {
+        const struct row *row = &viewer->rows.list.items[layout_row_at(viewer, y)];
+        if (row->kind == ROW_LANE && row->labelled)
+            draw_untimed(viewer, canvas, viewer_node(viewer, row)->track, y);
+    }
+    draw_offscreen_arrows(viewer, canvas);
+}

@@ -1,0 +1,140 @@
+#include "tui/state/layout.h"
+
+#include "base/text.h"
+
+enum {
+    MIN_HEIGHT_FOR_OVERVIEW = 16,
+    MIN_HEIGHT_FOR_FOOTER = 10,
+    MIN_HEIGHT_FOR_PANE = 8,
+    MIN_ROWS_FOR_HEADING = 7,
+    MIN_LABEL_WIDTH = 13,
+    MAX_LABEL_WIDTH = 26
+};
+
+static int top_lines(int height)
+{
+    return 1 + (height >= MIN_HEIGHT_FOR_OVERVIEW) + (height >= 4);
+}
+
+static int pane_lines(int height)
+{
+    return height < MIN_HEIGHT_FOR_PANE ? 0 : height < 24 ? height / 4 : CLAMP(height / 4, 7, 14);
+}
+
+int layout_row_room(const struct viewer *viewer)
+{
+    int height = viewer->height, pane = MAX(pane_lines(height), viewer->pane_lines);
+    return MAX(height - top_lines(height) - (pane ? pane + 1 : 0) - (height >= MIN_HEIGHT_FOR_FOOTER), 0);
+}
+
+/* It allows for hidden labels too, so that collapsing a group does not move the bars. */
+static int label_width(const struct viewer *viewer)
+{
+    int widest = MIN_LABEL_WIDTH;
+    vec_each (node, &viewer->tree.nodes)
+        widest = MAX(widest, node->depth + text_width(node->label) + 4);
+    return MIN(MIN(widest, MAX_LABEL_WIDTH), viewer->width < 60 ? viewer->width / 3 : viewer->width / 8 + 8);
+}
+
+static void place_cursor(struct viewer *viewer)
+{
+    const struct tree *tree = &viewer->tree;
+    int cursor = rows_find(&viewer->rows, tree, tree_find(tree, viewer->place.node.text), viewer->place.lane);
+    viewer->layout.cursor = cursor < 0 && viewer->rows.list.count ? 0 : cursor;
+}
+
+static void place_heading(struct viewer *viewer)
+{
+    struct layout *layout = &viewer->layout;
+    int covered = layout->fixed_rows + viewer->place.scroll;
+    layout->heading = -1;
+    if (!viewer->place.scroll || layout->timeline.height - layout->fixed_rows < MIN_ROWS_FOR_HEADING ||
+        covered < viewer->rows.pinned_count)
+        return;
+    int group = viewer_node(viewer, &viewer->rows.list.items[covered + 1])->parent;
+    if (group >= 0)
+        layout->heading = rows_find(&viewer->rows, &viewer->tree, group, 0);
+    if (layout->heading < layout->fixed_rows)
+        layout->heading = -1;
+}
+
+void layout_update(struct viewer *viewer)
+{
+    int width = viewer->width, height = viewer->height, room = layout_row_room(viewer);
+    rows_build(&viewer->rows, &viewer->tree, viewer->trace, viewer->all_calls, room);
+    int count = (int)viewer->rows.list.count, shown = MIN(count, room);
+    int top = top_lines(height), left = label_width(viewer);
+    int bottom = height - (height >= MIN_HEIGHT_FOR_FOOTER);
+    bool has_pane = pane_lines(height) > 0;
+    viewer->layout = (struct layout){
+        .overview_y = height >= MIN_HEIGHT_FOR_OVERVIEW ? 1 : -1,
+        .ruler_y = top > 1 ? top - 1 : -1,
+        .rule_y = has_pane ? top + shown : -1,
+        .footer_y = bottom < height ? bottom : -1,
+        .body = {0, 1, width, MAX(bottom - 1, 0)},
+        .timeline = {left, top, MAX(width - left - 1, 1), shown},
+        .pane = {1, top + shown + 1, MAX(width - 2, 1), has_pane ? bottom - top - shown - 1 : 0},
+        .fixed_rows = MIN(viewer->rows.pinned_count, shown / 2),
+    };
+    viewer->place.scroll = CLAMP(viewer->place.scroll, 0, count - shown);
+    place_cursor(viewer);
+    place_heading(viewer);
+}
+
+void layout_scroll_to_cursor(struct viewer *viewer)
+{
+    layout_update(viewer);
+    const struct layout *layout = &viewer->layout;
+    if (layout->cursor < layout->fixed_rows)
+        return;
+    int context = MIN((layout->timeline.height - layout->fixed_rows - 1) / 2, 2);
+    int least = layout->cursor + context + 1 - layout->timeline.height;
+    int most = layout->cursor - context - layout->fixed_rows;
+    viewer->place.scroll = CLAMP(viewer->place.scroll, least, most);
+    layout_update(viewer);
+}
+
+void layout_scroll_to_partners(struct viewer *viewer)
+{
+    layout_scroll_to_cursor(viewer);
+    const struct layout *layout = &viewer->layout;
+    int first = INT32_MAX, last = -1;
+    if (layout->cursor >= layout->fixed_rows)
+        first = last = layout->cursor;
+    vec_each (link, &viewer->links.list) {
+        const struct event *other = links_other_end(viewer, link);
+        int row = rows_find(&viewer->rows, &viewer->tree, tree_find_track(&viewer->tree, other->track),
+                            other->lane);
+        int least = MAX(last, row) + 1 - layout->timeline.height;
+        int most = MAX(MIN(first, row) - layout->fixed_rows - 1, 0); /* the heading covers a row */
+        if (row < layout->fixed_rows || least > most)
+            continue;
+        first = MIN(first, row);
+        last = MAX(last, row);
+        viewer->place.scroll = CLAMP(viewer->place.scroll, least, most);
+    }
+    layout_update(viewer);
+}
+
+int layout_row_y(const struct viewer *viewer, int row)
+{
+    const struct box *timeline = &viewer->layout.timeline;
+    if (row < viewer->layout.fixed_rows)
+        return timeline->y + row;
+    if (row == viewer->layout.heading)
+        return timeline->y + viewer->layout.fixed_rows;
+    int line = row - viewer->place.scroll;
+    return timeline->y + (line < viewer->layout.fixed_rows + (viewer->layout.heading >= 0)
+                              ? -1
+                              : MIN(line, timeline->height));
+}
+
+int layout_row_at(const struct viewer *viewer, int y)
+{
+    int line = y - viewer->layout.timeline.y;
+    if (line < 0 || line >= viewer->layout.timeline.height)
+        return -1;
+    if (line == viewer->layout.fixed_rows && viewer->layout.heading >= 0)
+        return viewer->layout.heading;
+    return line < viewer->layout.fixed_rows ? line : line + viewer->place.scroll;
+}

@@ -1,0 +1,99 @@
+#include "tui/views/timeline_mouse.h"
+
+#include "tui/painters/overview.h"
+#include "tui/state/arrange.h"
+#include "tui/state/history.h"
+#include "tui/state/layout.h"
+#include "tui/state/navigate.h"
+#include "tui/state/selection.h"
+
+static int column_at(const struct viewer *viewer, int x)
+{
+    return CLAMP(x - viewer->layout.timeline.x, 0, viewer->layout.timeline.width - 1);
+}
+
+static void click_label(struct viewer *viewer, int index)
+{
+    const struct row *row = &viewer->rows.list.items[index];
+    if (row->kind == ROW_GAP)
+        return;
+    const struct node *node = viewer_node(viewer, row);
+    viewer->place.node = node->key;
+    viewer->place.lane = row->lane;
+    selection_clear(viewer);
+    if (rows_can_collapse(node, viewer->trace))
+        arrange_collapse(viewer);
+}
+
+static void click(struct viewer *viewer, struct input input)
+{
+    int row = layout_row_at(viewer, input.y);
+    if (row >= 0 && input.x < viewer->layout.timeline.x)
+        click_label(viewer, row);
+    else if (row >= 0)
+        selection_pick(viewer, row, column_at(viewer, input.x));
+}
+
+/* Dragging along the ruler measures, as does any drag after `m`. */
+static void drag(struct viewer *viewer, struct input input)
+{
+    struct drag *drag = &viewer->drag;
+    if (drag->state == DRAG_PRESSED) {
+        bool measures = viewer->measure.state == MEASURE_GROWING || drag->y == viewer->layout.ruler_y;
+        drag->state = measures ? DRAG_MEASURING : DRAG_PANNING;
+    }
+    if (drag->state == DRAG_OVERVIEW) {
+        navigate_centre(viewer, overview_time(viewer, column_at(viewer, input.x)));
+    } else if (drag->state == DRAG_MEASURING) {
+        int one = column_at(viewer, drag->x), other = column_at(viewer, input.x);
+        viewer->measure.state = MEASURE_FIXED;
+        measure_set(viewer, axis_time(&viewer->axis, MIN(one, other)),
+                    axis_time(&viewer->axis, MAX(one, other) + 1));
+    } else if (drag->state == DRAG_PANNING) {
+        viewer->place.scroll += drag->y - input.y;
+        navigate_shift(viewer, drag->x - input.x);
+        drag->x = input.x;
+        drag->y = input.y;
+    }
+}
+
+static void press(struct viewer *viewer, struct input input)
+{
+    viewer->drag = (struct drag){DRAG_PRESSED, input.x, input.y};
+    if (input.y == viewer->layout.overview_y) {
+        viewer->drag.state = DRAG_OVERVIEW;
+        history_remember(viewer);
+        drag(viewer, input);
+    }
+}
+
+static void release(struct viewer *viewer, struct input input)
+{
+    if (viewer->drag.state == DRAG_PRESSED)
+        click(viewer, input);
+    if (viewer->drag.state == DRAG_MEASURING)
+        viewer_set_topic(viewer, TOPIC_MEASURE);
+    viewer->drag.state = DRAG_NONE;
+}
+
+/* It zooms over the bars, and scrolls over the labels and the pane. */
+static void wheel(struct viewer *viewer, struct input input)
+{
+    const struct box *timeline = &viewer->layout.timeline;
+    int direction = input.key == INPUT_WHEEL_UP ? 1 : -1;
+    if (input.y > timeline->y + timeline->height)
+        viewer->pane.scroll -= direction;
+    else if (input.x < timeline->x)
+        viewer->place.scroll -= 3 * direction;
+    else
+        navigate_zoom_at(viewer, direction, column_at(viewer, input.x));
+}
+
+void timeline_mouse(struct viewer *viewer, struct input input)
+{
+    if (input.key >= INPUT_PRESS)
+        (input.key == INPUT_PRESS     ? press
+         : input.key == INPUT_DRAG    ? drag
+         : input.key == INPUT_RELEASE ? release
+                                      : wheel)(viewer, input);
+}

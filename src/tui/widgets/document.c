@@ -1,0 +1,165 @@
+#include "tui/widgets/document.h"
+
+#include "base/text.h"
+
+#include <ctype.h>
+#include <string.h>
+
+enum {
+    INDENT = 2,
+    MAX_LABEL_WIDTH = 22,
+    MAX_TEXT_WIDTH = 120 /* longer lines are hard to read */
+};
+
+struct paragraph *document_add(struct document *document, const char *label, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    vec_push(&document->paragraphs, (struct paragraph){.label = label ? xstrdup(label) : NULL,
+                                                       .text = xstrdup(buffer_text(&text)),
+                                                       .label_style = INK(COLOUR_DIM)});
+    buffer_free(&text);
+    return vec_last(&document->paragraphs);
+}
+
+struct paragraph *document_heading(struct document *document, const char *text)
+{
+    struct paragraph *heading = document_add(document, NULL, "%s", text);
+    heading->style = BOLD;
+    return heading;
+}
+
+void document_gap(struct document *document)
+{
+    document_add(document, NULL, "%s", "");
+}
+
+void document_free(struct document *document)
+{
+    vec_each (paragraph, &document->paragraphs) {
+        free(paragraph->label);
+        free(paragraph->text);
+        free(paragraph->aside);
+    }
+    vec_free(&document->paragraphs);
+}
+
+/* Whether this space joins a number to its unit. */
+static bool precedes_unit(const char *space)
+{
+    static const char *const units[] = {"ns", "µs", "ms", "s", "B", "KiB", "MiB", "GiB", "GB", "MB"};
+    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)space[-1]); i++)
+        if (text_starts_with(space + 1, units[i]) && !isalpha((unsigned char)space[1 + strlen(units[i])]))
+            return true;
+    return false;
+}
+
+/* The bytes of the first line: up to the last space that fits, or else as many as fit. */
+static size_t line_length(const char *text, int width)
+{
+    const char *last_space = NULL;
+    for (const char *next = text; *next;) {
+        const char *start = next;
+        uint32_t character = text_decode(&next);
+        if (character == ' ' && start > text && !precedes_unit(start))
+            last_space = start;
+        width -= text_is_safe(character) ? text_character_width(character) : 1;
+        if (width < 0)
+            return (size_t)((last_space ? last_space : start > text ? start : next) - text);
+    }
+    return strlen(text);
+}
+
+struct pen {
+    struct canvas *canvas; /* NULL only counts lines */
+    struct box box;
+    int line; /* from the top of the box */
+};
+
+static void write_text(const struct pen *pen, int x, struct style style, const char *text, size_t length)
+{
+    if (!pen->canvas || pen->line < 0 || pen->line >= pen->box.height)
+        return;
+    canvas_printf(pen->canvas, pen->box.x + x, pen->box.y + pen->line, pen->box.width - x, style, "%.*s",
+                  (int)length, text);
+}
+
+static void write_wrapped(struct pen *pen, int x, struct style style, const char *text)
+{
+    do {
+        size_t length = line_length(text, CLAMP(pen->box.width - x, 1, MAX_TEXT_WIDTH));
+        write_text(pen, x, style, text, length);
+        text += length + strspn(text + length, " ");
+        pen->line++;
+    } while (*text);
+}
+
+static void write_paragraph(struct pen *pen, const struct paragraph *paragraph, int margin)
+{
+    int x = paragraph->label ? margin : 0, first_line = pen->line;
+    if (paragraph->label) {
+        write_text(pen, INDENT, paragraph->label_style, paragraph->label, strlen(paragraph->label));
+        pen->line += *paragraph->label && INDENT + text_width(paragraph->label) >= margin;
+    }
+    int aside_x =
+        paragraph->aside ? MIN(pen->box.width, MAX_TEXT_WIDTH + margin) - text_width(paragraph->aside) : 0;
+    bool beside = paragraph->aside && aside_x >= x + text_width(paragraph->text) + 2;
+    if (beside)
+        write_text(pen, aside_x, paragraph->aside_style, paragraph->aside, strlen(paragraph->aside));
+    write_wrapped(pen, x, paragraph->style, paragraph->text);
+    if (paragraph->aside && !beside)
+        write_wrapped(pen, INDENT, paragraph->aside_style, paragraph->aside);
+    if (paragraph->mark && pen->canvas && first_line >= 0 && first_line < pen->box.height) {
+        struct glyph *marked =
+            canvas_at(pen->canvas, pen->box.x + x + paragraph->mark - 1, pen->box.y + first_line);
+        if (marked && x + paragraph->mark <= pen->box.width)
+            marked->style = BOLD_INK(COLOUR_LINK);
+    }
+}
+
+int document_draw(const struct document *document, struct canvas *canvas, struct box box, int skip)
+{
+    int label_width = 0;
+    vec_each (paragraph, &document->paragraphs) {
+        int width = paragraph->label ? text_width(paragraph->label) : 0;
+        label_width = MAX(label_width, MIN(width, MAX_LABEL_WIDTH));
+    }
+    struct pen pen = {canvas, box, -skip};
+    vec_each (paragraph, &document->paragraphs)
+        write_paragraph(&pen, paragraph, MIN(INDENT + label_width + 2, box.width / 3));
+    return pen.line + skip;
+}
+
+int document_height(const struct document *document, int width)
+{
+    return document_draw(document, NULL, (struct box){.width = width}, 0);
+}
+
+void document_print(const struct document *document, struct buffer *out)
+{
+    vec_each (paragraph, &document->paragraphs) {
+        if (paragraph->label) {
+            buffer_puts(out, "  ");
+            text_clean(out, paragraph->label, false);
+            buffer_puts(out, *paragraph->label ? ": " : "  ");
+        }
+        text_clean(out, paragraph->text, false);
+        if (paragraph->aside) {
+            buffer_puts(out, ": ");
+            text_clean(out, paragraph->aside, false);
+        }
+        buffer_puts(out, "\n");
+    }
+}
+
+bool document_draw_scrolled(const struct document *document, struct canvas *canvas, struct box box,
+                            int *scroll)
+{
+    int hidden = MAX(document_height(document, box.width) - box.height, 0);
+    *scroll = CLAMP(*scroll, 0, hidden);
+    document_draw(document, canvas, box, *scroll);
+    return *scroll < hidden;
+}
