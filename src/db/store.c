@@ -6,6 +6,7 @@
 #include <math.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     BUSY_WAIT_MS = 2000
@@ -73,12 +74,28 @@ bool store_has_log(const char *path)
     return found;
 }
 
+/* A log with no index beside it has no writer, and in a read-only folder SQLite cannot make one. */
+static bool lacks_log_index(const char *path)
+{
+    char *real = realpath(path, NULL), *index = xasprintf("%s-shm", real ? real : path);
+    bool lacks = access(index, R_OK) != 0;
+    free(index);
+    free(real);
+    return lacks;
+}
+
 bool store_open_for_reading(struct store *store, const char *path)
 {
     *store = (struct store){0};
     /* With no log there is no writer, and an immutable file needs no locks and no writable folder. */
-    if (!open_file(store, path, store_has_log(path) ? "" : "?immutable=1", SQLITE_OPEN_READONLY))
+    bool has_log = store_has_log(path), reads_alone = has_log && lacks_log_index(path);
+    const char *options = reads_alone ? "?vfs=unix-none" : has_log ? "" : "?immutable=1";
+    if (!open_file(store, path, options, SQLITE_OPEN_READONLY))
         return false;
+    if (reads_alone) { /* which keeps the log's index in memory */
+        sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+        store_exec(store, "PRAGMA locking_mode = EXCLUSIVE");
+    }
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
     sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);

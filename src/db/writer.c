@@ -19,8 +19,7 @@ static void begin_file(struct writer *writer)
     schema_create(store);
     index_create_tables(writer->trace, "");
     if (writer->mode == WRITER_LIVE)
-        store_exec(store, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                          "PRAGMA wal_autocheckpoint = 8192; BEGIN");
+        store_exec(store, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN");
 }
 
 struct writer *writer_create(const char *path, enum writer_mode mode, struct error *error)
@@ -63,6 +62,19 @@ bool writer_commit(struct writer *writer, struct error *error)
 {
     commit(writer, true);
     store_exec(&writer->trace->store, "BEGIN");
+    return trace_ok(writer->trace, error);
+}
+
+void writer_checkpoint(struct writer *writer)
+{
+    store_exec(&writer->trace->store, "COMMIT; PRAGMA wal_checkpoint(PASSIVE); BEGIN");
+}
+
+bool writer_copy(struct writer *writer, const char *path, struct error *error)
+{
+    char *sql = sqlite3_mprintf("COMMIT; VACUUM INTO %Q; BEGIN", path);
+    store_exec(&writer->trace->store, sql);
+    sqlite3_free(sql);
     return trace_ok(writer->trace, error);
 }
 

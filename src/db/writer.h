@@ -22,9 +22,14 @@ enum writer_mode {
 
 /* `path` must be absent or empty. */
 struct writer *writer_create(const char *path, enum writer_mode mode, struct error *error);
-/* Continues a live trace whose writer has died, from its last commit. */
+/* Continues a recording that has no writer, from its last commit. */
 struct writer *writer_resume(const char *path, struct error *error);
 bool writer_commit(struct writer *writer, struct error *error);
+/* Straight after a commit, copies a live trace's log into its file, as far as readers allow. */
+void writer_checkpoint(struct writer *writer);
+/* Straight after a commit, copies the trace to an absolute path where there is no file or an empty one. It
+ * works even if the trace's own file has been removed. */
+bool writer_copy(struct writer *writer, const char *path, struct error *error);
 /* Leaves one ordinary file, and frees the writer whatever the result. */
 bool writer_finish(struct writer *writer, struct error *error);
 /* Frees the writer and leaves the file as it is. */

@@ -46,9 +46,8 @@ struct writer *writer_resume(const char *path, struct error *error)
     writer->mode = WRITER_LIVE;
     store_close(&trace->store);
     store_open_for_writing(&trace->store, path);
-    store_exec(&trace->store, "PRAGMA synchronous = NORMAL; BEGIN");
-    if (!trace->live)
-        store_damaged(&trace->store, "it is not a recording that this cutline can continue");
+    store_exec(&trace->store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                              "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192; BEGIN");
     schema_migrate(&trace->store);
     resume_counts(writer);
     vec_push(&writer->call_categories, CATEGORY_CALL_OTHER);
