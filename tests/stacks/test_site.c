@@ -1,4 +1,4 @@
-#include "db/writer.h"
+#include "db/source_stamp.h"
 #include "explain/calls/site.h"
 #include "support/test.h"
 
@@ -154,34 +154,42 @@ static void a_definitions_line_is_not_passed_off_as_the_calls(void **state)
     trace_close(trace);
 }
 
-static void check_source(const char *path, int64_t line, const char *expected)
+/* Asks a trace whose program started at `epoch_ns`, and whose recorder saw `stamped`. */
+static void check_source(const char *stamped, int64_t epoch_ns, const char *path, int64_t line,
+                         const char *expected)
 {
+    struct error error;
+    const char *trace_path = test_path("source.db");
+    struct writer *writer = writer_create(trace_path, WRITER_BULK, &error);
+    source_stamp_write(writer, stamped, epoch_ns);
+    assert_true(writer_finish(writer, &error));
+    struct trace *trace = trace_open(trace_path, &error);
     struct buffer text = {0};
-    assert_int_equal(site_source_line(&text, &(struct frame){.file = path, .line = line}), expected[0] != 0);
+    assert_int_equal(site_source_line(&text, trace, &(struct frame){.file = path, .line = line}),
+                     expected[0] != 0);
     assert_string_equal(buffer_text(&text), expected);
     buffer_free(&text);
+    trace_close(trace);
 }
 
-static void source_comes_only_from_small_regular_source_files(void **state)
+static void source_comes_only_from_small_regular_recorded_files(void **state)
 {
-    const char *folder = test_path("sources");
+    const char *path = test_path("a.py"), *pipe = test_path("pipe.py");
     char cut[SITE_MAX_LINE_BYTES] = {0};
-    assert_true(mkdir(folder, 0700) == 0 && chdir(folder) == 0);
     memset(cut, 'x', sizeof cut - 1);
-    FILE *file = fopen("a.py", "w");
+    FILE *file = fopen(path, "w");
     fprintf(file, "import torch\n\t  loss.item()\t# why \r\n\n%sé and more\nlast", cut);
     fclose(file);
     const char *const lines[] = {"", "import torch", "loss.item() # why", "", cut, "last", ""};
     for (size_t line = 0; line < COUNT_OF(lines); line++)
-        check_source("a.py", (int64_t)line, lines[line]);
-    check_source("a.py", INT64_MAX, "");
-    assert_true(mkfifo("pipe.py", 0600) == 0 && symlink("/dev/zero", "zero.c") == 0 &&
-                link("a.py", "key") == 0);
-    const char *const refused[] = {"pipe.py", "zero.c", "key", "missing.py"};
-    for (size_t i = 0; i < COUNT_OF(refused); i++)
-        check_source(refused[i], 1, "");
-    assert_int_equal(truncate("a.py", SITE_MAX_FILE_BYTES + 1), 0);
-    check_source("a.py", 1, "");
+        check_source(path, INT64_MAX, path, (int64_t)line, lines[line]);
+    check_source(path, INT64_MAX, path, INT64_MAX, "");
+    check_source(path, 0, path, 1, ""); /* edited while the program ran */
+    assert_int_equal(mkfifo(pipe, 0600), 0);
+    check_source(pipe, INT64_MAX, path, 1, "");
+    check_source(pipe, INT64_MAX, pipe, 1, "");
+    assert_int_equal(truncate(path, SITE_MAX_FILE_BYTES + 1), 0);
+    check_source(path, INT64_MAX, path, 1, "");
 }
 
 int main(void)
@@ -196,7 +204,7 @@ int main(void)
         cmocka_unit_test(templates_from_libraries_are_skipped_and_wrappers_kept),
         cmocka_unit_test(stripped_code_is_a_site_only_past_the_runtime),
         cmocka_unit_test(a_definitions_line_is_not_passed_off_as_the_calls),
-        cmocka_unit_test(source_comes_only_from_small_regular_source_files),
+        cmocka_unit_test(source_comes_only_from_small_regular_recorded_files),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,5 @@
 /* What the viewer says about a selection, a damaged run and a live one. */
+#include "db/source_stamp.h"
 #include "explain/captions/caption.h"
 #include "tui/scene.h"
 
@@ -59,6 +60,7 @@ static void details_give_the_stack_and_its_source_line(void **state)
                               .line = 2,
                               .offset = UNKNOWN}};
     struct call_detail detail = NO_CALL_DETAIL;
+    source_stamp_write(scene.writer, frames[1].file, INT64_MAX);
     detail.stack = writer_stack(scene.writer, frames, COUNT_OF(frames));
     scene_call(&scene, "cudaStreamSynchronize", 0, 100 * US, &detail);
     struct viewer *viewer = scene_view(scene_finish(&scene), 120, 40, UNICODE);
@@ -69,24 +71,6 @@ static void details_give_the_stack_and_its_source_line(void **state)
     scene_press(viewer, "i");
     assert_contains(scene_screen(viewer), "libcudart.so");
     scene_close(viewer);
-}
-
-static void source_that_is_newer_than_the_recording_is_marked(void **state)
-{
-    static const char *const EPOCHS_NS[] = {"1000000000000000000", "9000000000000000000"};
-    struct frame frame = {
-        .language = "python", .file = test_file("edited.py", "pass\n", 5), .line = 1, .offset = UNKNOWN};
-    for (size_t i = 0; i < COUNT_OF(EPOCHS_NS); i++) {
-        struct scene scene = scene_begin(WRITER_BULK);
-        writer_property(scene.writer, 0, PROPERTY_EPOCH_NS, EPOCHS_NS[i]);
-        struct call_detail detail = NO_CALL_DETAIL;
-        detail.stack = writer_stack(scene.writer, &frame, 1);
-        scene_call(&scene, "cudaStreamSynchronize", 0, 100 * US, &detail);
-        struct viewer *viewer = scene_view(scene_finish(&scene), 120, 40, UNICODE);
-        scene_press(viewer, "li");
-        assert_int_equal(strstr(scene_screen(viewer), "newer than the recording") != NULL, i == 0);
-        scene_close(viewer);
-    }
 }
 
 static void enter_on_a_finding_zooms_to_its_example(void **state)
@@ -259,7 +243,6 @@ int main(void)
         cmocka_unit_test(details_give_the_name_the_shape_and_the_namesakes),
         cmocka_unit_test(the_pane_counts_fewer_namesakes_and_says_so),
         cmocka_unit_test(details_give_the_stack_and_its_source_line),
-        cmocka_unit_test(source_that_is_newer_than_the_recording_is_marked),
         cmocka_unit_test(enter_on_a_finding_zooms_to_its_example),
         cmocka_unit_test(a_graph_launch_fans_out_and_enter_finds_a_captured_call),
         cmocka_unit_test(a_hung_trace_opens_on_the_blocked_call),

@@ -164,7 +164,7 @@ static bool read_process(struct drain *drain, struct drained_process *process)
 static void open_stacks(struct drain *drain)
 {
     char *path = xasprintf("%s/" STACK_KEYS_FILE, drain->folder->path);
-    drain->stacks = stack_store_open(drain->writer);
+    drain->stacks = stack_store_open(drain->writer, drain->folder->settings->epoch_ns);
     stack_store_keep_keys(drain->stacks, path, drain->earlier);
     free(path);
 }

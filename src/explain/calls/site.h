@@ -28,10 +28,7 @@ void site_describe(struct buffer *out, const struct frame *frame, enum site_styl
 #define SITE_MAX_FILE_BYTES (4 << 20)
 #define SITE_MAX_LINE_BYTES 240
 
-/* Appends the frame's line of source as it is on this machine now, without its indentation and cut to
- * SITE_MAX_LINE_BYTES. Appends nothing and returns false unless the file is a regular one of at most
- * SITE_MAX_FILE_BYTES, is named like source code, and has text on that line. Reads the file each time. */
-bool site_source_line(struct buffer *out, const struct frame *frame);
-
-/* Whether the frame's file was written after the recording began, so that its lines may have moved. */
-bool site_source_is_newer(const struct trace *trace, const struct frame *frame);
+/* Appends the frame's line of source, without its indentation and cut to SITE_MAX_LINE_BYTES. Appends nothing
+ * and returns false unless the file is the very one that was recorded (db/source_stamp.h), unchanged, of at
+ * most SITE_MAX_FILE_BYTES, and has text on that line. Reads the file each time. */
+bool site_source_line(struct buffer *out, const struct trace *trace, const struct frame *frame);

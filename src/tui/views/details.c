@@ -215,12 +215,8 @@ static void describe_stack(struct viewer *viewer, const struct event *call, bool
         document_add(document, "called at", "%s", buffer_text(&text));
         buffer_clear(&text);
     }
-    if (site && site_source_line(&text, site)) {
+    if (site && site_source_line(&text, viewer->trace, site))
         document_add(document, "", "%s", buffer_text(&text))->style = INK(COLOUR_LINK);
-        if (site_source_is_newer(viewer->trace, site))
-            document_add(document, "", "The file is newer than the recording, so this may be another line.")
-                ->style = INK(COLOUR_DIM);
-    }
     const struct frame *frames = stack > 0 ? trace_stack(viewer->trace, stack, &count) : NULL;
     site = site_in_frames(frames, count);
     for (size_t i = 0; i < count && complete; i++) {

@@ -44,7 +44,7 @@ int main(int argc, char **argv)
     struct writer *writer = writer_create(argv[1], WRITER_BULK, &error);
     if (!writer)
         return 1;
-    struct stack_store *store = stack_store_open(writer);
+    struct stack_store *store = stack_store_open(writer, 0);
     for (size_t i = 0; i < count; i++) {
         uint64_t key = stack_hash(records[i].bytes, records[i].size);
         stack_store_add(store, key, records[i].bytes, records[i].size);

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "collect/common/stack_record.h"
 #include "collect/record/stacks/symbols.h"
+#include "db/source_stamp.h"
 
 #include <fcntl.h>
 #include <pthread.h>
@@ -24,6 +25,8 @@ struct stack_store {
     struct writer *writer;
     struct map stacks; /* by key */
     int keys;          /* a file of them in order of stack id, or -1 */
+    struct bytemap stamped_files;
+    int64_t epoch_ns;
     struct symbols *symbols;
     pthread_t namer;
     bool namer_runs;
@@ -119,10 +122,11 @@ static bool start_namer(struct stack_store *store)
     return started;
 }
 
-struct stack_store *stack_store_open(struct writer *writer)
+struct stack_store *stack_store_open(struct writer *writer, int64_t epoch_ns)
 {
     struct stack_store *store = xcalloc(1, sizeof *store);
     store->writer = writer;
+    store->epoch_ns = epoch_ns;
     store->keys = -1;
     store->symbols = symbols_open();
     pthread_mutex_init(&store->lock, NULL);
@@ -204,6 +208,15 @@ int64_t stack_store_find(const struct stack_store *store, uint64_t key)
     return stack && *stack > 0 ? *stack : UNKNOWN;
 }
 
+/* Installed packages are many, and are never a call's site. */
+static void stamp_sources(struct stack_store *store, const struct job *job)
+{
+    vec_each (frame, &job->frames)
+        if (frame->file && !strstr(frame->file, "-packages/") &&
+            !(*bytemap_slot(&store->stamped_files, frame->file, strlen(frame->file)))++)
+            source_stamp_write(store->writer, frame->file, store->epoch_ns);
+}
+
 void stack_store_update(struct stack_store *store)
 {
     pthread_mutex_lock(&store->lock);
@@ -212,6 +225,7 @@ void stack_store_update(struct stack_store *store)
     pthread_mutex_unlock(&store->lock);
     vec_each (job, &named) {
         writer_set_stack(store->writer, job->stack, job->frames.items, job->frames.count);
+        stamp_sources(store, job);
         if (job->changed_path)
             give_notice(store,
                         xasprintf("%s was replaced while the program ran, so its frames have no names.",
@@ -253,6 +267,7 @@ void stack_store_free(struct stack_store *store)
     stop_keeping_keys(store);
     symbols_close(store->symbols);
     map_free(&store->stacks);
+    bytemap_free(&store->stamped_files);
     pthread_cond_destroy(&store->woken);
     pthread_mutex_destroy(&store->lock);
     free(store);

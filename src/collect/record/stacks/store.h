@@ -10,7 +10,8 @@
 
 struct stack_store;
 
-struct stack_store *stack_store_open(struct writer *writer);
+/* Source files that have not changed since `epoch_ns` are stamped as the program's (db/source_stamp.h). */
+struct stack_store *stack_store_open(struct writer *writer, int64_t epoch_ns);
 /* A process sends each stack only once, so a recorder that takes over from a dead one needs its keys. This
  * keeps them in a file, and first reads back those of the stacks in `earlier`, which may be NULL. */
 void stack_store_keep_keys(struct stack_store *store, const char *path, struct trace *earlier);
