@@ -10,14 +10,14 @@ static void begin(struct explainer *explainer, struct trace *trace)
         .order = order_open(trace),
         .imported = !source || strcmp(source, "cutline") != 0,
         .categories = trace_extent(trace, 0).categories,
-        .enclosing = xcalloc((size_t)trace_track_count(trace) + 1, sizeof *explainer->enclosing),
+        .ranges = ranges_open(trace),
     };
 }
 
 static void forget(struct explainer *explainer)
 {
     order_close(explainer->order);
-    free(explainer->enclosing);
+    ranges_close(explainer->ranges);
     free(explainer->capture_names);
     free(explainer->graph_launch_names);
     free(explainer->no_names);
@@ -53,6 +53,11 @@ struct trace *explainer_trace(const struct explainer *explainer)
 struct order *explainer_order(struct explainer *explainer)
 {
     return explainer->order;
+}
+
+struct ranges *explainer_ranges(struct explainer *explainer)
+{
+    return explainer->ranges;
 }
 
 const bool *explainer_names(struct explainer *explainer, bool **names, enum api_class one,

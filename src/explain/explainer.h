@@ -14,3 +14,5 @@ void explainer_refresh(struct explainer *explainer);
 struct trace *explainer_trace(const struct explainer *explainer);
 /* The ordering queries of explain/order.h. They last until explainer_refresh. */
 struct order *explainer_order(struct explainer *explainer);
+/* What is inside a range (explain/work/ranges.h), for as long. */
+struct ranges *explainer_ranges(struct explainer *explainer);

@@ -4,12 +4,7 @@
 #include "base/map.h"
 #include "explain/calls/enclosing.h"
 #include "explain/order/order.h"
-
-/* The answer of enclosing_range for one track, which holds from from_ns until just before to_ns. */
-struct enclosing_memo {
-    int64_t from_ns, to_ns;
-    struct enclosing enclosing;
-};
+#include "explain/work/ranges.h"
 
 /* A stretch of a call, and the share of its time (enum call_time) that the stretch goes to. */
 struct stretch {
@@ -20,9 +15,9 @@ struct stretch {
 struct explainer {
     struct trace *trace;
     struct order *order;
-    bool imported;                                       /* so its calls lack their arguments */
-    uint32_t categories;                                 /* of the whole trace */
-    struct enclosing_memo *enclosing;                    /* by track id */
+    bool imported;       /* so its calls lack their arguments */
+    uint32_t categories; /* of the whole trace */
+    struct ranges *ranges;
     bool *capture_names, *graph_launch_names, *no_names; /* for filter.names; see explainer_names */
 
     /* Reused by every verdict, to spare it the allocations. */

@@ -14,6 +14,7 @@ struct memo {
 
 struct thread {
     VEC(int32_t) tracks; /* of its ranges, one for each domain */
+    int32_t operators;   /* the track of those, or 0 */
     bool launches, is_backward;
     struct memo innermost, named;
 };
@@ -56,6 +57,8 @@ struct ranges *ranges_open(struct trace *trace)
         struct thread *thread = &ranges->threads[*first];
         if (track->kind == TRACK_RANGES)
             vec_push(&thread->tracks, id);
+        if (track->kind == TRACK_OPERATORS)
+            thread->operators = id;
         thread->launches |= (trace_extent(trace, id).categories & CATEGORY_BIT(CATEGORY_CALL_LAUNCH)) != 0;
         thread->is_backward |= is_backward_track(trace, track);
     }
@@ -93,7 +96,7 @@ static bool is_current(const struct memo *memo, int64_t at_ns)
 static void prepare_search(struct trace *trace, struct filter *filter, struct memo *memo)
 {
     struct event next;
-    filter->categories = CATEGORY_BIT(CATEGORY_RANGE);
+    filter->categories = filter->categories ? filter->categories : CATEGORY_BIT(CATEGORY_RANGE);
     if (events_next(trace, filter, memo->from_ns, INT64_MAX, &next))
         memo->to_ns = MIN(memo->to_ns, next.start_ns);
     filter->by_time = true;
@@ -160,6 +163,16 @@ bool ranges_innermost(struct ranges *ranges, const struct event *call, struct ev
     *out = range ? *range : (struct event){0};
     *borrowed = range && range != own;
     return range != NULL;
+}
+
+bool ranges_operator(struct ranges *ranges, const struct event *call, struct event *out)
+{
+    struct filter operators = {CATEGORY_BIT(CATEGORY_OPERATOR), .track = thread_of(ranges, call)->operators};
+    struct memo memo = {.from_ns = call->start_ns};
+    if (operators.track && !call->untimed)
+        find_innermost(ranges, operators, false, &memo);
+    *out = memo.range;
+    return out->id != 0;
 }
 
 bool ranges_hold(struct ranges *ranges, const struct event *range, const struct event *call)

@@ -19,6 +19,8 @@ void ranges_close(struct ranges *ranges);
 
 /* The innermost range around a call: its own thread's, or else a `borrowed` one. False if there is none. */
 bool ranges_innermost(struct ranges *ranges, const struct event *call, struct event *out, bool *borrowed);
+/* The innermost framework operator on its own thread. */
+bool ranges_operator(struct ranges *ranges, const struct event *call, struct event *out);
 /* Whether the call is inside `range`, of which only the track and the times matter. */
 bool ranges_hold(struct ranges *ranges, const struct event *range, const struct event *call);
 /* Until when the call's ranges that have one of `names` (as in filter.names) stay open; UNKNOWN if it is in
