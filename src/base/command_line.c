@@ -52,9 +52,8 @@ static const char *keep(struct scan *scan, const char *word)
 
 static enum program_kind kind_of(const char *path)
 {
-    const char *name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     for (enum program_kind kind = PROGRAM_PYTHON; kind <= PROGRAM_PYTHON_LAUNCHER; kind++)
-        if (matches(PATTERNS[kind], name))
+        if (matches(PATTERNS[kind], basename(path)))
             return kind;
     return PROGRAM_PLAIN;
 }

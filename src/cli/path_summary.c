@@ -135,17 +135,12 @@ static void print_shares(const struct path_summary *summary, FILE *out)
     table_close(table);
 }
 
-static int compare_parts(const void *a, const void *b)
-{
-    return COMPARE(((const struct part *)b)->time_ns, ((const struct part *)a)->time_ns);
-}
-
 static void print_parts(struct path_summary *summary, FILE *out)
 {
     static const struct column columns[] = {{NULL, "MOST TIME", COLUMN_NAME}, {NULL, "KIND", COLUMN_PLAIN},
                                             {NULL, "STEPS", COLUMN_COUNT},    {NULL, "TIME", COLUMN_DURATION},
                                             {NULL, "SHARE", COLUMN_PERCENT},  {0}};
-    vec_sort(&summary->parts, compare_parts);
+    vec_sort_by(&summary->parts, FALLING(time_ns));
     fputc('\n', out);
     struct table *table = table_open(out, TABLE_TEXT, columns);
     for (size_t i = 0; i < MIN(summary->parts.count, NAMES_SHOWN); i++) {
@@ -159,11 +154,6 @@ static void print_parts(struct path_summary *summary, FILE *out)
     table_close(table);
 }
 
-static int compare_starts(const void *a, const void *b)
-{
-    return COMPARE(((const struct path_step *)a)->start_ns, ((const struct path_step *)b)->start_ns);
-}
-
 static void print_longest(struct path_summary *summary, FILE *out)
 {
     static const struct column columns[] = {{NULL, "LONGEST STEPS", COLUMN_NAME},
@@ -173,7 +163,7 @@ static void print_longest(struct path_summary *summary, FILE *out)
                                             {NULL, "EDGE", COLUMN_PLAIN},
                                             {NULL, "CERTAINTY", COLUMN_PLAIN},
                                             {0}};
-    vec_sort(&summary->longest, compare_starts);
+    vec_sort_by(&summary->longest, RISING(start_ns));
     fputc('\n', out);
     struct table *table = table_open(out, TABLE_TEXT, columns);
     vec_each (step, &summary->longest) {

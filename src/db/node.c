@@ -89,14 +89,7 @@ uint32_t event_key(int64_t event)
 
 bool key_set_may_hold(const struct key_set *set, uint32_t key)
 {
-    size_t low = 0, high = set->keys.count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (set->keys.items[middle] < key)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FIRST_WHERE(i, set->keys.count, set->keys.items[i] >= key);
     return set->overflowed || (low < set->keys.count && set->keys.items[low] == key);
 }
 

@@ -168,12 +168,6 @@ static void sweep_entry(const struct request *request, const char *folder, const
     }
 }
 
-static int compare_latest_first(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    return COMPARE(b->used_ns, a->used_ns);
-}
-
 /* Makes room for `wanted_bytes`. Files with other names than ours are left alone. A process that has an
  * entry open keeps reading it. */
 static void sweep(const struct request *request, const char *folder, int64_t wanted_bytes)
@@ -192,7 +186,7 @@ static void sweep(const struct request *request, const char *folder, int64_t wan
             sweep_entry(request, folder, name, &entries);
     }
     closedir(listing);
-    vec_sort(&entries, compare_latest_first);
+    vec_sort_by(&entries, FALLING(used_ns));
     vec_each (entry, &entries) {
         wanted_bytes += entry->bytes;
         if (wanted_bytes > request->most_bytes)

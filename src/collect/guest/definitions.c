@@ -1,6 +1,7 @@
 #include "collect/guest/definitions.h"
 #include "base/command_line.h"
 
+#include "base/hash.h"
 #include "collect/common/rank.h"
 #include "collect/guest/chunks.h"
 #include "collect/guest/table.h"
@@ -30,17 +31,9 @@ static bool text_equals(uint32_t id, const char *text)
     return strncmp((const char *)record->fields, text, SPOOL_MAX_TEXT_BYTES) == 0;
 }
 
-static uint64_t hash_text(const char *text)
-{
-    uint64_t hash = UINT64_C(0xcbf29ce484222325);
-    for (size_t i = 0; i < SPOOL_MAX_TEXT_BYTES && text[i]; i++)
-        hash = (hash ^ (unsigned char)text[i]) * UINT64_C(0x100000001b3);
-    return hash;
-}
-
 uint32_t definitions_text(const char *text)
 {
-    uint64_t hash = hash_text(text);
+    uint64_t hash = XXH3_64bits(text, strnlen(text, SPOOL_MAX_TEXT_BYTES));
     pthread_mutex_lock(&lock);
     int64_t *known = table_insert(&ids_by_hash, hash);
     uint32_t id = known && *known && text_equals(*known, text) ? *known : 0;
@@ -56,7 +49,7 @@ uint32_t definitions_text(const char *text)
 
 uint32_t definitions_cached_text(struct text_cache *cache, const char *text)
 {
-    size_t at = table_hash((uintptr_t)text) % (sizeof cache->slots / sizeof cache->slots[0]);
+    size_t at = hash_word((uintptr_t)text) % (sizeof cache->slots / sizeof cache->slots[0]);
     /* The text is compared too: once a module is unloaded, its addresses serve other names. */
     if (cache->slots[at].address != text || !cache->slots[at].id || !text_equals(cache->slots[at].id, text)) {
         cache->slots[at].address = text;

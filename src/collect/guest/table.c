@@ -1,11 +1,13 @@
 #include "collect/guest/table.h"
 
+#include "base/hash.h"
+
 #include <stdbool.h>
 #include <stdlib.h>
 
 static struct table_row *probe(const struct table *table, uint64_t key)
 {
-    size_t mask = table->capacity - 1, at = table_hash(key) & mask;
+    size_t mask = table->capacity - 1, at = hash_word(key) & mask;
     while (table->rows[at].key && table->rows[at].key != key)
         at = (at + 1) & mask;
     return &table->rows[at];

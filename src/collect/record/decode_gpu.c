@@ -4,13 +4,7 @@
 
 static struct decoded_stream *stream_of(struct decoder *decoder, int64_t id)
 {
-    int64_t *place = map_slot(&decoder->stream_places, id, 0);
-    if (!*place) {
-        vec_push(&decoder->streams,
-                 (struct decoded_stream){id, UNKNOWN, UNKNOWN, UNKNOWN, NULL, false, false});
-        *place = (int64_t)decoder->streams.count;
-    }
-    return &decoder->streams.items[*place - 1];
+    return vec_at_slot(&decoder->streams, map_slot(&decoder->stream_places, id, 0), (struct decoded_stream){id, UNKNOWN, UNKNOWN, UNKNOWN, NULL, false, false});
 }
 
 static void mark_changed(struct decoder *decoder, struct decoded_stream *stream)

@@ -119,12 +119,7 @@ static void count_in_group(struct counting *counting, const struct no_work_group
 {
     int64_t key[] = {group->call_name, group->kernel_name, group->reason, group->result,
                      group->capture_stated};
-    int64_t *place = bytemap_slot(&counting->places, key, sizeof key);
-    if (!*place) {
-        vec_push(&counting->digest->groups, *group);
-        *place = (int64_t)counting->digest->groups.count;
-    }
-    struct no_work_group *total = &counting->digest->groups.items[*place - 1];
+    struct no_work_group *total = vec_at_slot(&counting->digest->groups, bytemap_slot(&counting->places, key, sizeof key), *group);
     total->count++;
     total->example = MIN(total->example, group->example);
 }
@@ -173,12 +168,6 @@ static bool digest_call(void *context, const struct event *call)
     return true;
 }
 
-static int compare_groups(const void *left, const void *right)
-{
-    const struct no_work_group *a = left, *b = right;
-    return a->count != b->count ? COMPARE(b->count, a->count) : COMPARE(a->example, b->example);
-}
-
 void no_work_digest(struct explainer *explainer, struct no_work_digest *out)
 {
     *out = (struct no_work_digest){0};
@@ -191,5 +180,5 @@ void no_work_digest(struct explainer *explainer, struct no_work_digest *out)
     events_each(explainer->trace, &calls, digest_call, &counting);
     free(counting.has_work);
     bytemap_free(&counting.places);
-    vec_sort(&out->groups, compare_groups);
+    vec_sort_by(&out->groups, FALLING(count), RISING(example));
 }

@@ -71,12 +71,6 @@ static bool contains_any(const char *text, const char *const *parts)
     return false;
 }
 
-static const char *file_name(const char *path)
-{
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static bool is_python(const struct frame *frame)
 {
     return frame->language && strcmp(frame->language, "python") == 0;
@@ -187,7 +181,7 @@ static bool is_launcher(const struct frame *frame, const struct frame *callee)
     if (is_from_string(frame))
         return text_ends_with(callee->file, "multiprocessing/spawn.py") ||
                text_ends_with(callee->file, "multiprocessing/forkserver.py");
-    const char *name = file_name(frame->file);
+    const char *name = basename(frame->file);
     size_t folder = (size_t)(name - frame->file), bin = strlen("/bin/");
     return folder >= bin && text_starts_with(name - bin, "/bin/") && !text_ends_with(name, ".py") &&
            strncmp(callee->file, frame->file, folder - bin) == 0 &&
@@ -208,12 +202,12 @@ static bool is_own_python(const struct frame *frames, size_t index, size_t count
 static bool is_own_module(const char *module)
 {
     return !contains_any(module, INSTALLED_FOLDERS) && !starts_with_any(module, SYSTEM_FOLDERS) &&
-           !starts_with_any(file_name(module), LIBRARIES) && strcmp(file_name(module), "python") != 0;
+           !starts_with_any(basename(module), LIBRARIES) && strcmp(basename(module), "python") != 0;
 }
 
 static bool is_library_header(const char *file)
 {
-    const char *extension = strrchr(file_name(file), '.');
+    const char *extension = strrchr(basename(file), '.');
     if (!extension) /* as <cuda/stream_ref> has none */
         return contains_any(file, HEADER_PATHS) || strstr(file, "/include/cuda/");
     /* People name their own folders after the library that they use. */
@@ -250,7 +244,7 @@ static bool has_name(const struct frame *frame)
 
 static bool is_runtime(const struct frame *frame)
 {
-    return (frame->module && text_starts_with(file_name(frame->module), "libcudart")) ||
+    return (frame->module && text_starts_with(basename(frame->module), "libcudart")) ||
            (frame->function && text_starts_with(frame->function, "cuda"));
 }
 
@@ -337,7 +331,7 @@ static void describe_function(struct buffer *out, const struct frame *frame, enu
 static void describe_address(struct buffer *out, const struct frame *frame, enum site_style style)
 {
     if (frame->module)
-        buffer_puts(out, style == SITE_FULL ? frame->module : file_name(frame->module));
+        buffer_puts(out, style == SITE_FULL ? frame->module : basename(frame->module));
     if (frame->offset != UNKNOWN)
         buffer_printf(out, "%s0x%" PRIx64, frame->module ? "+" : "", (uint64_t)frame->offset);
     else if (!frame->module)
@@ -348,9 +342,9 @@ void site_describe(struct buffer *out, const struct frame *frame, enum site_styl
 {
     if (frame->language == PYTHON_DEFINITION && frame->function && has_line(frame)) {
         buffer_printf(out, "%s (defined at %s:%" PRId64 ")", frame->function,
-                      style == SITE_FULL ? frame->file : file_name(frame->file), frame->line);
+                      style == SITE_FULL ? frame->file : basename(frame->file), frame->line);
     } else if (frame->file) {
-        buffer_puts(out, style == SITE_FULL ? frame->file : file_name(frame->file));
+        buffer_puts(out, style == SITE_FULL ? frame->file : basename(frame->file));
         if (frame->line > 0)
             buffer_printf(out, ":%" PRId64, frame->line);
         if (frame->function && (style == SITE_FULL || !is_call_operator(frame))) {

@@ -110,11 +110,6 @@ static void add_waits(const struct review *review)
     }
 }
 
-static int compare_stretches(const void *left, const void *right)
-{
-    return COMPARE(((const struct stretch *)left)->start_ns, ((const struct stretch *)right)->start_ns);
-}
-
 /* The time covered by the sorted stretches whose shares are in the set. */
 static int64_t covered_ns(const struct explainer *explainer, unsigned shares)
 {
@@ -134,7 +129,7 @@ static void share_out(const struct review *review)
     static const enum call_time PRECEDENCE[] = {TIME_EARLIER_WORK, TIME_OWN_WORK, TIME_QUEUE_FULL,
                                                 TIME_PROFILER, TIME_LOADING};
     struct verdict *verdict = review->verdict;
-    vec_sort(&review->explainer->stretches, compare_stretches);
+    vec_sort_by(&review->explainer->stretches, RISING(start_ns));
     unsigned shares = 0;
     int64_t shared_ns = 0;
     for (size_t i = 0; i < COUNT_OF(PRECEDENCE); i++) {

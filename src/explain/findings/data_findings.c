@@ -17,15 +17,6 @@ struct races {
     struct event earlier, later;
 };
 
-static int compare_uses(const void *a, const void *b)
-{
-    const struct buffer_use *x = a, *y = b;
-    if (x->process != y->process)
-        return COMPARE(x->process, y->process);
-    return x->allocation != y->allocation ? COMPARE(x->allocation, y->allocation)
-                                          : COMPARE(x->correlation, y->correlation);
-}
-
 static void check_pair(struct races *races, const struct buffer_use *first, const struct buffer_use *second)
 {
     struct trace *trace = explainer_trace(races->explainer);
@@ -94,7 +85,7 @@ bool data_findings(struct explainer *explainer, const struct progress *progress,
     bool going = true;
     if (order_has_parallel_streams(explainer_order(explainer)))
         trace_buffer_uses_of_call(explainer_trace(explainer), 0, 0, &uses);
-    vec_sort(&uses, compare_uses);
+    vec_sort_by(&uses, RISING(process), RISING(allocation), RISING(correlation));
     for (size_t at = 0; going && at < uses.count; at++) {
         if (uses.items[at].bytes != UNKNOWN) {
             check_around(&races, &uses, at, -1);

@@ -102,19 +102,13 @@ static bool gather_waits(struct analysis *analysis, wait_list *waits)
     return going;
 }
 
-static int compare_waits(const void *left, const void *right)
-{
-    const struct wait *a = left, *b = right;
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->op, b->op);
-}
-
 /* Waits of one cause that overlap are counted once. */
 static void add_waits(struct analysis *analysis, wait_list *waits)
 {
     int64_t reached_ns[CAUSE_COUNT];
     for (int cause = 0; cause < CAUSE_COUNT; cause++)
         reached_ns[cause] = INT64_MIN;
-    vec_sort(waits, compare_waits);
+    vec_sort_by(waits, RISING(start_ns), RISING(op));
     vec_each (wait, waits) {
         int64_t from_ns = MAX(wait->start_ns, reached_ns[wait->cause]);
         reached_ns[wait->cause] = MAX(from_ns, wait->end_ns);

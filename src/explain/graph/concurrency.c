@@ -45,12 +45,6 @@ static void measure(struct trace *trace, int64_t start_ns, int64_t end_ns, gpu_l
     free(places);
 }
 
-static int compare_gpus(const void *a, const void *b)
-{
-    const struct concurrency *x = a, *y = b;
-    return x->process != y->process ? COMPARE(x->process, y->process) : COMPARE(x->device, y->device);
-}
-
 bool concurrency_of(struct explainer *explainer, int64_t start_ns, int64_t end_ns,
                     const struct progress *progress, concurrency_list *out)
 {
@@ -73,7 +67,7 @@ bool concurrency_of(struct explainer *explainer, int64_t start_ns, int64_t end_n
         }
         vec_push(out, figures);
     }
-    vec_sort(out, compare_gpus);
+    vec_sort_by(out, RISING(process), RISING(device));
     network_free(network);
     vec_free(&gpus);
     return !cancelled;

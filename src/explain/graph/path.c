@@ -202,15 +202,7 @@ void path_free(struct path *path)
 /* How many steps end before this time. */
 static size_t steps_before(const struct path *path, int64_t time_ns)
 {
-    size_t low = 0, high = path->steps.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (path->steps.items[middle].end_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, path->steps.count, path->steps.items[i].end_ns >= time_ns);
 }
 
 const struct path_step *path_steps_within(const struct path *path, int64_t start_ns, int64_t end_ns,

@@ -72,12 +72,6 @@ void series_add(struct series *series, int64_t value, int64_t *budget)
     series->count++;
 }
 
-static int by_value(const void *left, const void *right)
-{
-    const struct map_entry *a = left, *b = right;
-    return COMPARE(a->a, b->a);
-}
-
 /* Sets the bracket to the buckets of the two middle values, which are one value if the count is odd. */
 static void bracket_middle(struct series *series)
 {
@@ -88,7 +82,7 @@ static void bracket_middle(struct series *series)
     for (size_t i = 0; i < series->counts.capacity; i++)
         if (series->counts.entries[i].used)
             vec_push(&buckets, series->counts.entries[i]);
-    vec_sort(&buckets, by_value);
+    vec_sort_by(&buckets, RISING(a));
     int64_t seen = series->below;
     vec_each (bucket, &buckets) {
         if (seen <= (series->count - 1) / 2) {

@@ -127,13 +127,9 @@ static struct thread *thread_of(struct builder *builder, int32_t process, int64_
     struct thread *last = builder->threads.count ? &builder->threads.items[builder->last_thread] : NULL;
     if (last && last->process == process && last->tid == tid)
         return last;
-    int64_t *place = map_slot(&builder->thread_places, process, tid);
-    if (!*place) {
-        vec_push(&builder->threads, (struct thread){.process = process, .tid = tid});
-        *place = (int64_t)builder->threads.count;
-    }
-    builder->last_thread = (size_t)*place - 1;
-    return &builder->threads.items[builder->last_thread];
+    last = vec_at_slot(&builder->threads, map_slot(&builder->thread_places, process, tid), (struct thread){.process = process, .tid = tid});
+    builder->last_thread = (size_t)(last - builder->threads.items);
+    return last;
 }
 
 static int32_t add_thread_track(struct builder *builder, struct thread *thread, enum track_kind kind,

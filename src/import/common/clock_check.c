@@ -1,5 +1,6 @@
 #include "import/common/clock_check.h"
 
+#include "base/hash.h"
 #include "base/vec.h"
 
 enum {
@@ -51,7 +52,7 @@ static struct clocks *clocks_of(struct clock_check *check, int64_t process)
 
 static bool is_sampled(const struct sampler *sampler, int64_t correlation)
 {
-    return correlation && !((uint64_t)correlation * UINT64_C(0x9e3779b97f4a7c15) >> 32 & sampler->mask);
+    return correlation && !(hash_word((uint64_t)correlation) & sampler->mask);
 }
 
 static void add_sample(struct sampler *sampler, struct sample sample)
@@ -122,14 +123,7 @@ static int compare_samples(const void *left, const void *right)
 static const struct sample *find(const struct sampler *sampler, int64_t first, int64_t second, int64_t third)
 {
     const struct sample wanted = {.key = {first, second, third}}, *items = sampler->samples.items;
-    size_t low = 0, high = sampler->samples.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_samples(&items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FIRST_WHERE(i, sampler->samples.count, compare_samples(&items[i], &wanted) >= 0);
     bool found = low < sampler->samples.count && items[low].key[0] == first && items[low].key[1] == second;
     return found ? &items[low] : NULL;
 }

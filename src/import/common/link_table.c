@@ -101,21 +101,9 @@ static const struct entry *entry_at(struct link_table *links, size_t index)
 /* The index of the first entry that is not before `wanted`. */
 static size_t lower_bound(struct link_table *links, struct key wanted)
 {
-    size_t low = 0, high = links->first_keys.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(is_before(wanted, links->first_keys.items[middle]) ? &high : &low) = middle;
-    }
-    low *= BLOCK_ENTRIES;
-    high = MIN(low + BLOCK_ENTRIES, links->count);
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (is_before(entry_at(links, middle)->key, wanted))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t later = FIRST_WHERE(i, links->first_keys.count, is_before(wanted, links->first_keys.items[i]));
+    size_t first = later ? (later - 1) * BLOCK_ENTRIES : 0, count = MIN(BLOCK_ENTRIES, links->count - first);
+    return first + FIRST_WHERE(i, count, !is_before(entry_at(links, first + i)->key, wanted));
 }
 
 const struct call_links *link_table_find(struct link_table *links, int32_t process, int64_t key)

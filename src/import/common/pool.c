@@ -5,10 +5,7 @@
 int32_t pool_add(struct pool *pool, const void *bytes, size_t size)
 {
     int64_t *number = bytemap_slot(&pool->numbers, bytes, size);
-    if (!*number) {
-        vec_push(&pool->items, memcpy(xcalloc(size + 1, 1), bytes, size));
-        *number = (int64_t)pool->items.count;
-    }
+    vec_at_slot(&pool->items, number, memcpy(xcalloc(size + 1, 1), bytes, size));
     return (int32_t)*number;
 }
 

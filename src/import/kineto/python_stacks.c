@@ -49,12 +49,7 @@ static void leave_frames_before(open_frames *frames, const struct span *span)
 void python_stacks_enter(struct python_stacks *stacks, const struct span *frame, int64_t tid,
                          const char *text, bool is_whole)
 {
-    int64_t *place = map_slot(&stacks->thread_places, frame->process, tid);
-    if (!*place) {
-        vec_push(&stacks->threads, (open_frames){0});
-        *place = (int64_t)stacks->threads.count;
-    }
-    open_frames *frames = &stacks->threads.items[*place - 1];
+    open_frames *frames = vec_at_slot(&stacks->threads, map_slot(&stacks->thread_places, frame->process, tid), (open_frames){0});
     leave_frames_before(frames, frame);
     vec_push(frames, (struct open_frame){frame->end_ns, text, is_whole, 0});
 }

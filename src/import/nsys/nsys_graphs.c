@@ -46,15 +46,7 @@ void nsys_read_graph_nodes(struct nsys *nsys)
 /* The first birth at or after this one's place. */
 static size_t find_birth(const struct nsys *nsys, struct node_birth wanted)
 {
-    size_t low = 0, high = nsys->births.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_births(&nsys->births.items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, nsys->births.count, compare_births(&nsys->births.items[i], &wanted) >= 0);
 }
 
 void nsys_link_graph_node(struct nsys *nsys, const struct span *call, int64_t global_tid,

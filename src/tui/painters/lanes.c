@@ -145,12 +145,6 @@ static void gather_unfinished(struct painter *painter, struct filter filter)
         vec_push(&painter->events, last);
 }
 
-static int compare_events(const void *left, const void *right)
-{
-    const struct event *a = left, *b = right;
-    return a->start_ns != b->start_ns ? COMPARE(a->start_ns, b->start_ns) : COMPARE(a->id, b->id);
-}
-
 static bool overlaps(const struct event *a, const struct event *b)
 {
     return a->id != b->id && a->start_ns < b->end_ns && b->start_ns < a->end_ns;
@@ -161,7 +155,7 @@ static void make_bars(struct painter *painter, bool on_cursor)
 {
     int64_t covered_ns = INT64_MIN;
     const struct event *selected = NULL;
-    vec_sort(&painter->events, compare_events);
+    vec_sort_by(&painter->events, RISING(start_ns), RISING(id));
     vec_each (event, &painter->events)
         if (event->id == painter->viewer->place.selected.id)
             selected = event;

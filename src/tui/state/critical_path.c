@@ -91,15 +91,7 @@ void critical_path_toggle(struct viewer *viewer)
 /* The index of the first time at or after `ns`. */
 static size_t first_from(const time_list *times, int64_t ns)
 {
-    size_t low = 0, high = times->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (times->items[middle] < ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, times->count, times->items[i] >= ns);
 }
 
 void critical_path_light_columns(const struct critical_path *critical, const struct axis *axis, int32_t track,

@@ -146,11 +146,6 @@ static bool gather(void *context, const struct event *range)
     return gathering->ranges.count <= gathering->limit;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    return COMPARE(((const struct projected *)left)->start_ns, ((const struct projected *)right)->start_ns);
-}
-
 void projection_in_view(struct viewer *viewer, const struct node *node, int lane, projected_list *out,
                         struct filter *asked)
 {
@@ -170,7 +165,7 @@ void projection_in_view(struct viewer *viewer, const struct node *node, int lane
             axis_shows(axis, each->start_ns, each->end_ns))
             vec_push(out, *each);
     vec_free(&gathering.ranges);
-    vec_sort(out, compare_starts);
+    vec_sort_by(out, RISING(start_ns));
     if (asked)
         *asked = ranges;
 }

@@ -72,11 +72,6 @@ static bool gather(void *context, const struct event *event)
     return true;
 }
 
-static int compare_starts(const void *left, const void *right)
-{
-    return COMPARE(((const struct span *)left)->start_ns, ((const struct span *)right)->start_ns);
-}
-
 /* The stretches in which any track was busy, in order. */
 static span_list busy_spans(struct trace *trace, const track_list *tracks, int64_t from_ns, int64_t to_ns)
 {
@@ -86,7 +81,7 @@ static span_list busy_spans(struct trace *trace, const track_list *tracks, int64
         for (filter.track = *track, filter.lane = 0; filter.lane < lanes_to_read(trace, *track);
              filter.lane++)
             events_each(trace, &filter, gather, &spans);
-    vec_sort(&spans, compare_starts);
+    vec_sort_by(&spans, RISING(start_ns));
     size_t kept = 0;
     vec_each (span, &spans)
         if (kept && span->start_ns <= spans.items[kept - 1].end_ns)

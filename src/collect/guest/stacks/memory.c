@@ -1,5 +1,7 @@
 #include "collect/guest/stacks/memory.h"
 
+#include "base/hash.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <string.h>
@@ -82,7 +84,7 @@ static int want_block(struct memory *memory, uintptr_t address)
     if (memory->wanted == MEMORY_BLOCKS)
         forget_blocks(memory);
     void *start = (void *)(address - address % MEMORY_BLOCK_BYTES);
-    size_t slot = (address / MEMORY_BLOCK_BYTES * UINT64_C(0x9e3779b97f4a7c15) >> 32) % MEMORY_SLOTS;
+    size_t slot = hash_word(address / MEMORY_BLOCK_BYTES) % MEMORY_SLOTS;
     for (; memory->slots[slot]; slot = (slot + 1) % MEMORY_SLOTS)
         if (memory->sources[memory->slots[slot] - 1].iov_base == start)
             return memory->slots[slot] - 1;

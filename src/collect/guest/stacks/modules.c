@@ -1,6 +1,6 @@
 #include "collect/guest/stacks/modules.h"
 
-#include "collect/guest/stacks/hash.h"
+#include "base/hash.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -221,7 +221,7 @@ struct module *modules_find(struct modules *modules, struct memory *memory, uint
     struct sighting sighting = {.address = address};
     if (!sight(&sighting) || !sighting.name)
         return NULL;
-    uint64_t name_hash = stack_hash(sighting.name, strlen(sighting.name));
+    uint64_t name_hash = XXH3_64bits(sighting.name, strlen(sighting.name));
     if (known < end && is_same(known, memory, &sighting, name_hash)) {
         known->checked_in = modules->round;
         return known;

@@ -1,6 +1,6 @@
 #include "collect/guest/stacks/unwind.h"
 
-#include "collect/guest/stacks/hash.h"
+#include "base/hash.h"
 
 #ifdef __aarch64__
 #define ADDRESS_MASK ((UINT64_C(1) << 48) - 1) /* pointer authentication signs the rest */
@@ -13,7 +13,7 @@ static const struct cfi_rule *find_rule(struct unwinder *unwinder, struct memory
 {
     size_t count = sizeof unwinder->rules / sizeof unwinder->rules[0];
     /* Working a rule out takes a dozen system calls, so two that collide must not evict each other. */
-    struct known_rule *set = &unwinder->rules[stack_hash_mix(0, address) % (count / 4) * 4];
+    struct known_rule *set = &unwinder->rules[hash_word(address) % (count / 4) * 4];
     for (int i = 0; i < 4; i++)
         if (set[i].address == address && set[i].module_serial == module->serial)
             return &set[i].rule;

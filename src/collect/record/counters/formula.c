@@ -6,10 +6,7 @@
 int32_t formula_add_input(struct program *program, const char *name, size_t length)
 {
     int64_t *number = bytemap_slot(&program->input_numbers, name, length);
-    if (!*number) {
-        vec_push(&program->inputs, xstrndup(name, length));
-        *number = (int64_t)program->inputs.count;
-    }
+    vec_at_slot(&program->inputs, number, xstrndup(name, length));
     return (int32_t)*number - 1;
 }
 

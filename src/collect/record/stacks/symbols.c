@@ -129,14 +129,7 @@ bool symbols_module_changed(const struct symbols_module *module)
 /* Only a symbol that covers the address counts: in a stripped file the nearest one is some other function. */
 static char *function_at(const struct symbols_module *module, uint64_t address)
 {
-    size_t low = 0, high = module->functions.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (module->functions.items[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FIRST_WHERE(i, module->functions.count, module->functions.items[i].start > address);
     const struct function *function = low > 0 ? &module->functions.items[low - 1] : NULL;
     if (!function || address - function->start >= function->size)
         return NULL;
