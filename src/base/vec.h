@@ -33,13 +33,20 @@
     ((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) : (void)0)
 
 /* Sorts by int64_t members, the first deciding: vec_sort_by(&events, RISING(start_ns), FALLING(end_ns)). */
-#define vec_sort_by(vec, ...) \
-    __extension__({ \
-        typedef __typeof__(*(vec)->items) sorted_type; \
-        sort_by_members((vec)->items, (vec)->count, sizeof(sorted_type), (struct sort_key[]){__VA_ARGS__, {0}}); \
+#define vec_sort_by(vec, ...)                                            \
+    __extension__({                                                      \
+        typedef __typeof__(*(vec)->items) sorted_type;                   \
+        sort_by_members((vec)->items, (vec)->count, sizeof(sorted_type), \
+                        (struct sort_key[]){__VA_ARGS__, {0}});          \
     })
-#define RISING(member) {offsetof(sorted_type, member), _Generic(((sorted_type *)0)->member, int64_t: 1)}
-#define FALLING(member) {offsetof(sorted_type, member), _Generic(((sorted_type *)0)->member, int64_t: -1)}
+#define RISING(member)                                                                   \
+    {                                                                                    \
+        offsetof(sorted_type, member), _Generic(((sorted_type *)0)->member, int64_t : 1) \
+    }
+#define FALLING(member)                                                                   \
+    {                                                                                     \
+        offsetof(sorted_type, member), _Generic(((sorted_type *)0)->member, int64_t : -1) \
+    }
 
 struct sort_key {
     size_t offset;
@@ -48,26 +55,28 @@ struct sort_key {
 
 void sort_by_members(void *items, size_t count, size_t size, struct sort_key *keys);
 
-/* The item whose number, counting from 1, is kept in a map's slot. If the slot is new, pushes the one given. */
-#define vec_at_slot(vec, slot, ...) \
-    __extension__({ \
-        int64_t *slot_ = (slot); \
-        if (!*slot_) { \
-            vec_push(vec, __VA_ARGS__); \
+/* The item whose number, counting from 1, is kept in a map's slot. If the slot is new, pushes the one given.
+ */
+#define vec_at_slot(vec, slot, ...)         \
+    __extension__({                         \
+        int64_t *slot_ = (slot);            \
+        if (!*slot_) {                      \
+            vec_push(vec, __VA_ARGS__);     \
             *slot_ = (int64_t)(vec)->count; \
-        } \
-        &(vec)->items[*slot_ - 1]; \
+        }                                   \
+        &(vec)->items[*slot_ - 1];          \
     })
 
-/* Binary search: the first `index` below `count` at which `condition` holds, or `count`. It must go on holding. */
-#define FIRST_WHERE(index, count, condition) \
-    __extension__({ \
-        size_t low_ = 0; \
-        for (size_t high_ = (count); low_ < high_;) { \
-            size_t index = low_ + (high_ - low_) / 2; \
+/* Binary search: the first `index` below `count` at which `condition` holds, or `count`. It must go on
+ * holding. */
+#define FIRST_WHERE(index, count, condition)                      \
+    __extension__({                                               \
+        size_t low_ = 0;                                          \
+        for (size_t high_ = (count); low_ < high_;) {             \
+            size_t index = low_ + (high_ - low_) / 2;             \
             (condition) ? (high_ = index) : (low_ = (index) + 1); \
-        } \
-        low_; \
+        }                                                         \
+        low_;                                                     \
     })
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))

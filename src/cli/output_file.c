@@ -1,7 +1,7 @@
 #include "cli/output_file.h"
 
 #include "base/alloc.h"
-#include "import/scratch.h"
+#include "base/files.h"
 
 #include <errno.h>
 #include <stdio.h>

@@ -108,6 +108,20 @@ enum direction {
     DIRECTION_PEER
 };
 
+/* Of a CUpti_ActivityMemcpyKind, to which Nsight Systems adds three kinds for unified memory. */
+static inline int64_t direction_of_copy_kind(int64_t kind)
+{
+    enum {
+        UP = DIRECTION_HOST_TO_DEVICE,
+        DOWN = DIRECTION_DEVICE_TO_HOST,
+        WITHIN = DIRECTION_DEVICE_TO_DEVICE
+    };
+    static const int64_t DIRECTIONS[] = {UNKNOWN,        UP,     DOWN,   UP,     DOWN,
+                                         WITHIN,         WITHIN, WITHIN, WITHIN, DIRECTION_HOST_TO_HOST,
+                                         DIRECTION_PEER, UP,     DOWN,   WITHIN};
+    return kind > 0 && kind < (int64_t)(sizeof DIRECTIONS / sizeof *DIRECTIONS) ? DIRECTIONS[kind] : UNKNOWN;
+}
+
 /* The numbers of these three are CUPTI's. */
 enum memory_kind {
     MEMORY_PAGEABLE = 1,

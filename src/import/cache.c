@@ -4,10 +4,10 @@
 #include "import/cache.h"
 
 #include "base/buffer.h"
+#include "base/files.h"
 #include "base/map.h"
 #include "import/formats.h"
 #include "import/import.h"
-#include "import/scratch.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -1,26 +1,16 @@
 #include "learn/catalogue.h"
 
+#include "base/files.h"
 #include "base/units.h"
 
 #include <dirent.h>
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 char *catalogue_bundled_folder(void)
 {
-    static const char *const PLACES[] = {"lessons", "../share/cutline/lessons"}; /* built, installed */
-    char program[PATH_MAX] = "", *found = NULL;
-    if (readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
-        return NULL;
-    *strrchr(program, '/') = '\0';
-    for (size_t i = 0; i < COUNT_OF(PLACES) && !found; i++) {
-        char *path = xasprintf("%s/%s/.", program, PLACES[i]);
-        found = realpath(path, NULL);
-        free(path);
-    }
-    return found;
+    return find_bundled("lessons/.", "../share/cutline/lessons/.");
 }
 
 static struct lesson *find_name(const lesson_list *lessons, const char *name)

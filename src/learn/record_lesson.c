@@ -1,6 +1,6 @@
 #include "learn/record_lesson.h"
 
-#include "base/temporary.h"
+#include "base/files.h"
 #include "learn/catalogue.h"
 
 #include <errno.h>
@@ -93,8 +93,7 @@ bool record_lesson(const struct lesson *lesson, const char *trace, bool force,
         char *program = xasprintf("%s/%s", folder, lesson->name);
         say("building and recording %s", lesson->program.path);
         is_done = build(lesson, program, error) && record(lesson, program, trace, force, error);
-        unlink(program);
-        rmdir(folder);
+        scratch_remove(folder);
         free(program);
     }
     free(folder);

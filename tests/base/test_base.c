@@ -5,6 +5,7 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "base/vec.h"
 #include "support/test.h"
 
 #include <stdlib.h>
@@ -150,12 +151,38 @@ static void a_map_agrees_with_an_array(void **state)
     map_free(&map);
 }
 
+static void vectors_sort_search_and_fill_slots(void **state)
+{
+    struct pair {
+        int64_t key, count;
+    };
+    VEC(struct pair) pairs = {0};
+    struct map slots = {0};
+    vec_sort_by(&pairs, RISING(key));
+    assert_int_equal(FIRST_WHERE(i, pairs.count, pairs.items[i].key > 0), 0);
+    static const int64_t keys[] = {INT64_MAX, 5, INT64_MIN, 5, 7, 7, 5, 2, 2};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        vec_at_slot(&pairs, map_slot(&slots, keys[i], 0), (struct pair){keys[i], 0})->count++;
+    vec_sort_by(&pairs, FALLING(count), RISING(key));
+    static const struct pair sorted[] = {{5, 3}, {2, 2}, {7, 2}, {INT64_MIN, 1}, {INT64_MAX, 1}};
+    assert_int_equal(pairs.count, COUNT_OF(sorted));
+    assert_memory_equal(pairs.items, sorted, sizeof sorted);
+    static const size_t firsts[] = {5, 3, 1, 0};
+    for (int64_t most = 0; most < 4; most++)
+        assert_int_equal(FIRST_WHERE(i, pairs.count, pairs.items[i].count <= most), firsts[most]);
+    vec_free(&pairs);
+    map_free(&slots);
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(quantities_read_well),      cmocka_unit_test(quantities_parse_exactly),
-        cmocka_unit_test(text_stays_text),           cmocka_unit_test(printers_keep_only_their_own_newlines),
-        cmocka_unit_test(kernel_names_shorten),      cmocka_unit_test(calls_are_known_in_every_spelling),
-        cmocka_unit_test(a_map_agrees_with_an_array)};
+    const struct CMUnitTest tests[] = {cmocka_unit_test(quantities_read_well),
+                                       cmocka_unit_test(quantities_parse_exactly),
+                                       cmocka_unit_test(text_stays_text),
+                                       cmocka_unit_test(printers_keep_only_their_own_newlines),
+                                       cmocka_unit_test(kernel_names_shorten),
+                                       cmocka_unit_test(calls_are_known_in_every_spelling),
+                                       cmocka_unit_test(a_map_agrees_with_an_array),
+                                       cmocka_unit_test(vectors_sort_search_and_fill_slots)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

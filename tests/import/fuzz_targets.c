@@ -1,10 +1,10 @@
 #include "fuzz_targets.h"
 
+#include "base/files.h"
 #include "base/text.h"
 #include "db/events.h"
 #include "import/import.h"
 #include "import/kineto/json_events.h"
-#include "import/scratch.h"
 #include "support/test.h"
 
 #include <sqlite3.h>

@@ -78,34 +78,11 @@ static void convert_kernel(const struct activity_sink *sink, const kernel_record
                    record->name ? sink->name(sink->context, record->name) : 0);
 }
 
-static int64_t direction_of(uint8_t copy_kind)
-{
-    switch (copy_kind) {
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOA:
-        return DIRECTION_HOST_TO_DEVICE;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOH:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOH:
-        return DIRECTION_DEVICE_TO_HOST;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOA:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_ATOD:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOA:
-    case CUPTI_ACTIVITY_MEMCPY_KIND_DTOD:
-        return DIRECTION_DEVICE_TO_DEVICE;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_HTOH:
-        return DIRECTION_HOST_TO_HOST;
-    case CUPTI_ACTIVITY_MEMCPY_KIND_PTOP:
-        return DIRECTION_PEER;
-    default:
-        return UNKNOWN;
-    }
-}
-
 static void describe_copy(struct op_detail *detail, uint64_t bytes, uint8_t copy_kind, uint8_t source_kind,
                           uint8_t destination_kind)
 {
     detail->bytes = (int64_t)bytes;
-    detail->direction = direction_of(copy_kind);
+    detail->direction = direction_of_copy_kind(copy_kind);
     detail->source_kind = unless_zero(source_kind);
     detail->destination_kind = unless_zero(destination_kind);
 }

@@ -4,7 +4,8 @@
 
 static struct decoded_stream *stream_of(struct decoder *decoder, int64_t id)
 {
-    return vec_at_slot(&decoder->streams, map_slot(&decoder->stream_places, id, 0), (struct decoded_stream){id, UNKNOWN, UNKNOWN, UNKNOWN, NULL, false, false});
+    return vec_at_slot(&decoder->streams, map_slot(&decoder->stream_places, id, 0),
+                       (struct decoded_stream){id, UNKNOWN, UNKNOWN, UNKNOWN, NULL, false, false});
 }
 
 static void mark_changed(struct decoder *decoder, struct decoded_stream *stream)

@@ -1,6 +1,7 @@
 #include "collect/record/launch.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "collect/common/spool.h"
 
 #include <errno.h>
@@ -14,23 +15,14 @@
 
 char *launch_find_library(struct error *error)
 {
-    static const char *const PLACES[] = {"", "/../lib/cutline"};
-    char folder[PATH_MAX] = "", *found = NULL;
-    if (readlink("/proc/self/exe", folder, sizeof folder - 1) > 0)
-        *strrchr(folder, '/') = '\0';
-    for (size_t i = 0; i < COUNT_OF(PLACES) && !found; i++) {
-        char *path = xasprintf("%s%s/" LIBRARY_NAME, folder, PLACES[i]);
-        found = realpath(path, NULL);
-        free(path);
-    }
 #ifdef CUTLINE_HAS_CUPTI
-    error_format(error, "cannot record: " LIBRARY_NAME " is not in %s; copy it there from the build folder",
-                 folder);
+    error_format(error, "cannot record: " LIBRARY_NAME
+                        " is not beside cutline; copy it there from the build folder");
 #else
     error_format(error, "cannot record: this cutline was built without the CUDA Toolkit's headers; install "
                         "the CUDA Toolkit 12 or 13 with CUPTI, and build again");
 #endif
-    return found;
+    return find_bundled(LIBRARY_NAME, "../lib/cutline/" LIBRARY_NAME);
 }
 
 static int refuse(const char *program, int cause, struct error *error)

@@ -2,7 +2,7 @@
 
 #include "base/alloc.h"
 #include "base/buffer.h"
-#include "base/temporary.h"
+#include "base/files.h"
 #include "base/text.h"
 #include "collect/common/rank.h"
 #include "collect/record/spool_folder.h"

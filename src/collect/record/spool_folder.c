@@ -1,7 +1,7 @@
 #include "collect/record/spool_folder.h"
 
 #include "base/alloc.h"
-#include "base/temporary.h"
+#include "base/files.h"
 #include "base/text.h"
 
 #include <dirent.h>
@@ -140,12 +140,7 @@ void spool_folder_remove(struct spool_folder *folder)
         folder->settings->stop = true;
     if (folder->link)
         unlink(folder->link);
-    DIR *listing = folder->path ? opendir(folder->path) : NULL;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));)
-        unlinkat(dirfd(listing), entry->d_name, 0);
-    if (listing) {
-        closedir(listing);
-        rmdir(folder->path);
-    }
+    if (folder->path)
+        scratch_remove(folder->path);
     spool_folder_close(folder);
 }

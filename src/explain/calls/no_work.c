@@ -119,7 +119,8 @@ static void count_in_group(struct counting *counting, const struct no_work_group
 {
     int64_t key[] = {group->call_name, group->kernel_name, group->reason, group->result,
                      group->capture_stated};
-    struct no_work_group *total = vec_at_slot(&counting->digest->groups, bytemap_slot(&counting->places, key, sizeof key), *group);
+    struct no_work_group *total =
+        vec_at_slot(&counting->digest->groups, bytemap_slot(&counting->places, key, sizeof key), *group);
     total->count++;
     total->example = MIN(total->example, group->example);
 }

@@ -43,13 +43,6 @@ static int64_t span_ns(const struct selection *selection, const struct busy *gpu
     return from_ns < to_ns ? to_ns - from_ns : 0;
 }
 
-static int by_device(const void *left, const void *right)
-{
-    const struct gpu_usage *a = left, *b = right;
-    int order = COMPARE(a->gpu.device, b->gpu.device);
-    return order ? order : COMPARE(a->gpu.rank, b->gpu.rank);
-}
-
 static void list_usage(const struct selection *selection, const struct usage *usage, gpu_usage_list *out)
 {
     const struct gpus *gpus = &usage->gpus;
@@ -71,7 +64,7 @@ static void list_usage(const struct selection *selection, const struct usage *us
                                                        usage->copy[index].total_ns});
     }
     free(chosen);
-    vec_sort(out, by_device);
+    vec_sort_by(out, RISING(gpu.device), RISING(gpu.rank));
 }
 
 bool usage_read(struct selection *selection, struct groups *reports, size_t count, gpu_usage_list *out)

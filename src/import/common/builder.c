@@ -127,7 +127,8 @@ static struct thread *thread_of(struct builder *builder, int32_t process, int64_
     struct thread *last = builder->threads.count ? &builder->threads.items[builder->last_thread] : NULL;
     if (last && last->process == process && last->tid == tid)
         return last;
-    last = vec_at_slot(&builder->threads, map_slot(&builder->thread_places, process, tid), (struct thread){.process = process, .tid = tid});
+    last = vec_at_slot(&builder->threads, map_slot(&builder->thread_places, process, tid),
+                       (struct thread){.process = process, .tid = tid});
     builder->last_thread = (size_t)(last - builder->threads.items);
     return last;
 }

@@ -151,25 +151,12 @@ static int64_t memory_kind(const struct cupti_source *source, int64_t stored)
     return known ? stored + source->memory_kind_offset : UNKNOWN;
 }
 
-static int64_t direction_of(int64_t copy_kind)
-{
-    enum {
-        UP = DIRECTION_HOST_TO_DEVICE,
-        DOWN = DIRECTION_DEVICE_TO_HOST,
-        WITHIN = DIRECTION_DEVICE_TO_DEVICE
-    };
-    static const int64_t DIRECTIONS[] = {UNKNOWN,        UP,     DOWN,   UP,     DOWN,
-                                         WITHIN,         WITHIN, WITHIN, WITHIN, DIRECTION_HOST_TO_HOST,
-                                         DIRECTION_PEER, UP,     DOWN,   WITHIN};
-    return copy_kind > 0 && copy_kind < (int64_t)COUNT_OF(DIRECTIONS) ? DIRECTIONS[copy_kind] : UNKNOWN;
-}
-
 void cupti_take_memcpy(void *context, const int64_t *row)
 {
     const int64_t *own = row + OWN_COLUMNS;
     struct op_detail detail = NO_OP_DETAIL;
     detail.bytes = builder_bytes(own[0]);
-    detail.direction = direction_of(own[1]);
+    detail.direction = direction_of_copy_kind(own[1]);
     detail.source_kind = memory_kind(context, own[2]);
     detail.destination_kind = memory_kind(context, own[3]);
     if (detail.direction == DIRECTION_PEER || detail.direction == DIRECTION_DEVICE_TO_DEVICE) {

@@ -49,7 +49,8 @@ static void leave_frames_before(open_frames *frames, const struct span *span)
 void python_stacks_enter(struct python_stacks *stacks, const struct span *frame, int64_t tid,
                          const char *text, bool is_whole)
 {
-    open_frames *frames = vec_at_slot(&stacks->threads, map_slot(&stacks->thread_places, frame->process, tid), (open_frames){0});
+    open_frames *frames = vec_at_slot(&stacks->threads, map_slot(&stacks->thread_places, frame->process, tid),
+                                      (open_frames){0});
     leave_frames_before(frames, frame);
     vec_push(frames, (struct open_frame){frame->end_ns, text, is_whole, 0});
 }

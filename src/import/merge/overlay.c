@@ -54,12 +54,6 @@ static bool gather(void *context, const struct event *kernel)
     return true;
 }
 
-static int compare_launches(const void *left, const void *right)
-{
-    const struct launch *a = left, *b = right;
-    return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->correlation, b->correlation);
-}
-
 /* By kind, and then in the order of their calls, which unlike that on the GPU is the program's own. */
 static launch_list launches_of(struct overlay *overlay, struct trace *trace, int32_t process)
 {
@@ -67,7 +61,7 @@ static launch_list launches_of(struct overlay *overlay, struct trace *trace, int
     struct filter kernels = {
         .categories = CATEGORY_BIT(CATEGORY_KERNEL), .process = process, .untimed = true};
     events_each(trace, &kernels, gather, &gathering);
-    vec_sort(&gathering.launches, compare_launches);
+    vec_sort_by(&gathering.launches, RISING(kind), RISING(correlation));
     buffer_free(&gathering.key);
     return gathering.launches;
 }

@@ -1,0 +1,54 @@
+#include "base/files.h"
+
+#include "base/alloc.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static char *find_beside_program(const char *place)
+{
+    char program[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", program, sizeof program - 1) <= 0)
+        return NULL;
+    char *path = xasprintf("%.*s%s", (int)(basename(program) - program), program, place);
+    char *found = realpath(path, NULL);
+    free(path);
+    return found;
+}
+
+char *find_bundled(const char *built, const char *installed)
+{
+    char *found = find_beside_program(built);
+    return found ? found : find_beside_program(installed);
+}
+
+const char *temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && *folder ? folder : "/tmp";
+}
+
+char *scratch_create(const char *prefix)
+{
+    char *folder = xasprintf("%s.XXXXXX", prefix);
+    if (mkdtemp(folder))
+        return folder;
+    free(folder);
+    return NULL;
+}
+
+void scratch_remove(const char *folder)
+{
+    int descriptor = open(folder, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    DIR *listing = descriptor >= 0 ? fdopendir(descriptor) : NULL;
+    if (!listing)
+        return;
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        unlinkat(descriptor, entry->d_name, 0);
+    closedir(listing);
+    rmdir(folder);
+}

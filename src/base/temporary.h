@@ -1,4 +1,0 @@
-/* Where scratch files go. */
-#pragma once
-
-const char *temporary_folder(void);
