@@ -114,15 +114,31 @@ static void open_top(struct cursor *cursor)
     index_release(node);
 }
 
+static void push_lanes(struct cursor *cursor, const lane_list *lanes)
+{
+    vec_each (lane, lanes)
+        for (size_t i = 0; i <= (*lane)->roots.count && match_lane(&cursor->filter, *lane); i++)
+            push_node(cursor, *lane, lane_root(*lane, i));
+}
+
 struct cursor *events_open_from(struct trace *trace, const struct filter *filter, int direction,
                                 int64_t start_ns, int64_t id)
 {
     struct cursor *cursor = xcalloc(1, sizeof *cursor);
     *cursor = (struct cursor){
         .trace = trace, .filter = *filter, .direction = direction, .start_ns = start_ns, .id = id};
-    vec_each (lane, index_track_lanes(trace, filter->track))
-        for (size_t i = 0; match_lane(filter, *lane) && i <= (*lane)->roots.count; i++)
-            push_node(cursor, *lane, lane_root(*lane, i));
+    lane_list groups[MAX_GROUPS];
+    size_t count = lane_groups_select(trace, filter, groups);
+    for (size_t i = 0; i < count; i++)
+        push_lanes(cursor, &groups[i]);
+    return cursor;
+}
+
+struct cursor *events_open_lanes(struct trace *trace, const lane_list *lanes)
+{
+    struct cursor *cursor = xcalloc(1, sizeof *cursor);
+    *cursor = (struct cursor){.trace = trace, .filter.untimed = true, .direction = 1, .start_ns = INT64_MIN};
+    push_lanes(cursor, lanes);
     return cursor;
 }
 

@@ -1,5 +1,4 @@
 /* Queries that walk the trees depth first, skipping branches that cannot better the answer so far. */
-#include "db/gaps.h"
 #include "db/match.h"
 
 bool events_get(struct trace *trace, int64_t id, struct event *out)
@@ -26,6 +25,11 @@ enum goal {
     GOAL_LAST_TO_END
 };
 
+static bool is_backward(enum goal goal)
+{
+    return goal == GOAL_PREVIOUS || goal == GOAL_LAST_TO_END;
+}
+
 struct search {
     struct trace *trace;
     const struct filter *filter;
@@ -50,7 +54,8 @@ static inline bool may_improve(const struct search *search, const struct summary
         return summary->first_start_ns <= search->start_ns &&
                (!search->found || summary->last_start_ns >= best->start_ns);
     case GOAL_LONGEST:
-        return !search->found || summary->longest_ns > event_duration_ns(best);
+        return !search->found || summary->longest_ns > event_duration_ns(best) ||
+               (summary->longest_ns == event_duration_ns(best) && summary->first_start_ns <= best->start_ns);
     case GOAL_LAST_TO_END:
         return !search->found || summary->last_end_ns >= best->end_ns;
     default:
@@ -63,11 +68,11 @@ static bool improves(const struct search *search, const struct event *event)
     const struct event *best = &search->best;
     if (!search->found)
         return true;
-    if (search->goal == GOAL_LONGEST)
+    if (search->goal == GOAL_LONGEST && event_duration_ns(event) != event_duration_ns(best))
         return event_duration_ns(event) > event_duration_ns(best);
     if (search->goal == GOAL_LAST_TO_END && event->end_ns != best->end_ns)
         return event->end_ns > best->end_ns;
-    return event_precedes(event, best->start_ns, best->id) == (search->goal == GOAL_NEXT);
+    return event_precedes(event, best->start_ns, best->id) != is_backward(search->goal);
 }
 
 /* Says whether the event matched. */
@@ -82,11 +87,6 @@ static inline bool consider(struct search *search, const struct event *event)
         search->found = true;
     }
     return true;
-}
-
-static bool is_backward(enum goal goal)
-{
-    return goal == GOAL_PREVIOUS || goal == GOAL_LAST_TO_END;
 }
 
 static void search_leaf(struct search *search, const struct node *leaf)
@@ -128,32 +128,24 @@ static void search_node(struct search *search, const struct summary *summary)
     index_release(node);
 }
 
-/* There can be hundreds of streams, and they hold only operations. */
-static const lane_list *lanes_to_search(const struct trace *trace, const struct filter *filter)
+static void search_lane(struct search *search, struct lane *lane)
 {
-    bool wants_no_op = filter->by_stream || filter->by_event ||
-                       (filter->categories && !(filter->categories & CATEGORIES_OP));
-    return wants_no_op && !filter->track ? &trace->index.host_lanes : index_track_lanes(trace, filter->track);
+    search->lane = lane;
+    if (is_backward(search->goal))
+        search_nodes(search, &lane->tail_summary, 1);
+    search_nodes(search, lane->roots.items, lane->roots.count);
+    if (!is_backward(search->goal))
+        search_nodes(search, &lane->tail_summary, 1);
 }
 
 static bool run_search(struct search *search, struct event *out)
 {
-    struct probe probe;
-    bool is_narrow = gaps_probe(search->trace, search->filter, &probe);
-    const lane_list *lanes = lanes_to_search(search->trace, search->filter);
-    vec_each (entry, lanes) {
-        struct lane *lane = search->lane = *entry;
-        if (is_narrow && gaps_known(lane, &probe))
-            continue;
-        if (!match_lane(search->filter, lane) || !may_improve(search, &lane->total) ||
-            (is_narrow && gaps_learn(search->trace, lane, &probe)))
-            continue;
-        if (is_backward(search->goal))
-            search_nodes(search, &lane->tail_summary, 1);
-        search_nodes(search, lane->roots.items, lane->roots.count);
-        if (!is_backward(search->goal))
-            search_nodes(search, &lane->tail_summary, 1);
-    }
+    lane_list groups[MAX_GROUPS];
+    size_t count = lane_groups_select(search->trace, search->filter, groups);
+    for (size_t i = 0; i < count; i++)
+        vec_each (lane, &groups[i])
+            if (match_lane(search->filter, *lane) && may_improve(search, &(*lane)->total))
+                search_lane(search, *lane);
     if (search->found)
         *out = search->best;
     return search->found;

@@ -26,11 +26,12 @@ struct filter {
 bool events_get(struct trace *trace, int64_t id, struct event *out);
 
 /* The first match after, or the last before, the place (start_ns, id). Id 0 lies before every event
- * with that start and INT64_MAX after; start_ns may be INT64_MIN or INT64_MAX. Neither allocates. */
+ * with that start and INT64_MAX after; start_ns may be INT64_MIN or INT64_MAX. */
 bool events_next(struct trace *trace, const struct filter *filter, int64_t start_ns, int64_t id,
                  struct event *out);
 bool events_previous(struct trace *trace, const struct filter *filter, int64_t start_ns, int64_t id,
                      struct event *out);
+/* Of equals, these give the first and the last. */
 bool events_longest(struct trace *trace, const struct filter *filter, struct event *out);
 bool events_last_to_end(struct trace *trace, const struct filter *filter, struct event *out);
 

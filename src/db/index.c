@@ -2,13 +2,18 @@
 #include "db/internal.h"
 
 enum {
-    CACHE_BYTES = 32 << 20
+    CACHE_BYTES = 32 << 20,
+    CACHE_BYTES_PER_LANE = LEAF_EVENTS * sizeof(struct event) /* so that a sweep can keep a leaf of each */
 };
 
 struct lane *index_find_lane(const struct trace *trace, int64_t track, int number)
 {
-    const int64_t *place = map_find(&trace->index.lane_numbers, track, number);
-    return place ? trace->index.lanes.items[*place - 1] : NULL;
+    const lane_list *lanes = index_track_lanes(trace, track);
+    /* They are in order, so none lies beyond the place that it would have if no number were missing. */
+    for (int i = MIN((int)lanes->count - 1, number - LANE_UNTIMED); i >= 0; i--)
+        if (lanes->items[i]->number == number)
+            return lanes->items[i];
+    return NULL;
 }
 
 struct lane *index_lane(struct trace *trace, int32_t track, int number)
@@ -22,29 +27,38 @@ struct lane *index_lane(struct trace *trace, int32_t track, int number)
     lane->process = (int32_t)trace->tracks.items[track - 1].process;
     lane->number = number;
     vec_push(&index->lanes, lane);
-    if (trace->tracks.items[track - 1].kind != TRACK_STREAM)
-        vec_push(&index->host_lanes, lane);
-    *map_slot(&index->lane_numbers, track, number) = (int64_t)index->lanes.count;
+    lane->id = (int64_t)index->lanes.count;
+    lane_groups_add(trace, lane);
     while (index->track_lanes.count <= (size_t)track)
         vec_push(&index->track_lanes, (lane_list){0});
-    vec_push(&index->track_lanes.items[track], lane);
+    lane_list *siblings = &index->track_lanes.items[track];
+    vec_push(siblings, lane);
+    for (struct lane **at = vec_last(siblings); at > siblings->items && at[-1]->number > number; at--) {
+        at[0] = at[-1];
+        at[-1] = lane;
+    }
     return lane;
 }
 
 const lane_list *index_track_lanes(const struct trace *trace, int64_t track)
 {
     static const lane_list none;
-    if (track == 0)
-        return &trace->index.lanes;
     return (uint64_t)track < trace->index.track_lanes.count ? &trace->index.track_lanes.items[track] : &none;
 }
 
-void index_resurvey(struct lane *lane)
+void lane_summarise(struct lane *lane)
 {
-    lane->gaps[AXIS_TIME] = lane->gaps[AXIS_CORRELATION] = (struct gap){0};
-    lane->total = lane->tail_summary = leaf_survey(&lane->tail);
+    lane->total = lane->tail_summary = leaf_summarise(&lane->tail);
     vec_each (root, &lane->roots)
         summary_add(&lane->total, root);
+}
+
+void lane_clear(struct lane *lane)
+{
+    vec_free(&lane->roots);
+    node_clear(&lane->tail);
+    lane->unfinished = 0;
+    lane_summarise(lane);
 }
 
 static void unlink_node(struct node_cache *cache, struct node *node)
@@ -84,7 +98,7 @@ static void evict(struct node_cache *cache, size_t allowed_bytes)
 void index_adopt(struct trace *trace, struct node *node)
 {
     struct node_cache *cache = &trace->index.cache;
-    evict(cache, CACHE_BYTES);
+    evict(cache, CACHE_BYTES + trace->index.lanes.count * CACHE_BYTES_PER_LANE);
     *map_slot(&cache->by_id, node->id, 0) = (intptr_t)node;
     cache->bytes += node_size_bytes(node);
     make_newest(cache, node);
@@ -106,8 +120,9 @@ static bool decode(const struct trace *trace, const struct lane *lane, struct no
 
 static struct node *load(struct trace *trace, struct lane *lane, const struct summary *summary)
 {
-    sqlite3_stmt *row =
-        store_query(&trace->store, "SELECT data FROM index_nodes WHERE id = ?", summary->node);
+    const char *sql = lane->temporary ? "SELECT data FROM temp.index_temporary WHERE id = ?"
+                                      : "SELECT data FROM index_nodes WHERE id = ?";
+    sqlite3_stmt *row = store_query(&trace->store, sql, summary->node);
     struct node *node = xcalloc(1, sizeof *node);
     bool sound = store_step(&trace->store, row) && decode(trace, lane, node, summary, blob(row, 0));
     sqlite3_reset(row);
@@ -153,7 +168,9 @@ static bool load_lane(struct trace *trace, sqlite3_stmt *row)
     struct varint_reader roots = blob(row, 2);
     bool sound = summaries_decode(&lane->roots, &above_all, &roots) &&
                  decode(trace, lane, &lane->tail, &tail, blob(row, 3));
-    index_resurvey(lane);
+    int64_t earlier_count = lane->total.count;
+    lane_summarise(lane);
+    lane_changed(lane, lane->total.count - earlier_count);
     return sound;
 }
 
@@ -176,7 +193,9 @@ static void extend_unfinished(struct lane *lane, int64_t end_ns)
             any = true;
         }
     if (any)
-        index_resurvey(lane);
+        lane_summarise(lane);
+    lane_changed(lane,
+                 0); /* a merged lane has the old ends, and may be in a connection that is about to close */
 }
 
 void index_load(struct trace *trace, int64_t revision)
@@ -187,6 +206,7 @@ void index_load(struct trace *trace, int64_t revision)
     while (store_step(&trace->store, row))
         if (!load_lane(trace, row))
             store_damaged(&trace->store, "its list of lanes is unreadable");
+    trace->index.last_call.lane = NULL;
     trace->index.end_ns = recording_end_ns(trace);
     vec_each (lane, &trace->index.lanes)
         extend_unfinished(*lane, trace->index.end_ns);
@@ -197,16 +217,14 @@ void index_free(struct index *index)
     evict(&index->cache, 0);
     map_free(&index->cache.by_id);
     vec_each (lane, &index->lanes) {
-        vec_free(&(*lane)->roots);
-        node_clear(&(*lane)->tail);
+        lane_clear(*lane);
         free(*lane);
     }
     vec_each (lanes, &index->track_lanes)
         vec_free(lanes);
     vec_free(&index->lanes);
-    vec_free(&index->host_lanes);
+    lane_groups_free(index);
     vec_free(&index->track_lanes);
-    map_free(&index->lane_numbers);
     map_free(&index->unsaved_uses);
     free(index->buckets);
     buffer_free(&index->encoded);

@@ -7,6 +7,8 @@ enum {
     MAX_UNSAVED_USES = 1 << 16
 };
 
+#define FIRST_TEMPORARY_NODE (INT64_C(1) << 48)
+
 void index_create_tables(struct trace *trace, const char *prefix)
 {
     store_execf(&trace->store,
@@ -26,10 +28,24 @@ static void bind_encoded(struct index *index, sqlite3_stmt *statement, int param
     buffer_clear(&index->encoded);
 }
 
-static void store_node(struct trace *trace, struct node *node)
+static struct node *new_node(struct trace *trace, const struct lane *lane)
 {
-    sqlite3_stmt *insert = store_query(&trace->store, "INSERT INTO index_nodes VALUES (?, ?)", node->id);
-    node_encode(node, &trace->index.encoded);
+    static const char CREATE[] =
+        "CREATE TEMP TABLE IF NOT EXISTS index_temporary (id INTEGER PRIMARY KEY, data BLOB)";
+    if (lane->temporary && !lane->roots.count)
+        store_exec(&trace->store, CREATE);
+    struct node *node = xcalloc(1, sizeof *node);
+    node->id =
+        lane->temporary ? FIRST_TEMPORARY_NODE + trace->index.temporary_nodes++ : ++trace->index.last_node;
+    return node;
+}
+
+static void store_node(struct trace *trace, const struct lane *lane, struct node *node)
+{
+    const char *sql = lane->temporary ? "INSERT INTO temp.index_temporary VALUES (?, ?)"
+                                      : "INSERT INTO index_nodes VALUES (?, ?)";
+    sqlite3_stmt *insert = store_query(&trace->store, sql, node->id);
+    node_encode(node, !lane->track, &trace->index.encoded);
     bind_encoded(&trace->index, insert, 2);
     store_step(&trace->store, insert);
     index_adopt(trace, node);
@@ -115,8 +131,7 @@ static void add_branch(struct trace *trace, struct lane *lane)
 {
     lane->roots.count -= FANOUT;
     const struct summary *children = lane->roots.items + lane->roots.count;
-    struct node *branch = xcalloc(1, sizeof *branch);
-    branch->id = ++trace->index.last_node;
+    struct node *branch = new_node(trace, lane);
     branch->level = children[0].level + 1;
     struct summary summary = {
         .node = branch->id, .first_node = children[0].first_node, .level = branch->level};
@@ -125,16 +140,16 @@ static void add_branch(struct trace *trace, struct lane *lane)
         summary_add(&summary, &children[i]);
     }
     gather_keys(trace, lane, branch);
-    gather_histogram(trace, lane, branch, &summary);
-    store_node(trace, branch);
+    if (lane->track) /* a merged lane is never drawn */
+        gather_histogram(trace, lane, branch, &summary);
+    store_node(trace, lane, branch);
     vec_push(&lane->roots, summary);
 }
 
 static void seal_tail(struct trace *trace, struct lane *lane)
 {
-    struct node *leaf = xcalloc(1, sizeof *leaf);
-    leaf->id = ++trace->index.last_node;
-    vec_reserve(&leaf->events, LEAF_EVENTS);
+    struct node *leaf = new_node(trace, lane);
+    vec_reserve(&leaf->events, lane->tail.events.count - lane->unfinished);
     size_t kept = 0;
     vec_each (event, &lane->tail.events)
         if (event->unfinished)
@@ -142,9 +157,9 @@ static void seal_tail(struct trace *trace, struct lane *lane)
         else
             vec_push(&leaf->events, *event);
     lane->tail.events.count = kept;
-    lane->tail_summary = leaf_survey(&lane->tail);
-    vec_push(&lane->roots, leaf_survey(leaf));
-    store_node(trace, leaf);
+    lane->tail_summary = leaf_summarise(&lane->tail);
+    vec_push(&lane->roots, leaf_summarise(leaf));
+    store_node(trace, lane, leaf);
     while (lane->roots.count >= FANOUT &&
            lane->roots.items[lane->roots.count - FANOUT].level == vec_last(&lane->roots)->level)
         add_branch(trace, lane);
@@ -163,20 +178,25 @@ static void save_uses(struct trace *trace)
     map_free(uses);
 }
 
+void index_append(struct trace *trace, struct lane *lane, const struct event *event)
+{
+    leaf_insert(&lane->tail, event);
+    summary_add_event(&lane->tail_summary, event);
+    summary_add_event(&lane->total, event);
+    lane->unfinished += event->unfinished;
+    lane->unsaved = true;
+    if (lane->tail.events.count - lane->unfinished >= LEAF_EVENTS)
+        seal_tail(trace, lane);
+}
+
 void index_add(struct trace *trace, const struct event *event)
 {
     struct lane *lane = index_lane(trace, event->track, event->lane);
     struct event held = *event;
     if (held.unfinished)
         held.end_ns = TIME_LIMIT_NS - 1; /* it occupies its lane until it ends */
-    leaf_insert(&lane->tail, &held);
-    summary_add_event(&lane->tail_summary, &held);
-    summary_add_event(&lane->total, &held);
-    lane->gaps[AXIS_TIME] = lane->gaps[AXIS_CORRELATION] = (struct gap){0};
-    lane->unfinished += held.unfinished;
-    lane->unsaved = true;
-    if (lane->tail.events.count - lane->unfinished >= LEAF_EVENTS)
-        seal_tail(trace, lane);
+    index_append(trace, lane, &held);
+    lane_changed(lane, 1);
     ++*map_slot(&trace->index.unsaved_uses, event->name, event->category);
     if (trace->index.unsaved_uses.count > MAX_UNSAVED_USES)
         save_uses(trace);
@@ -191,9 +211,22 @@ struct event index_take(struct trace *trace, struct lane *lane, int64_t id)
     memmove(place, place + 1, (size_t)(end - place - 1) * sizeof *place);
     lane->tail.events.count--;
     lane->unfinished--;
-    index_resurvey(lane);
+    lane->unsaved = true;
+    lane_summarise(lane);
+    lane_changed(lane, -1);
     --*map_slot(&trace->index.unsaved_uses, event.name, event.category);
     return event;
+}
+
+void index_finish(struct trace *trace)
+{
+    vec_each (entry, &trace->index.lanes) {
+        struct lane *lane = *entry;
+        if (lane->tail.events.count > lane->unfinished) {
+            seal_tail(trace, lane);
+            lane->unsaved = true;
+        }
+    }
 }
 
 void index_save(struct trace *trace)
@@ -204,10 +237,10 @@ void index_save(struct trace *trace)
         if (!lane->unsaved)
             continue;
         sqlite3_stmt *row = store_query(&trace->store, "REPLACE INTO index_lanes VALUES (?, ?, ?, ?, ?, ?)",
-                                        (int64_t)i + 1, lane->track, lane->number, trace->revision);
+                                        lane->id, lane->track, lane->number, trace->revision);
         summaries_encode(&lane->roots, &index->encoded);
         bind_encoded(index, row, 5);
-        node_encode(&lane->tail, &index->encoded);
+        node_encode(&lane->tail, false, &index->encoded);
         bind_encoded(index, row, 6);
         store_step(&trace->store, row);
         lane->unsaved = false;

@@ -10,19 +10,13 @@
 /* The version of the index_ tables. A reader that finds another rebuilds them for itself. */
 #define INDEX_VERSION 1
 
-enum axis {
-    AXIS_TIME,
-    AXIS_CORRELATION,
-    AXIS_COUNT
-};
-
-/* A lane has no event strictly between the two. Zeroed says nothing. */
-struct gap {
-    int64_t after, before;
+enum {
+    MAX_GROUPS = 16 /* of one process: one for each kind of track, and for each special lane */
 };
 
 struct lane {
-    int32_t track, process;
+    int64_t id;             /* from 1, in the order of creation */
+    int32_t track, process; /* a merged lane has track 0, and its events keep their own track and lane */
     int number;
     struct summary total;
     summary_list roots; /* oldest first; fewer than FANOUT of each level */
@@ -30,10 +24,24 @@ struct lane {
     struct summary tail_summary;
     size_t unfinished;
     bool unsaved;
-    struct gap gaps[AXIS_COUNT]; /* see gaps.h; forgotten whenever the lane changes */
+    bool temporary;               /* its nodes are not the file's */
+    struct lane_group *groups[2]; /* within the whole trace, and within its process */
 };
 
 typedef VEC(struct lane *) lane_list;
+
+/* See lane_groups.c. */
+struct lane_group {
+    int kind; /* of its lanes' tracks, or the number of a special lane */
+    lane_list lanes;
+    uint32_t categories;
+    int64_t event_count;
+    int64_t visits; /* to its lanes, since one of them changed */
+    struct lane merged;
+    struct lane *searched; /* `merged` while that is up to date, else NULL */
+};
+
+typedef VEC(struct lane_group *) group_list;
 
 #define RECENT_NODES 4096
 
@@ -48,9 +56,8 @@ struct node_cache {
 
 struct index {
     lane_list lanes;
-    lane_list host_lanes;       /* those that are not a stream's */
-    VEC(lane_list) track_lanes; /* by track id */
-    struct map lane_numbers;    /* (track, lane) to its place in `lanes`, from 1 */
+    VEC(lane_list) track_lanes; /* by track id, each in order of number */
+    VEC(group_list) groups;     /* by process id, with the whole trace's at 0 */
     struct node_cache cache;
     int64_t end_ns; /* where unfinished events end */
     struct {
@@ -59,7 +66,7 @@ struct index {
     } last_call; /* where events_call_of last found one */
 
     /* While building. */
-    int64_t last_node;
+    int64_t last_node, temporary_nodes;
     struct map unsaved_uses; /* (name, category) to a change in its count */
     struct cell *buckets;
     struct buffer encoded;
@@ -80,6 +87,7 @@ struct trace {
     struct map stream_tracks; /* (process, stream) to a track id */
     VEC(struct device) devices;
     VEC(struct notice) notices;
+    struct map noticed; /* (kind, process) and (kind, 0) of each notice */
     VEC(struct property) properties;
     int32_t name_count;
     VEC(struct name_row) names; /* by id; loaded when asked for */
@@ -110,7 +118,8 @@ static inline size_t detail_slot(int64_t id)
 struct lane *index_lane(struct trace *trace, int32_t track, int number); /* adds it if need be */
 struct lane *index_find_lane(const struct trace *trace, int64_t track, int number);
 const lane_list *index_track_lanes(const struct trace *trace, int64_t track);
-void index_resurvey(struct lane *lane);
+void lane_summarise(struct lane *lane); /* works out `total` and `tail_summary` anew */
+void lane_clear(struct lane *lane);     /* leaves it with no events */
 /* The node, pinned in memory until index_release; NULL if the file is damaged. */
 struct node *index_node(struct trace *trace, struct lane *lane, const struct summary *summary);
 void index_release(struct node *node);
@@ -123,12 +132,36 @@ void index_free(struct index *index);
 /* index_build.c: growing the trees. `prefix` is "" or "temp.". */
 void index_create_tables(struct trace *trace, const char *prefix);
 void index_add(struct trace *trace, const struct event *event);
+/* Only grows the lane's tree: for copies of events that the index has already. */
+void index_append(struct trace *trace, struct lane *lane, const struct event *event);
 /* Takes an unfinished event back out. */
 struct event index_take(struct trace *trace, struct lane *lane, int64_t id);
+/* Stores the tails as leaves, which unlike tails are not read until they are needed. */
+void index_finish(struct trace *trace);
 void index_save(struct trace *trace);
 /* Builds the index from `events` into temporary tables, if the file's own is missing or of another version.
  */
 void index_ensure(struct trace *trace);
+
+/* lane_groups.c */
+void lane_groups_add(struct trace *trace, struct lane *lane);
+/* Fills `out` with lists, not to be freed, of the lanes that may hold a match. Returns how many lists. */
+size_t lane_groups_select(struct trace *trace, const struct filter *filter, lane_list out[MAX_GROUPS]);
+void lane_groups_free(struct index *index);
+
+static inline void lane_changed(struct lane *lane, int64_t events_added)
+{
+    for (size_t i = 0; i < COUNT_OF(lane->groups); i++) {
+        struct lane_group *group = lane->groups[i];
+        group->categories |= lane->total.categories;
+        group->event_count += events_added;
+        group->visits = 0;
+        group->searched = NULL;
+    }
+}
+
+/* cursor.c: every event of these lanes, in order. */
+struct cursor *events_open_lanes(struct trace *trace, const lane_list *lanes);
 
 /* cells.c */
 void cells_add_node(struct trace *trace, struct lane *lane, const struct summary *summary, struct grid grid,

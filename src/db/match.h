@@ -16,6 +16,13 @@ static inline bool match_has_time(const struct filter *filter, const struct lane
     return filter->by_time && lane->number != LANE_UNTIMED;
 }
 
+static inline bool match_categories(const struct filter *filter, uint32_t categories)
+{
+    if (filter->by_stream || filter->by_event)
+        categories &= CATEGORIES_KEYED;
+    return (categories & (filter->categories ? filter->categories : CATEGORIES_ALL)) != 0;
+}
+
 static inline bool match_summary(const struct filter *filter, const struct lane *lane,
                                  const struct summary *summary)
 {
@@ -26,16 +33,12 @@ static inline bool match_summary(const struct filter *filter, const struct lane 
     if (match_has_time(filter, lane) &&
         (summary->first_start_ns >= filter->to_ns || summary->last_end_ns < filter->from_ns))
         return false;
-    if ((filter->by_stream || filter->by_event) && !(summary->categories & CATEGORIES_KEYED))
-        return false;
-    return (summary->categories & (filter->categories ? filter->categories : CATEGORIES_ALL)) &&
-           summary->longest_ns >= filter->min_duration_ns;
+    return match_categories(filter, summary->categories) && summary->longest_ns >= filter->min_duration_ns;
 }
 
 static inline bool match_lane(const struct filter *filter, const struct lane *lane)
 {
-    return (!filter->process || filter->process == lane->process) &&
-           (!filter->by_lane || filter->lane == lane->number) &&
+    return (!filter->by_lane || filter->lane == lane->number) &&
            (filter->untimed || lane->number != LANE_UNTIMED) && match_summary(filter, lane, &lane->total);
 }
 

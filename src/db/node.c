@@ -64,7 +64,7 @@ void leaf_insert(struct node *leaf, const struct event *event)
         note_neighbours(leaf, event, &events[at + 1]);
 }
 
-struct summary leaf_survey(struct node *leaf)
+struct summary leaf_summarise(struct node *leaf)
 {
     struct summary summary = {.node = leaf->id, .first_node = leaf->id};
     leaf->ends_ascend = leaf->correlations_ascend = true;

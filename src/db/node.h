@@ -66,7 +66,7 @@ struct grid summary_grid(const struct summary *summary);
 /* Keeps the leaf in order. */
 void leaf_insert(struct node *leaf, const struct event *event);
 /* Sets the leaf's two flags from its events, and returns their summary. */
-struct summary leaf_survey(struct node *leaf);
+struct summary leaf_summarise(struct node *leaf);
 
 /* The keys under which a branch lists an ordering call's stream and event. */
 uint32_t stream_key(int64_t stream);
@@ -77,8 +77,9 @@ size_t node_size_bytes(const struct node *node);
 void node_clear(struct node *node);
 
 /* node_codec.c. Decoding returns false for bytes that no writer stores. */
-void node_encode(const struct node *node, struct buffer *out);
-/* `like` gives every event its track and lane, and holds the highest valid name id. */
+void node_encode(const struct node *node, bool merged, struct buffer *out);
+/* `like` gives every event its track and lane, unless its track is 0 as a merged lane's is. It also holds the
+ * highest valid name id. */
 bool node_decode(struct node *node, const struct summary *summary, const struct event *like,
                  struct varint_reader in);
 void summaries_encode(const summary_list *list, struct buffer *out);

@@ -20,7 +20,7 @@ static bool is_time(int64_t ns)
     return ns > -TIME_LIMIT_NS && ns < TIME_LIMIT_NS;
 }
 
-static void encode_leaf(const struct node *leaf, struct buffer *out)
+static void encode_leaf(const struct node *leaf, bool merged, struct buffer *out)
 {
     struct event previous = {0};
     varint_put(out, leaf->events.count);
@@ -38,6 +38,10 @@ static void encode_leaf(const struct node *leaf, struct buffer *out)
             varint_put_delta(out, event->detail, previous.detail);
         if (event->args)
             varint_put(out, (uint32_t)event->args);
+        if (merged) {
+            varint_put(out, (uint32_t)event->track);
+            varint_put_delta(out, event->lane, 0);
+        }
         previous.id = event->id;
         previous.correlation = event->correlation;
         previous.detail = event->detail;
@@ -66,6 +70,10 @@ static bool decode_leaf(struct node *leaf, const struct event *like, struct vari
         if (!(flags & FLAG_SAME_DETAIL))
             event.detail = (int32_t)varint_get_delta(&in, event.detail);
         event.args = flags & FLAG_ARGS ? (int32_t)varint_get(&in) : 0;
+        if (!like->track) {
+            event.track = (int32_t)varint_get(&in);
+            event.lane = (int8_t)varint_get_delta(&in, 0);
+        }
         if (event.category >= CATEGORY_COUNT || event.id <= 0 || event.id == INT64_MAX ||
             !is_time(event.start_ns) || !is_time(event.end_ns) || event.end_ns < event.start_ns ||
             event.correlation < 0 || event.name < 0 || event.name > like->name)
@@ -119,6 +127,9 @@ bool summaries_decode(summary_list *list, const struct summary *parent, struct v
     uint64_t count = varint_get(in);
     if (count > FANOUT * MAX_LEVEL)
         return false;
+    list->items =
+        xrealloc(list->items, count, sizeof *list->items); /* exactly: there may be a great many lanes */
+    list->capacity = count;
     for (list->count = 0; list->count < count; previous = summary) {
         summary.node = varint_get_delta(in, previous.node);
         summary.first_node = varint_get_delta(in, summary.node);
@@ -161,10 +172,10 @@ static bool decode_keys(struct key_set *set, uint32_t highest, struct varint_rea
     return !in->overrun;
 }
 
-void node_encode(const struct node *node, struct buffer *out)
+void node_encode(const struct node *node, bool merged, struct buffer *out)
 {
     if (node->level == 0) {
-        encode_leaf(node, out);
+        encode_leaf(node, merged, out);
         return;
     }
     summaries_encode(&node->children, out);

@@ -114,6 +114,7 @@ static const char OTHER_TABLES[] =
     " call_id INTEGER);"
     "CREATE TABLE categories (id INTEGER PRIMARY KEY, kind TEXT, name TEXT);"
     "CREATE TABLE notices (kind INTEGER, process_id INTEGER, count INTEGER, text TEXT);"
+    "CREATE INDEX notices_by_process ON notices (process_id);"
     "CREATE TABLE counter_values (process_id INTEGER, correlation INTEGER, metric_id INTEGER,"
     " value REAL, PRIMARY KEY (process_id, correlation, metric_id)) WITHOUT ROWID;"
     "CREATE TABLE sample_series (id INTEGER PRIMARY KEY, process_id INTEGER, device INTEGER,"

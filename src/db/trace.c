@@ -105,6 +105,10 @@ static void load_tables(struct trace *trace)
     load_name_count(trace);
     if (!tables_are_sound(trace))
         store_damaged(&trace->store, "its tracks, processes or notices make no sense");
+    vec_each (notice, &trace->notices) {
+        map_slot(&trace->noticed, notice->kind, notice->process);
+        map_slot(&trace->noticed, notice->kind, 0);
+    }
     vec_each (track, &trace->tracks) {
         int64_t *slot = track->kind == TRACK_STREAM
                             ? map_slot(&trace->stream_tracks, track->process, track->stream)
@@ -195,6 +199,7 @@ void trace_close(struct trace *trace)
     FREE_ROWS(&TABLE_STACK_FRAMES, &trace->frames);
     FREE_ROWS(&TABLE_NAMES, &trace->names);
     map_free(&trace->stream_tracks);
+    map_free(&trace->noticed);
     free(trace->call_details);
     free(trace->op_details);
     args_free_cache(trace);

@@ -41,11 +41,29 @@ const struct track *trace_stream_track(const struct trace *trace, int64_t proces
     return id ? trace_track(trace, *id) : NULL;
 }
 
+/* The place of the process's first row, in a list that is in order of its first field, the process. */
+#define FIRST_OF(vec, process) first_of((vec)->items, (vec)->count, sizeof *(vec)->items, process)
+
+static size_t first_of(const void *rows, size_t count, size_t row_size, int64_t process)
+{
+    size_t low = 0;
+    while (low < count) {
+        size_t middle = low + (count - low) / 2;
+        if (*(const int64_t *)((const char *)rows + middle * row_size) < process)
+            low = middle + 1;
+        else
+            count = middle;
+    }
+    return low;
+}
+
 const struct device *trace_device(const struct trace *trace, int64_t process, int64_t device)
 {
-    vec_each (row, &trace->devices)
-        if (row->process == process && row->device == device)
-            return row;
+    const struct device *rows = trace->devices.items;
+    for (size_t i = FIRST_OF(&trace->devices, process);
+         i < trace->devices.count && rows[i].process == process; i++)
+        if (rows[i].device == device)
+            return &rows[i];
     return NULL;
 }
 
@@ -63,10 +81,7 @@ const struct notice *trace_notices(const struct trace *trace, size_t *count)
 
 bool trace_has_notice(const struct trace *trace, enum notice_kind kind, int64_t process)
 {
-    vec_each (notice, &trace->notices)
-        if (notice->kind == kind && (!process || notice->process == UNKNOWN || notice->process == process))
-            return true;
-    return false;
+    return map_find(&trace->noticed, kind, process) || map_find(&trace->noticed, kind, UNKNOWN);
 }
 
 const struct property *trace_properties(const struct trace *trace, size_t *count)
@@ -77,9 +92,11 @@ const struct property *trace_properties(const struct trace *trace, size_t *count
 
 const char *trace_property(const struct trace *trace, int64_t process, const char *key)
 {
-    vec_each (property, &trace->properties)
-        if (property->process == process && property->key && strcmp(property->key, key) == 0)
-            return property->value;
+    const struct property *rows = trace->properties.items;
+    for (size_t i = FIRST_OF(&trace->properties, process);
+         i < trace->properties.count && rows[i].process == process; i++)
+        if (rows[i].key && strcmp(rows[i].key, key) == 0)
+            return rows[i].value;
     return NULL;
 }
 
@@ -101,7 +118,7 @@ static struct extent extent_of(const lane_list *lanes, uint32_t categories)
 
 struct extent trace_extent(const struct trace *trace, int64_t track)
 {
-    return extent_of(index_track_lanes(trace, track), CATEGORIES_ALL);
+    return extent_of(track ? index_track_lanes(trace, track) : &trace->index.lanes, CATEGORIES_ALL);
 }
 
 struct extent trace_gpu_extent(const struct trace *trace)

@@ -104,6 +104,7 @@ static void fold_log(struct store *store)
 
 bool writer_finish(struct writer *writer, struct error *error)
 {
+    index_finish(writer->trace);
     commit(writer, false);
     if (writer->mode == WRITER_LIVE)
         fold_log(&writer->trace->store);
@@ -124,7 +125,8 @@ void writer_abandon(struct writer *writer)
     bytemap_free(&writer->arg_sets.ids);
     bytemap_free(&writer->track_ids);
     bytemap_free(&writer->earlier_names);
-    map_free(&writer->thread_names);
+    map_free(&writer->newest_tracks);
+    vec_free(&writer->earlier_tracks);
     map_free(&writer->unfinished);
     vec_free(&writer->call_categories);
     vec_free(&writer->orphans);

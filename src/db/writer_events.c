@@ -239,8 +239,7 @@ int64_t writer_event(struct writer *writer, const struct event *event)
     writer_link_args(writer, &row);
     index_add(trace, &row);
     if (row.unfinished)
-        *map_slot(&writer->unfinished, row.id, 0) =
-            *map_find(&trace->index.lane_numbers, row.track, row.lane);
+        *map_slot(&writer->unfinished, row.id, 0) = index_find_lane(trace, row.track, row.lane)->id;
     return row.id;
 }
 

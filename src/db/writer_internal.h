@@ -35,14 +35,15 @@ struct writer {
     VEC(uint8_t) call_categories; /* by name id: what a call of that name is, unless it fails */
     struct bytemap track_ids;
     struct bytemap earlier_names; /* in a resumed trace: full name, a NUL and short name, to their id */
-    struct map thread_names;      /* (process, tid) to a track that has its name */
+    struct map newest_tracks;     /* (process, tid) to the thread's newest track */
+    VEC(int64_t) earlier_tracks;  /* by track id, from 0: the same thread's track before it, or 0 */
     struct buffer scratch;
 
     int64_t last_id, bad_times;
     int64_t batch[BATCH_ROWS][EVENT_FIELDS];
     int batched;
     sqlite3_stmt *insert_batch;
-    struct map unfinished;       /* an event's id to its place in index.lanes */
+    struct map unfinished;       /* an event's id to its lane's */
     VEC(struct orphans) orphans; /* by process id, from 0 */
     struct recent_call recent_calls[RECENT_CALLS];
 };

@@ -24,16 +24,16 @@ static void resume_counts(struct writer *writer)
         vec_push(&writer->orphans, (struct orphans){1, last_correlation});
 }
 
-static void resume_lane(struct writer *writer, struct lane *lane, int64_t place)
+static void resume_lane(struct writer *writer, struct lane *lane)
 {
     lane->unfinished = 0;
     vec_each (event, &lane->tail.events)
         if (event->unfinished) {
             event->end_ns = TIME_LIMIT_NS - 1;
             lane->unfinished++;
-            *map_slot(&writer->unfinished, event->id, 0) = place;
+            *map_slot(&writer->unfinished, event->id, 0) = lane->id;
         }
-    index_resurvey(lane);
+    lane_summarise(lane);
 }
 
 struct writer *writer_resume(const char *path, struct error *error)
@@ -55,8 +55,8 @@ struct writer *writer_resume(const char *path, struct error *error)
         writer_resume_name(writer, trace_full_name(trace, name), trace_name(trace, name));
     vec_each (track, &trace->tracks)
         writer_resume_track(writer, track);
-    for (size_t i = 0; i < trace->index.lanes.count; i++)
-        resume_lane(writer, trace->index.lanes.items[i], (int64_t)i + 1);
+    vec_each (lane, &trace->index.lanes)
+        resume_lane(writer, *lane);
     if (trace_ok(trace, error))
         return writer;
     writer_abandon(writer);

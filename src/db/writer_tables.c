@@ -161,24 +161,26 @@ static void merge_track(struct trace *trace, int64_t id, const struct track *kno
     rows_put(&trace->store, &TABLE_TRACKS, row);
 }
 
-static void share_thread_name(struct writer *writer, int64_t id, bool renamed)
+/* Chains a new track to the others of its thread, and returns the thread's name so far. */
+static const char *join_thread(struct writer *writer, int64_t id, const struct track *track)
 {
-    struct trace *trace = writer->trace;
-    const struct track *track = trace_track(trace, id);
-    int64_t *named = map_slot(&writer->thread_names, track->process, track->tid);
-    bool had_tracks = *named != 0;
-    if (renamed || !had_tracks)
-        *named = id;
-    struct track name = NO_TRACK;
-    name.name = trace_track(trace, *named)->name;
-    if (!renamed && *named != id)
-        merge_track(trace, id, &name);
-    for (size_t i = 0; renamed && had_tracks && i < trace->tracks.count; i++) {
-        const struct track *other = &trace->tracks.items[i];
-        if (other != track && other->kind != TRACK_STREAM && other->process == track->process &&
-            other->tid == track->tid)
-            merge_track(trace, other->id, &name);
+    int64_t earlier = 0;
+    if (track->kind != TRACK_STREAM) {
+        int64_t *newest = map_slot(&writer->newest_tracks, track->process, track->tid);
+        earlier = *newest;
+        *newest = id;
     }
+    vec_push(&writer->earlier_tracks, earlier);
+    return earlier ? trace_track(writer->trace, earlier)->name : NULL;
+}
+
+static void name_thread(struct writer *writer, const struct track *track)
+{
+    struct track name = NO_TRACK;
+    name.name = track->name;
+    for (int64_t id = *map_slot(&writer->newest_tracks, track->process, track->tid); id;
+         id = writer->earlier_tracks.items[id - 1])
+        merge_track(writer->trace, id, &name);
 }
 
 static int64_t *track_slot(struct writer *writer, const struct track *track)
@@ -195,8 +197,7 @@ static int64_t *track_slot(struct writer *writer, const struct track *track)
 void writer_resume_track(struct writer *writer, const struct track *track)
 {
     *track_slot(writer, track) = track->id;
-    if (track->kind != TRACK_STREAM)
-        *map_slot(&writer->thread_names, track->process, track->tid) = track->id;
+    join_thread(writer, track->id, track);
 }
 
 int32_t writer_track(struct writer *writer, const struct track *track)
@@ -207,15 +208,16 @@ int32_t writer_track(struct writer *writer, const struct track *track)
         return 0;
     }
     int64_t *id = track_slot(writer, track);
+    struct track known = *track;
     if (!*id) {
         vec_push(&trace->tracks, NO_TRACK);
         *id = (int64_t)trace->tracks.count;
+        const char *thread_name = join_thread(writer, *id, track);
+        known.name = track->name ? track->name : thread_name;
     }
-    const char *old_name = trace->tracks.items[*id - 1].name;
-    bool renamed = track->name && (!old_name || strcmp(old_name, track->name) != 0);
-    merge_track(trace, *id, track);
-    if (track->kind != TRACK_STREAM)
-        share_thread_name(writer, *id, renamed);
+    merge_track(trace, *id, &known);
+    if (track->name && track->kind != TRACK_STREAM)
+        name_thread(writer, track);
     return (int32_t)*id;
 }
 

@@ -1,5 +1,5 @@
 /* Compares every query of the index with brute force, on random traces. */
-#include "db/cells.h"
+#include "db/internal.h"
 #include "support/scene.h"
 
 #include <string.h>
@@ -230,8 +230,9 @@ static void check_filter(const struct sample *sample, const struct filter *filte
         assert_true(events_read(cursor, &got));
         assert_true(got.id == event->id && got.start_ns == event->start_ns && got.end_ns == event->end_ns &&
                     got.name == event->name && got.detail == event->detail && got.lane == event->lane &&
-                    got.correlation == event->correlation && got.category == event->category &&
-                    got.unfinished == event->unfinished && got.untimed == event->untimed);
+                    got.track == event->track && got.correlation == event->correlation &&
+                    got.category == event->category && got.unfinished == event->unfinished &&
+                    got.untimed == event->untimed);
         ids += event->id;
         previous = event < place ? event->id : previous;
         next = event > place && !next ? event->id : next;
@@ -286,35 +287,73 @@ static void agrees_with_brute_force(void **state)
     }
 }
 
-/* Enough streams for their gaps to be remembered, some out of order and some overlapping. */
-static void make_many_streams(struct sample *sample, uint64_t *seed)
+/* Enough threads and streams for their lanes to be merged, some out of order and some overlapping. */
+static void make_many_tracks(struct sample *sample, uint64_t *seed, int count)
 {
+    struct scene *scene = &sample->scene;
     *sample = (struct sample){0};
-    scene_begin(&sample->scene, "cutline");
-    for (int64_t i = 0; i < 8000; i++) {
-        int64_t stream = test_random(seed, 2) ? test_random(seed, 40) : test_random(seed, 3);
-        sample->scene.correlation = 1 + i / 2 + (stream % 2 ? test_random(seed, 50) : 0);
-        scene_op(&sample->scene, NULL, stream, i * 10, i * 10 + test_random(seed, stream % 3 ? 11 : 200));
+    scene_begin(scene, "cutline");
+    scene_process(scene, 101);
+    for (int i = 0; i < SAMPLE_NAMES; i++)
+        writer_name(scene->writer, (char[]){(char)('a' + i), 0}, NAME_PLAIN);
+    for (int64_t i = 0; i < count; i++) {
+        scene->process = 1 + (int32_t)test_random(seed, 2);
+        scene->thread = test_random(seed, 2) ? test_random(seed, 40) : test_random(seed, 3);
+        scene->correlation = 1 + i / 2 + (scene->thread % 2 ? test_random(seed, 50) : 0);
+        int64_t start_ns = test_random(seed, 30) ? i * 10 : NEVER;
+        int64_t end_ns =
+            test_random(seed, 500) ? i * 10 + test_random(seed, scene->thread % 3 ? 11 : 200) : NEVER;
+        if (i % 2)
+            scene_op(scene, NULL, scene->thread, start_ns, end_ns);
+        else
+            scene_call(scene, "cudaEventRecord", start_ns, end_ns)->call.stream = 7 + test_random(seed, 2);
     }
-    sample_open(sample, 8000);
+    sample_open(sample, count);
 }
 
-static void a_sweep_over_many_streams_misses_nothing(void **state)
+static void merged_lanes_give_the_same_answers(void **state)
 {
     (void)state;
     struct sample sample;
     uint64_t seed = 3;
-    make_many_streams(&sample, &seed);
-    for (int64_t round = 0, at = 1; round < 1500; round++) {
-        at = test_random(&seed, 50) ? at + test_random(&seed, 6) - 2 : test_random(&seed, 4000);
-        at = MAX(at, 1);
-        struct filter work = {.categories = CATEGORIES_OP, .min_correlation = at, .max_correlation = at};
-        struct filter moment = {.categories = CATEGORIES_OP, .by_time = true, .from_ns = at * 20};
+    make_many_tracks(&sample, &seed, 6000);
+    for (int64_t round = 0; round < 450; round++) {
+        int64_t at = 1 + test_random(&seed, 3000);
+        struct filter work = {.process = (int32_t)(round % 3), .untimed = true}, moment = work;
+        work.min_correlation = work.max_correlation = at;
+        moment.by_time = true;
+        moment.from_ns = at * 20;
         moment.to_ns = moment.from_ns + test_random(&seed, 40);
         check_filter(&sample, &work, &sample.events.items[at]);
         check_filter(&sample, &moment, &sample.events.items[at]);
     }
+    vec_each (groups, &sample.trace->index.groups)
+        vec_each (group, groups)
+            assert_non_null((*group)->searched);
+    check_queries(&sample, seed);
     sample_free(&sample);
+}
+
+static void a_merged_lane_does_not_hide_what_a_recording_adds(void **state)
+{
+    (void)state;
+    struct scene scene;
+    struct event last;
+    scene_begin_live(&scene);
+    struct trace *trace = test_trace(scene.path);
+    for (int64_t round = 1; round <= 3; round++) {
+        for (int64_t i = 1; i <= 200; i++)
+            scene_op(&scene, "k", i % 20, round * MS + i, round * MS + i + 1);
+        if (round < 3)
+            scene_commit(&scene);
+        else
+            scene_open(&scene);
+        assert_true(trace_refresh(trace));
+        for (int i = 0; i < 100; i++)
+            assert_true(events_last_to_end(trace, &(struct filter){0}, &last) && last.id == round * 200);
+    }
+    trace_close(trace);
+    scene_end(&scene);
 }
 
 static void links_hold_in_any_order(void **state)
@@ -396,7 +435,8 @@ static void a_damaged_index_is_noticed_and_harms_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(agrees_with_brute_force),
-                                       cmocka_unit_test(a_sweep_over_many_streams_misses_nothing),
+                                       cmocka_unit_test(merged_lanes_give_the_same_answers),
+                                       cmocka_unit_test(a_merged_lane_does_not_hide_what_a_recording_adds),
                                        cmocka_unit_test(links_hold_in_any_order),
                                        cmocka_unit_test(is_rebuilt_when_missing_or_of_another_version),
                                        cmocka_unit_test(a_damaged_index_is_noticed_and_harms_nothing)};
