@@ -81,10 +81,24 @@ static struct thread *thread_of(const struct ranges *ranges, const struct event 
     return &ranges->threads[ranges->thread_of[event->track]];
 }
 
-/* An unfinished range reads as ending with the trace, which is where the last call may start. */
-static int64_t end_of(const struct event *range)
+bool ranges_end_is_lost(struct trace *trace, const struct event *range)
 {
-    return range->unfinished ? INT64_MAX : range->end_ns;
+    if (!range->unfinished || !trace_track(trace, range->track)->domain)
+        return false;
+    int64_t process = trace_track(trace, range->track)->process;
+    struct filter later = {CATEGORY_BIT(CATEGORY_RANGE), .track = range->track};
+    struct event next;
+    bool cut_short = trace_is_live(trace) || trace_has_notice(trace, NOTICE_INCOMPLETE, process) ||
+                     trace_has_notice(trace, NOTICE_PARTIAL, process);
+    return !cut_short || events_next(trace, &later, range->start_ns, range->id, &next);
+}
+
+/* An unfinished range reads as ending with the trace, which is where the last call may start. */
+static int64_t end_of(const struct ranges *ranges, const struct event *range)
+{
+    if (!range->unfinished)
+        return range->end_ns;
+    return ranges_end_is_lost(ranges->trace, range) ? range->start_ns : INT64_MAX;
 }
 
 static bool is_current(const struct memo *memo, int64_t at_ns)
@@ -122,11 +136,11 @@ static void find_innermost(struct ranges *ranges, struct filter filter, bool onl
            (!memo->range.id || range.start_ns >= memo->range.start_ns)) {
         const struct thread *thread = thread_of(ranges, &range);
         bool qualifies = filter.track || (!thread->is_backward && (thread->launches || !only_launchers));
-        if (qualifies && end_of(&range) > memo->from_ns && is_inside(&range, &memo->range))
+        if (qualifies && end_of(ranges, &range) > memo->from_ns && is_inside(&range, &memo->range))
             memo->range = range;
     }
     if (memo->range.id)
-        memo->to_ns = MIN(memo->to_ns, end_of(&memo->range));
+        memo->to_ns = MIN(memo->to_ns, end_of(ranges, &memo->range));
 }
 
 static const struct event *own_range(struct ranges *ranges, const struct event *call)
@@ -177,7 +191,7 @@ bool ranges_operator(struct ranges *ranges, const struct event *call, struct eve
 
 bool ranges_hold(struct ranges *ranges, const struct event *range, const struct event *call)
 {
-    if (call->untimed || call->start_ns < range->start_ns || call->start_ns >= end_of(range))
+    if (call->untimed || call->start_ns < range->start_ns || call->start_ns >= end_of(ranges, range))
         return false;
     if (thread_of(ranges, call) == thread_of(ranges, range))
         return true;
@@ -195,12 +209,12 @@ static int64_t named_until(struct ranges *ranges, struct thread *thread, const b
             struct event range;
             prepare_search(ranges->trace, &filter, memo);
             if (events_last_to_end(ranges->trace, &filter, &range) &&
-                end_of(&range) > (memo->range.id ? end_of(&memo->range) : at_ns))
+                end_of(ranges, &range) > (memo->range.id ? end_of(ranges, &memo->range) : at_ns))
                 memo->range = range;
         }
-        memo->to_ns = MIN(memo->to_ns, memo->range.id ? end_of(&memo->range) : INT64_MAX);
+        memo->to_ns = MIN(memo->to_ns, memo->range.id ? end_of(ranges, &memo->range) : INT64_MAX);
     }
-    return memo->range.id ? end_of(&memo->range) : UNKNOWN;
+    return memo->range.id ? end_of(ranges, &memo->range) : UNKNOWN;
 }
 
 int64_t ranges_named_until(struct ranges *ranges, const bool *names, const struct event *call)
@@ -320,7 +334,7 @@ bool ranges_work(struct ranges *ranges, const struct event *list, size_t count, 
     vec_push(&slices.cuts, (struct cut){0});
     for (const struct event *range = list; range < list + count; range++) {
         vec_push(&slices.cuts, (struct cut){ranges->thread_of[range->track], range->start_ns});
-        vec_push(&slices.cuts, (struct cut){ranges->thread_of[range->track], end_of(range)});
+        vec_push(&slices.cuts, (struct cut){ranges->thread_of[range->track], end_of(ranges, range)});
     }
     vec_sort(&slices.cuts, compare_cuts);
     struct range_work *tree = slices.tree = xcalloc(2 * slices.cuts.count, sizeof *tree);
@@ -330,7 +344,8 @@ bool ranges_work(struct ranges *ranges, const struct event *list, size_t count, 
     for (size_t i = 0; i < count; i++) {
         work[i] = (struct range_work){0};
         size_t low = slice_at(&slices, &list[i], list[i].start_ns);
-        for (size_t high = slice_at(&slices, &list[i], end_of(&list[i])); low < high; low /= 2, high /= 2) {
+        for (size_t high = slice_at(&slices, &list[i], end_of(ranges, &list[i])); low < high;
+             low /= 2, high /= 2) {
             if (low % 2)
                 add_work(&work[i], tree[low++]);
             if (high % 2)

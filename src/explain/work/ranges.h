@@ -17,6 +17,10 @@ struct ranges;
 struct ranges *ranges_open(struct trace *trace);
 void ranges_close(struct ranges *ranges);
 
+/* Whether a library's range lacks its end though it did end, as NCCL's do in recordings by release 0.1.0.
+ * Such a range holds nothing. Any other unfinished one holds all that follows. */
+bool ranges_end_is_lost(struct trace *trace, const struct event *range);
+
 /* The innermost range around a call: its own thread's, or else a `borrowed` one. False if there is none. */
 bool ranges_innermost(struct ranges *ranges, const struct event *call, struct event *out, bool *borrowed);
 /* The innermost framework operator on its own thread. */
