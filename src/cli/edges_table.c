@@ -75,4 +75,4 @@ const struct computed_table EDGES_TABLE = {
     "edges",
     "from_id INTEGER, from_name TEXT, to_id INTEGER, to_name TEXT, edge TEXT, certainty TEXT, held INTEGER,"
     " release_ns INTEGER, via_id INTEGER",
-    fill};
+    .fill = fill};

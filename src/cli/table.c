@@ -299,6 +299,16 @@ void table_real(struct table *table, double value)
     end_cell(table);
 }
 
+void table_value(struct table *table, struct value value)
+{
+    if (value.type == VALUE_INTEGER)
+        table_integer(table, value.integer);
+    else if (value.type == VALUE_REAL)
+        table_real(table, value.real);
+    else
+        table_text(table, value.text);
+}
+
 void table_bool(struct table *table, bool value)
 {
     if (table->format != TABLE_JSON) {

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cli/verb.h"
+#include "db/model.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -60,5 +61,6 @@ void table_text(struct table *table, const char *value);
 void table_integer(struct table *table, int64_t value);
 void table_real(struct table *table, double value);
 void table_bool(struct table *table, bool value);
+void table_value(struct table *table, struct value value);
 /* Prints what is left and frees the table. With no rows, CSV has its header and the others nothing. */
 void table_close(struct table *table);

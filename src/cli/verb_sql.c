@@ -1,8 +1,8 @@
 /* cutline sql: one read-only query over a trace's views and tables. */
 #include "base/buffer.h"
 #include "base/map.h"
-#include "cli/edges_table.h"
 #include "cli/input.h"
+#include "cli/steps_table.h"
 #include "cli/table.h"
 #include "cli/verb.h"
 #include "cli/warnings.h"
@@ -34,14 +34,8 @@ static void print_rows(struct query *query, enum table_format format)
     struct column *columns = name_columns(query);
     struct table *table = table_open(stdout, format, columns);
     for (const struct value *row; !ferror(stdout) && (row = query_next(query));) {
-        for (int i = 0; i < query_column_count(query); i++) {
-            if (row[i].type == VALUE_INTEGER)
-                table_integer(table, row[i].integer);
-            else if (row[i].type == VALUE_REAL)
-                table_real(table, row[i].real);
-            else
-                table_text(table, row[i].text);
-        }
+        for (int i = 0; i < query_column_count(query); i++)
+            table_value(table, row[i]);
     }
     table_close(table);
     for (struct column *column = columns; column->key; column++)
@@ -53,7 +47,7 @@ static int answer(struct trace *trace, const char *sql, enum table_format format
 {
     struct error error;
     warnings_say(trace, NULL);
-    struct query *query = query_open(trace, sql, &EDGES_TABLE, &error);
+    struct query *query = query_open(trace, sql, &STEPS_TABLE, &error);
     if (!query)
         return trace_ok(trace, &error) ? verb_fail(&error) : EXIT_FAILED;
     print_rows(query, format);

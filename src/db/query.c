@@ -20,7 +20,8 @@ struct query {
     struct store *store;
     sqlite3_stmt *statement, *insert;
     const struct computed_table *computed;
-    bool reads_computed, refused;
+    uint32_t reads_computed; /* a bit for each, in their order */
+    bool refused;
     int result; /* of the last step */
     struct value *row;
     struct buffer *blobs;
@@ -36,8 +37,10 @@ static int authorize(void *context, int action, const char *first, const char *s
 {
     (void)database, (void)view;
     struct query *query = context;
-    if (action == SQLITE_READ && query->computed && sqlite3_stricmp(first, query->computed->name) == 0)
-        query->reads_computed = true;
+    uint32_t bit = 1;
+    for (const struct computed_table *table = query->computed; table; table = table->next, bit <<= 1)
+        if (action == SQLITE_READ && sqlite3_stricmp(first, table->name) == 0)
+            query->reads_computed |= bit;
     bool allowed = action == SQLITE_SELECT || action == SQLITE_READ || action == SQLITE_RECURSIVE ||
                    (action == SQLITE_FUNCTION && sqlite3_stricmp(second, "load_extension") != 0) ||
                    (action == SQLITE_PRAGMA && only_describes(first)) ||
@@ -59,9 +62,8 @@ static void furnish(struct query *query)
     sqlite3_limit(db, SQLITE_LIMIT_LENGTH, MAX_VALUE_BYTES);
     sqlite3_limit(db, SQLITE_LIMIT_ATTACHED, 0);
     schema_create_views(query->store, "temp.");
-    if (query->computed)
-        store_execf(query->store, "CREATE TABLE temp.%s (%s)", query->computed->name,
-                    query->computed->columns);
+    for (const struct computed_table *table = query->computed; table; table = table->next)
+        store_execf(query->store, "CREATE TABLE temp.%s (%s)", table->name, table->columns);
 }
 
 static bool fail(struct query *query, struct error *error)
@@ -104,17 +106,18 @@ bool query_add_row(struct query *query, const struct value *values)
     return !query->store->failed;
 }
 
-static bool compute(struct query *query, struct trace *trace, struct error *error)
+static bool compute(struct query *query, const struct computed_table *table, struct trace *trace,
+                    struct error *error)
 {
     struct buffer sql = {0};
-    buffer_printf(&sql, "INSERT INTO temp.%s VALUES (?", query->computed->name);
-    for (const char *letter = query->computed->columns; *letter; letter++)
+    buffer_printf(&sql, "INSERT INTO temp.%s VALUES (?", table->name);
+    for (const char *letter = table->columns; *letter; letter++)
         buffer_puts(&sql, *letter == ',' ? ", ?" : "");
     buffer_puts(&sql, ")");
     store_exec(query->store, "BEGIN");
     query->insert = store_statement(query->store, sql.data);
     buffer_free(&sql);
-    bool filled = query->computed->fill(query, trace, error);
+    bool filled = table->fill(query, trace, error);
     store_exec(query->store, "COMMIT");
     return store_ok(query->store, error) && filled;
 }
@@ -130,7 +133,10 @@ static bool start(struct query *query, struct trace *trace, const char *sql, str
     if (!query->reads_computed)
         return true;
     sqlite3_set_authorizer(query->store->db, NULL, NULL);
-    bool computed = compute(query, trace, error);
+    bool computed = true;
+    uint32_t bit = 1;
+    for (const struct computed_table *table = query->computed; table; table = table->next, bit <<= 1)
+        computed = computed && (!(query->reads_computed & bit) || compute(query, table, trace, error));
     sqlite3_set_authorizer(query->store->db, authorize, query);
     return computed;
 }

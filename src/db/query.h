@@ -12,6 +12,7 @@ struct computed_table {
     const char *columns; /* as in CREATE TABLE */
     /* Calls query_add_row for each row. Returns false if it gave up. */
     bool (*fill)(struct query *query, struct trace *trace, struct error *error);
+    const struct computed_table *next; /* another such table, or NULL */
 };
 
 /* `sql` is one statement; `computed` may be NULL. */

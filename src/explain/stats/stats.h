@@ -5,7 +5,7 @@
 
 #include "base/progress.h"
 #include "db/events.h"
-#include "explain/work/busy.h"
+#include "explain/steps/steps.h"
 
 /* Which events count. A zeroed scope is the whole trace; each field narrows it. */
 struct stats_scope {
@@ -18,6 +18,17 @@ struct stats_scope {
     int64_t pid, device, stream;
     bool short_names; /* kernels that differ only in template arguments or parameters share a row */
 };
+
+/* The steps that a scope asks for: its range marks them. */
+static inline struct steps_request stats_steps_request(const struct stats_scope *scope)
+{
+    return (struct steps_request){.range = scope->range,
+                                  .by_pid = scope->by_pid,
+                                  .pid = scope->pid,
+                                  .by_time = scope->by_time,
+                                  .from_ns = scope->from_ns,
+                                  .to_ns = scope->to_ns};
+}
 
 enum stats_report {
     STATS_KERNELS, /* and whole graphs, where the trace does not have their kernels */

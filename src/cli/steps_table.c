@@ -1,0 +1,114 @@
+#include "cli/steps_table.h"
+
+#include "base/json.h"
+#include "cli/edges_table.h"
+#include "cli/progress_bar.h"
+
+/* JSON has the last GPU_STATE_COUNT of these in the object `time_ns`. */
+static const struct column COLUMNS[] = {
+    {.key = "step"},        {.key = "process_id"}, {.key = "pid"},
+    {.key = "rank"},        {.key = "start_ns"},   {.key = "end_ns"},
+    {.key = "duration_ns"}, {.key = "source"},     {.key = "range_id"},
+    {.key = "last_id"},     {.key = "sampled"},    {.key = "phase"},
+    {.key = "why"},         {.key = "compute_ns"}, {.key = "communication_ns"},
+    {.key = "copy_ns"},     {.key = "idle_ns"},    {0}};
+
+enum {
+    COLUMN_TOTAL = COUNT_OF(COLUMNS) - 1,
+    FIRST_TIME_COLUMN = COLUMN_TOTAL - GPU_STATE_COUNT
+};
+
+struct row {
+    struct value values[COLUMN_TOTAL];
+};
+
+static struct value integer(int64_t value)
+{
+    return (struct value){value == UNKNOWN ? VALUE_NULL : VALUE_INTEGER, .integer = value};
+}
+
+static struct value text(const char *value)
+{
+    return (struct value){value ? VALUE_TEXT : VALUE_NULL, .text = value};
+}
+
+static struct row row_of(const struct trace *trace, const struct loop *loop, const struct step *step)
+{
+    const struct process *process = trace_process(trace, loop->process);
+    struct row row = {{integer(step - loop->steps.items + 1), integer(process->id), integer(process->pid),
+                       integer(process->rank), integer(step->start_ns), integer(step->end_ns),
+                       integer(step_duration_ns(step)), text(loop->range ? "range" : "inferred"),
+                       integer(step->range ? step->range : UNKNOWN), integer(step->last_op),
+                       integer(loop->sampled), text(step_phase_name(step->phase)), text(step->why)}};
+    for (int state = 0; state < GPU_STATE_COUNT; state++)
+        row.values[FIRST_TIME_COLUMN + state] = integer(step->time_ns[state]);
+    return row;
+}
+
+static void write_json(struct json *json, const struct value *values)
+{
+    json_object(json, NULL);
+    for (int i = 0; i < FIRST_TIME_COLUMN; i++) {
+        if (values[i].type == VALUE_INTEGER)
+            json_integer(json, COLUMNS[i].key, values[i].integer);
+        else
+            json_string(json, COLUMNS[i].key, values[i].text);
+    }
+    json_object(json, "time_ns");
+    for (int state = 0; state < GPU_STATE_COUNT; state++)
+        json_integer(json, gpu_state_name(state), values[FIRST_TIME_COLUMN + state].integer);
+    json_object_end(json);
+    json_object_end(json);
+}
+
+void steps_print_rows(const struct trace *trace, const loop_list *loops, enum table_format format)
+{
+    struct json json = {.out = stdout};
+    struct table *table = format == TABLE_JSON ? NULL : table_open(stdout, format, COLUMNS);
+    vec_each (loop, loops) {
+        vec_each (step, &loop->steps) {
+            struct row row = row_of(trace, loop, step);
+            for (int i = 0; table && i < COLUMN_TOTAL; i++)
+                table_value(table, row.values[i]);
+            if (!table)
+                write_json(&json, row.values);
+        }
+    }
+    if (table)
+        table_close(table);
+    json_finish(&json);
+}
+
+void steps_say_sampled(const loop_list *loops)
+{
+    vec_each (loop, loops) {
+        if (loop->sampled) {
+            verb_say("the trace is large, so the steps are from a sample of it, %s to %s",
+                     units_time(loop->steps.items[0].start_ns).text,
+                     units_time(vec_last(&loop->steps)->end_ns).text);
+            return;
+        }
+    }
+}
+
+static bool fill(struct query *query, struct trace *trace, struct error *error)
+{
+    loop_list loops = {0};
+    struct progress_bar bar;
+    bool going = steps_find(trace, &(struct steps_request){0}, progress_bar_begin(&bar), &loops);
+    progress_bar_end(&bar);
+    steps_say_sampled(&loops);
+    vec_each (loop, &loops)
+        vec_each (step, &loop->steps)
+            going = going && query_add_row(query, row_of(trace, loop, step).values);
+    steps_free(&loops);
+    return going || error_set(error, "the steps could not be worked out");
+}
+
+const struct computed_table STEPS_TABLE = {
+    "steps",
+    "step INTEGER, process_id INTEGER, pid INTEGER, rank INTEGER, start_ns INTEGER, end_ns INTEGER,"
+    " duration_ns INTEGER, source TEXT, range_id INTEGER, last_id INTEGER, sampled INTEGER, phase TEXT, why "
+    "TEXT,"
+    " compute_ns INTEGER, communication_ns INTEGER, copy_ns INTEGER, idle_ns INTEGER",
+    fill, &EDGES_TABLE};
