@@ -59,6 +59,10 @@ enum {
     SLOW_ALLOCATION_NS = 50000,
     /* Up to this size a copy's fixed cost outweighs its bytes. */
     SMALL_COPY_BYTES = 64 << 10,
+    /* Fewer small copies than this are setting up, and no pattern. */
+    LEAST_SMALL_COPIES = 32,
+    /* Fewer short gaps than this are no rhythm. */
+    LEAST_SHORT_GAPS = 20,
     /* Queries this close together have no useful work between them. */
     POLL_GAP_NS = 20000,
     /* So many queries in a row are a loop. */

@@ -165,15 +165,10 @@ static bool could_wait(const struct review *review)
 
 void verdict_of(struct explainer *explainer, const struct event *call, struct verdict *out)
 {
-    struct work work = work_of(explainer->trace, call);
-    verdict_with_work(explainer, call, &work, out);
-}
-
-void verdict_with_work(struct explainer *explainer, const struct event *call, const struct work *work,
-                       struct verdict *out)
-{
     struct review review = {explainer, call, out};
-    *out = (struct verdict){.work = *work, .loading_end_ns = UNKNOWN};
+    *out = (struct verdict){.loading_end_ns = UNKNOWN};
+    if (call->category != CATEGORY_CALL_SYNC) /* which makes none */
+        out->work = work_of(explainer->trace, call);
     out->rule = rule_of(explainer->trace, call, order_class(explainer->order, call), &out->work);
     if (!out->work.count)
         out->no_work = no_work_reason(explainer, call, out->rule);

@@ -63,9 +63,7 @@ struct verdict {
 };
 
 void verdict_of(struct explainer *explainer, const struct event *call, struct verdict *out);
-/* The same for a call whose work is already at hand. */
-void verdict_with_work(struct explainer *explainer, const struct event *call, const struct work *work,
-                       struct verdict *out);
+
 /* Only the blocked stretch; false if there is none. Quick enough for every wide bar of a frame. */
 bool verdict_blocked(struct explainer *explainer, const struct event *call, int64_t *start_ns,
                      int64_t *end_ns);

@@ -78,27 +78,13 @@ void caption_surroundings(struct explainer *explainer, const struct event *event
         caption_say(caption, CLAIM_SEEN, "In range \"%s\".", phrase_name(trace, enclosing.range.name).text);
 }
 
-static void finish(struct caption *caption)
-{
-    if (!caption->verdict)
-        caption->verdict = xstrdup("");
-}
-
-void caption_of_call(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
-                     struct caption *out)
-{
-    caption_free(out);
-    caption_call(explainer, call, verdict, out);
-    finish(out);
-}
-
 void caption_of(struct explainer *explainer, const struct event *event, struct caption *out)
 {
     caption_free(out);
     if (event_is(event, CATEGORIES_CALL)) {
         struct verdict verdict;
         verdict_of(explainer, event, &verdict);
-        caption_call(explainer, event, &verdict, out);
+        caption_of_call(explainer, event, &verdict, out);
     } else if (event_is(event, CATEGORIES_OP)) {
         caption_op(explainer, event, out);
     } else if (event_is(event, CATEGORIES_OVERHEAD)) {
@@ -106,7 +92,8 @@ void caption_of(struct explainer *explainer, const struct event *event, struct c
     } else {
         caption_annotation(explainer, event, out);
     }
-    finish(out);
+    if (!out->verdict)
+        out->verdict = xstrdup("");
 }
 
 static size_t partners_of_call(struct explainer *explainer, const struct event *call, struct event *out,

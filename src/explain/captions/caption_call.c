@@ -263,9 +263,10 @@ static void tell_ordinary_call(const struct call_context *context)
         caption_migrations(context->explainer, context->call, context->caption);
 }
 
-void caption_call(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
-                  struct caption *caption)
+void caption_of_call(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
+                     struct caption *caption)
 {
+    caption_free(caption);
     struct trace *trace = explainer->trace;
     struct call_context context = {
         .explainer = explainer,

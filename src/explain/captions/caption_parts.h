@@ -17,8 +17,6 @@ struct call_context {
     struct caption *caption;
 };
 
-void caption_call(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
-                  struct caption *caption);
 /* For a call that failed, never returned or made no work. Returns false, having said nothing, for others. */
 bool caption_failure(const struct call_context *context);
 /* What probably lies behind what was seen. */

@@ -1,7 +1,6 @@
+#include "explain/calls/enclosing.h"
 #include "explain/captions/phrases.h"
 #include "explain/findings/analysis.h"
-#include "explain/findings/data_findings.h"
-#include "explain/thresholds.h"
 
 #include <string.h>
 
@@ -18,6 +17,17 @@ bool analysis_advance(struct analysis *analysis)
                            total);
 }
 
+bool analysis_each(struct analysis *analysis, const struct filter *filter,
+                   void (*visit)(void *context, const struct event *event), void *context)
+{
+    struct cursor *cursor = events_open(analysis->trace, filter);
+    bool going = true;
+    for (struct event event; going && events_read(cursor, &event); going = analysis_advance(analysis))
+        visit(context, &event);
+    events_close(cursor);
+    return going;
+}
+
 bool analysis_trusts_gaps(const struct trace *trace, int64_t process)
 {
     return !trace_has_notice(trace, NOTICE_CLOCK_SKEW, process) &&
@@ -26,73 +36,49 @@ bool analysis_trusts_gaps(const struct trace *trace, int64_t process)
            !trace_has_notice(trace, NOTICE_GPU_NOT_TRACED, process);
 }
 
-static void free_finding(struct finding *finding)
-{
-    free(finding->title);
-    free(finding->text);
-    free(finding->remedy);
-    free(finding->range);
-    free(finding->site);
-}
-
 void findings_free(struct findings *findings)
 {
-    vec_each (finding, &findings->list)
-        free_finding(finding);
+    vec_each (finding, &findings->list) {
+        free(finding->title);
+        free(finding->text);
+        free(finding->remedy);
+        free(finding->range);
+        free(finding->site);
+    }
     vec_free(&findings->list);
     free(findings->summary);
     findings->summary = NULL;
 }
 
-void findings_add(struct findings *findings, const struct finding *finding)
+struct finding *analysis_add(struct analysis *analysis, enum cause cause, const char *subject,
+                             const struct event *call)
 {
-    vec_push(&findings->list, *finding);
-}
-
-static bool has_cause(const struct finding *finding, enum cause cause)
-{
-    return strcmp(finding->cause, CAUSES[cause].name) == 0;
-}
-
-/* No change to the program mends these, so they go last however long they took. */
-static bool is_unavoidable(const struct finding *finding)
-{
-    return has_cause(finding, CAUSE_START_UP) || has_cause(finding, CAUSE_PROFILER) ||
-           has_cause(finding, CAUSE_GRAPH_GAPS);
-}
-
-static bool is_warm_up(const struct finding *finding)
-{
-    return is_unavoidable(finding) || has_cause(finding, CAUSE_LOADING) ||
-           has_cause(finding, CAUSE_FIRST_LAUNCH);
-}
-
-static int standing(const struct finding *finding)
-{
-    return finding->error ? 0 : is_unavoidable(finding) ? 2 : 1;
+    struct trace *trace = analysis->trace;
+    struct finding finding = {.row = &CAUSES[cause],
+                              .cause = CAUSES[cause].name,
+                              .title = cause_title(cause, subject),
+                              .remedy = cause_remedy(cause, trace),
+                              .error = CAUSES[cause].rank == RANK_ERROR};
+    if (call) {
+        struct enclosing enclosing;
+        struct phrase site = phrase_site(trace, trace_call_detail(trace, call)->stack);
+        finding.example = call->id;
+        finding.site = *site.text ? xstrdup(site.text) : NULL;
+        if (enclosing_range(analysis->explainer, call, &enclosing))
+            finding.range = xstrdup(trace_name(trace, enclosing.range.name));
+    }
+    vec_push(&analysis->findings->list, finding);
+    return vec_last(&analysis->findings->list);
 }
 
 static int compare_findings(const void *left, const void *right)
 {
     const struct finding *a = left, *b = right;
-    if (standing(a) != standing(b))
-        return COMPARE(standing(a), standing(b));
+    if (a->row->rank != b->row->rank)
+        return COMPARE(b->row->rank, a->row->rank);
     if (a->lost_ns != b->lost_ns)
         return COMPARE(b->lost_ns, a->lost_ns);
     return a->example != b->example ? COMPARE(a->example, b->example) : strcmp(a->cause, b->cause);
-}
-
-static void rank(struct findings *findings, int64_t least_ns)
-{
-    size_t kept = 0;
-    vec_each (finding, &findings->list) {
-        if (finding->error || finding->lost_ns >= least_ns)
-            findings->list.items[kept++] = *finding;
-        else
-            free_finding(finding);
-    }
-    findings->list.count = kept;
-    vec_sort(&findings->list, compare_findings);
 }
 
 /* Returns whether there are any. */
@@ -129,8 +115,9 @@ static void describe_cleanness(struct buffer *text, const struct findings *findi
     vec_each (finding, &findings->list) {
         if (finding->error)
             return;
-        int64_t *total_ns = is_warm_up(finding) ? &warm_up_ns : &other_ns;
-        *total_ns = MIN(*total_ns + finding->lost_ns, TIME_LIMIT_NS);
+        int64_t *total_ns =
+            finding->row->warm_up || finding->row->rank == RANK_UNAVOIDABLE ? &warm_up_ns : &other_ns;
+        losses_accumulate(total_ns, finding->lost_ns);
     }
     if (other_ns <= span_ns / 100)
         buffer_printf(text, " The trace is clean: %swhat was found cost under 1%% of that time.",
@@ -143,16 +130,11 @@ static void describe_cleanness(struct buffer *text, const struct findings *findi
             units_duration(idle_ns).text);
 }
 
-static bool is_distorted(const struct trace *trace)
-{
-    return trace_has_notice(trace, NOTICE_DISTORTED, 0);
-}
-
 static bool is_out_of_order(const struct findings *findings)
 {
     for (size_t i = 1; i < findings->list.count; i++) {
         const struct finding *finding = &findings->list.items[i], *before = finding - 1;
-        if (is_unavoidable(finding) && !before->error && finding->lost_ns > before->lost_ns)
+        if (finding->row->rank == RANK_UNAVOIDABLE && !before->error && finding->lost_ns > before->lost_ns)
             return true;
     }
     return false;
@@ -162,7 +144,7 @@ static char *summarise(const struct analysis *analysis, const struct findings *f
 {
     struct buffer text = {0};
     struct phrase busy = phrase_share(analysis->busy_ns, analysis->span_ns);
-    if (is_distorted(analysis->trace))
+    if (trace_has_notice(analysis->trace, NOTICE_DISTORTED, 0))
         buffer_puts(&text, "The profiler serialised or replayed kernels, so the times here are not those of "
                            "a normal run, and were not searched for losses.");
     else if (!analysis->gpus)
@@ -186,31 +168,39 @@ static char *summarise(const struct analysis *analysis, const struct findings *f
     return buffer_take(&text);
 }
 
+/* Where the profiler changed the program's timing, only errors are looked for. */
+static bool run_finders(struct analysis *analysis)
+{
+    bool distorted = trace_has_notice(analysis->trace, NOTICE_DISTORTED, 0);
+    for (const struct cause_row *row = CAUSES; row < CAUSES + CAUSE_COUNT; row++) {
+        const struct cause_row *first = CAUSES;
+        while (first->find != row->find)
+            first++;
+        if (first == row && (!distorted || row->rank == RANK_ERROR) && !row->find(analysis))
+            return false;
+    }
+    return true;
+}
+
 bool findings_of(struct explainer *explainer, const struct progress *progress, struct findings *out)
 {
     struct analysis analysis = {.explainer = explainer,
                                 .trace = explainer->trace,
                                 .progress = progress,
+                                .findings = out,
                                 .losses = {.explainer = explainer}};
     struct extent extent = trace_gpu_extent(analysis.trace);
     int64_t span_ns = extent.end_ns - extent.start_ns;
     int64_t least_ns =
         extent.count ? CLAMP(span_ns / 100, NEVER_LISTED_NS, ALWAYS_LISTED_NS) : ALWAYS_LISTED_NS;
     findings_free(out);
-    bool done =
-        find_errors(&analysis, out) &&
-        (is_distorted(analysis.trace) || (find_slow_calls(&analysis) && find_polling(&analysis) &&
-                                          find_idle_time(&analysis) && find_lost_concurrency(&analysis))) &&
-        data_findings(explainer, progress, out);
-    losses_finish(&analysis.losses, done ? least_ns : INT64_MAX, out);
-    vec_free(&analysis.drains);
-    map_free(&analysis.drain_of_op);
-    map_free(&analysis.group_of_call);
+    bool done = run_finders(&analysis);
+    losses_finish(&analysis.losses, done ? least_ns : INT64_MAX, &analysis);
     if (!done) {
         findings_free(out);
         return false;
     }
-    rank(out, least_ns);
+    vec_sort(&out->list, compare_findings);
     out->summary = summarise(&analysis, out, span_ns);
     return true;
 }

@@ -6,9 +6,10 @@
 #include "explain/explainer.h"
 
 struct finding {
-    const char *cause; /* a fixed word for scripts, such as "hidden_sync" */
-    char *title;       /* one line: "cudaFree waited for the GPU" */
-    char *text;        /* what was seen, in sentences */
+    const struct cause_row *row; /* of findings/causes.h */
+    const char *cause;           /* a fixed word for scripts, such as "hidden_sync" */
+    char *title;                 /* one line: "cudaFree waited for the GPU" */
+    char *text;                  /* what was seen, in sentences */
     char *remedy;
     char *range; /* the enclosing range's name, or NULL */
     char *site;  /* the user's source line, or NULL */
@@ -27,7 +28,3 @@ struct findings {
 /* Returns false, with `out` empty, if `progress` cancelled it. `progress` may be NULL. */
 bool findings_of(struct explainer *explainer, const struct progress *progress, struct findings *out);
 void findings_free(struct findings *findings);
-
-/* For the modules that find things, from findings_of. It takes over the strings, which come from malloc,
- * and later ranks the list and leaves out what is too small to matter. */
-void findings_add(struct findings *findings, const struct finding *finding);

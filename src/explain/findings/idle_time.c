@@ -1,17 +1,18 @@
 /* Finds the gaps in each GPU's work, and what the host was doing instead of filling them. */
 #include "base/text.h"
-#include "db/events.h"
-#include "explain/findings/analysis.h"
-#include "explain/thresholds.h"
+#include "explain/findings/slow_calls.h"
+#include "explain/work/busy.h"
 
-/* One process's work on one GPU, so far. */
-struct gpu {
-    int64_t start_ns, end_ns, last_op;
-    bool trusted;
+struct sweep {
+    struct analysis *analysis;
+    struct slow_calls calls;
+    struct gpus gpus;  /* one for each process that uses it */
+    int64_t *last_ops; /* by GPU: the id of the operation that ends last so far */
 };
 
 struct gap {
     struct analysis *analysis;
+    const struct slow_calls *calls;
     int64_t start_ns, end_ns;
     int64_t blamed_ns;      /* on calls that have findings of their own */
     struct map other_calls; /* the time of the rest, by name */
@@ -23,7 +24,7 @@ static bool see_call_in_gap(void *context, const struct event *call)
     int64_t overlap_ns = MIN(call->end_ns, gap->end_ns) - MAX(call->start_ns, gap->start_ns);
     if (overlap_ns <= 0)
         return true;
-    const int64_t *group = map_find(&gap->analysis->group_of_call, call->id, 0);
+    const int64_t *group = map_find(&gap->calls->group_of_call, call->id, 0);
     if (group) {
         gap->analysis->losses.groups.items[*group].idle_ns += overlap_ns;
         gap->blamed_ns += overlap_ns;
@@ -107,18 +108,18 @@ static void blame_long_gap(const struct gap *gap, const struct event *launch)
 
 /* Had the thread not been blocked, it could have been up to that much further on when the GPU ran dry.
  * Returns the part of the gap that this accounts for. */
-static int64_t blame_drain(const struct gap *gap, int64_t last_op, const struct event *launch)
+static int64_t blame_wait(const struct gap *gap, int64_t last_op, const struct event *launch)
 {
     struct analysis *analysis = gap->analysis;
-    const int64_t *index = map_find(&analysis->drain_of_op, last_op, 0);
+    const int64_t *index = map_find(&gap->calls->blocked_by_op, last_op, 0);
     struct event call;
-    if (!index || !events_get(analysis->trace, analysis->drains.items[*index].call, &call) ||
+    if (!index || !events_get(analysis->trace, gap->calls->blocked.items[*index].call, &call) ||
         call.track != launch->track)
         return 0;
-    const struct drain *drain = &analysis->drains.items[*index];
-    int64_t idle_ns = MIN(gap->end_ns - gap->start_ns, drain->blocked_ns);
-    if (drain->group >= 0)
-        analysis->losses.groups.items[drain->group].idle_ns += idle_ns;
+    const struct blocked_call *wait = &gap->calls->blocked.items[*index];
+    int64_t idle_ns = MIN(gap->end_ns - gap->start_ns, wait->blocked_ns);
+    if (wait->group >= 0)
+        analysis->losses.groups.items[wait->group].idle_ns += idle_ns;
     else
         losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_EXPLICIT_SYNC,
                                                      .subject = call.name,
@@ -137,7 +138,7 @@ static bool is_doubtful_node(struct analysis *analysis, const struct event *op)
            order_class(analysis->explainer->order, &launch) == API_GRAPH_LAUNCH;
 }
 
-static void blame_queued_gap(struct analysis *analysis, const struct gpu *gpu, const struct event *op,
+static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const struct event *op,
                              const struct event *launch, int64_t queued_ns)
 {
     struct event last, before = {0};
@@ -148,27 +149,31 @@ static void blame_queued_gap(struct analysis *analysis, const struct gpu *gpu, c
                         .inferred = analysis->unseen_graph_ns > 0};
     events_previous(analysis->trace, &(struct filter){.track = op->track}, op->start_ns, op->id, &before);
     if (is_doubtful_node(analysis, op) || (before.id && is_doubtful_node(analysis, &before)) ||
-        (events_get(analysis->trace, gpu->last_op, &last) && is_doubtful_node(analysis, &last))) {
+        (events_get(analysis->trace, last_op, &last) && is_doubtful_node(analysis, &last))) {
         loss = (struct loss){
             .cause = CAUSE_GRAPH_GAPS, .lost_ns = queued_ns, .example = op->id, .inferred = true};
-        analysis->unseen_graph_ns = MIN(analysis->unseen_graph_ns + queued_ns, TIME_LIMIT_NS);
+        losses_accumulate(&analysis->unseen_graph_ns, queued_ns);
     }
     losses_add(&analysis->losses, &loss);
 }
 
-static void blame_gap(struct analysis *analysis, const struct gpu *gpu, const struct event *op)
+/* The GPU ran nothing from `from_ns`, when `last_op` ended, until `op`. */
+static void blame_gap(struct sweep *sweep, int64_t last_op, int64_t from_ns, const struct event *op)
 {
+    struct analysis *analysis = sweep->analysis;
     struct event launch;
     if (!events_call_of(analysis->trace, op, &launch) || launch.untimed)
         return;
-    int64_t queued_ns = op->start_ns - MAX(launch.end_ns, gpu->end_ns);
+    int64_t queued_ns = op->start_ns - MAX(launch.end_ns, from_ns);
     if (queued_ns >= EXAMINED_GAP_NS)
-        blame_queued_gap(analysis, gpu, op, &launch, queued_ns);
-    if (launch.end_ns <= gpu->end_ns)
+        blame_queued_gap(analysis, last_op, op, &launch, queued_ns);
+    if (launch.end_ns <= from_ns)
         return;
-    struct gap gap = {
-        .analysis = analysis, .start_ns = gpu->end_ns, .end_ns = MIN(op->start_ns, launch.end_ns)};
-    gap.start_ns += blame_drain(&gap, gpu->last_op, &launch);
+    struct gap gap = {.analysis = analysis,
+                      .calls = &sweep->calls,
+                      .start_ns = from_ns,
+                      .end_ns = MIN(op->start_ns, launch.end_ns)};
+    gap.start_ns += blame_wait(&gap, last_op, &launch);
     struct filter calls = {
         .track = launch.track, .by_time = true, .from_ns = gap.start_ns, .to_ns = gap.end_ns};
     if (gap.end_ns - gap.start_ns >= EXAMINED_GAP_NS)
@@ -194,53 +199,37 @@ static void count_migration(struct analysis *analysis, const struct event *op)
                                                      .example = op->id});
 }
 
-static void see_operation(struct analysis *analysis, struct gpu *gpu, const struct event *op)
+static void see_operation(void *context, const struct event *op)
 {
+    struct sweep *sweep = context;
+    struct analysis *analysis = sweep->analysis;
+    struct gpu_time *gpu = gpus_find(&sweep->gpus, op);
+    int64_t *last_op = &sweep->last_ops[gpu - sweep->gpus.list.items];
     if (!op->correlation && event_is(op, CATEGORIES_MEMCPY))
         count_migration(analysis, op);
-    if (!gpu->last_op) {
-        *gpu = (struct gpu){
-            .start_ns = op->start_ns,
-            .end_ns = op->start_ns,
-            .last_op = op->id,
-            .trusted = analysis_trusts_gaps(analysis->trace, explainer_process(analysis->explainer, op))};
-        analysis->gpus++;
-    }
-    if (op->start_ns > gpu->end_ns && gpu->trusted)
-        blame_gap(analysis, gpu, op);
-    if (op->end_ns >= gpu->end_ns) {
-        analysis->busy_ns =
-            MIN(analysis->busy_ns + op->end_ns - MAX(op->start_ns, gpu->end_ns), TIME_LIMIT_NS);
-        analysis->span_ns = MIN(analysis->span_ns + op->end_ns - gpu->end_ns, TIME_LIMIT_NS);
-        gpu->end_ns = op->end_ns;
-        gpu->last_op = op->id;
-    }
+    if (*last_op && op->start_ns > gpu->busy.end_ns && analysis_trusts_gaps(analysis->trace, gpu->process))
+        blame_gap(sweep, *last_op, gpu->busy.end_ns, op);
+    busy_add(&gpu->busy, op->start_ns, op->end_ns);
+    if (op->end_ns == gpu->busy.end_ns)
+        *last_op = op->id;
 }
 
-/* For each stream's track, the first track of the same process and GPU. The caller frees it. */
-static int32_t *first_tracks(const struct trace *trace)
+bool find_lost_time(struct analysis *analysis)
 {
-    int32_t *first = xcalloc((size_t)trace_track_count(trace) + 1, sizeof *first);
-    struct map seen = {0};
-    for (int32_t id = 1; id <= trace_track_count(trace); id++) {
-        const struct track *track = trace_track(trace, id);
-        int64_t *slot = map_slot(&seen, track->process, track->device);
-        first[id] = (int32_t)(*slot = *slot ? *slot : id);
+    struct sweep sweep = {.analysis = analysis, .calls = {.analysis = analysis}};
+    gpus_open(&sweep.gpus, analysis->trace, true);
+    sweep.last_ops = xcalloc(sweep.gpus.list.count + 1, sizeof *sweep.last_ops);
+    bool done = slow_calls_find(&sweep.calls) &&
+                analysis_each(analysis, &(struct filter){.categories = CATEGORIES_OP}, see_operation, &sweep);
+    vec_each (gpu, &sweep.gpus.list) {
+        losses_accumulate(&analysis->busy_ns, gpu->busy.total_ns);
+        losses_accumulate(&analysis->span_ns, gpu->busy.end_ns - gpu->busy.start_ns);
+        analysis->gpus += gpu->busy.begun;
     }
-    map_free(&seen);
-    return first;
-}
-
-bool find_idle_time(struct analysis *analysis)
-{
-    int32_t *first = first_tracks(analysis->trace);
-    struct gpu *gpus = xcalloc((size_t)trace_track_count(analysis->trace) + 1, sizeof *gpus);
-    struct cursor *cursor = events_open(analysis->trace, &(struct filter){.categories = CATEGORIES_OP});
-    bool going = true;
-    for (struct event op; going && events_read(cursor, &op); going = analysis_advance(analysis))
-        see_operation(analysis, &gpus[first[op.track]], &op);
-    events_close(cursor);
-    free(gpus);
-    free(first);
-    return going;
+    vec_free(&sweep.calls.blocked);
+    map_free(&sweep.calls.blocked_by_op);
+    map_free(&sweep.calls.group_of_call);
+    gpus_close(&sweep.gpus);
+    free(sweep.last_ops);
+    return done;
 }

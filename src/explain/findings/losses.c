@@ -1,11 +1,10 @@
 #include "explain/findings/losses.h"
 
-#include "db/events.h"
 #include "explain/calls/enclosing.h"
 #include "explain/calls/site.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/phrases.h"
-#include "explain/thresholds.h"
+#include "explain/findings/analysis.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -41,11 +40,12 @@ static size_t group_for(struct losses *losses, const struct loss *loss)
     if (loss->place)
         enclosing_range(losses->explainer, loss->place, &enclosing);
     int32_t range = enclosing.range.name;
+    int32_t subject = loss->subject && strstr(CAUSES[loss->cause].title, "%s") ? loss->subject : 0;
     int64_t *place =
-        map_slot(&losses->places, (int64_t)loss->cause << 32 | loss->subject, family_of(losses, range));
+        map_slot(&losses->places, (int64_t)loss->cause << 32 | subject, family_of(losses, range));
     if (!*place) {
         vec_push(&losses->groups, (struct group){.cause = loss->cause,
-                                                 .subject = loss->subject,
+                                                 .subject = subject,
                                                  .range = range,
                                                  .ranges = 1,
                                                  .home = losses->groups.count});
@@ -55,20 +55,14 @@ static size_t group_for(struct losses *losses, const struct loss *loss)
     return (size_t)*place - 1;
 }
 
-/* Saturates, since a damaged trace can hold any number. */
-static void add_to(int64_t *total, int64_t amount)
-{
-    *total = amount > TIME_LIMIT_NS - *total ? TIME_LIMIT_NS : *total + MAX(amount, 0);
-}
-
 static void absorb(struct group *group, const struct group *part)
 {
     group->count += part->count;
     group->calls += part->calls;
-    add_to(&group->lost_ns, part->lost_ns);
-    add_to(&group->bytes, part->bytes);
-    add_to(&group->inferred_ns, part->inferred_ns);
-    add_to(&group->idle_ns, part->idle_ns);
+    losses_accumulate(&group->lost_ns, part->lost_ns);
+    losses_accumulate(&group->bytes, part->bytes);
+    losses_accumulate(&group->inferred_ns, part->inferred_ns);
+    losses_accumulate(&group->idle_ns, part->idle_ns);
     if (!group->example || part->example_ns > group->example_ns) {
         group->example = part->example;
         group->example_ns = part->example_ns;
@@ -86,10 +80,10 @@ size_t losses_add(struct losses *losses, const struct loss *loss)
                            .inferred_ns = loss->inferred ? loss->lost_ns : 0,
                            .example = loss->example || !loss->place ? loss->example : loss->place->id,
                            .example_ns = loss->lost_ns});
-    if (loss->place && loss->place->detail && loss->cause != CAUSE_LAUNCH_BOUND) {
+    if (loss->place && loss->place->detail && CAUSES[loss->cause].example != EXAMPLE_ENDS_GAP) {
         int64_t stack = trace_call_detail(explainer_trace(losses->explainer), loss->place)->stack;
         if (stack != UNKNOWN)
-            add_to(map_slot(&losses->stacks, (int64_t)index, stack), loss->lost_ns);
+            losses_accumulate(map_slot(&losses->stacks, (int64_t)index, stack), loss->lost_ns);
     }
     return index;
 }
@@ -168,7 +162,7 @@ static site_list sites_of(struct losses *losses, size_t index)
             vec_push(&sites, (struct site_total){.site = site});
             *place = (int64_t)sites.count;
         }
-        add_to(&sites.items[*place - 1].lost_ns, entry->value);
+        losses_accumulate(&sites.items[*place - 1].lost_ns, entry->value);
     }
     bytemap_free(&places);
     vec_sort(&sites, compare_sites);
@@ -177,7 +171,7 @@ static site_list sites_of(struct losses *losses, size_t index)
 
 static void describe_totals(struct buffer *text, const struct group *group)
 {
-    const struct cause_words *words = &CAUSES[group->cause];
+    const struct cause_row *words = &CAUSES[group->cause];
     buffer_printf(text, "%s %s%s", units_count(group->count).text, words->unit, units_plural(group->count));
     if (group->calls)
         buffer_printf(text, " of %s calls%s", units_count(group->calls).text,
@@ -201,7 +195,7 @@ static void describe_example(struct buffer *text, struct explainer *explainer, c
         buffer_printf(text, " The worst of them cost %s.", units_duration(group->example_ns).text);
     if (!events_get(trace, group->example, &example) || !event_is(&example, CATEGORIES_CALL))
         return;
-    if (group->cause >= CAUSE_LAUNCH_BOUND) {
+    if (CAUSES[group->cause].example == EXAMPLE_ENDS_GAP) {
         buffer_printf(text, " The example is the %s that ended %s gap.", trace_name(trace, example.name),
                       group->count > 1 ? "that" : "the");
         /* Not the finding's site: the time went on whatever ran before this line. */
@@ -212,7 +206,7 @@ static void describe_example(struct buffer *text, struct explainer *explainer, c
     }
     struct caption caption = {0};
     caption_of(explainer, &example, &caption);
-    if (*caption.verdict && group->cause <= CAUSE_EXPLICIT_SYNC)
+    if (*caption.verdict && CAUSES[group->cause].example == EXAMPLE_QUOTED)
         buffer_printf(text, " Example: %s, %s.", caption.headline, caption.verdict);
     caption_free(&caption);
     if (enclosing_operator(explainer, &example, &around))
@@ -236,7 +230,7 @@ static void describe_sites(struct buffer *text, struct trace *trace, const struc
     }
     int64_t placed_ns = 0;
     vec_each (site, sites)
-        add_to(&placed_ns, site->lost_ns);
+        losses_accumulate(&placed_ns, site->lost_ns);
     if (first->lost_ns < group->lost_ns / 2)
         buffer_printf(text, " Of the total, %s came from %s.", units_duration(first->lost_ns).text,
                       first->site.text);
@@ -256,36 +250,32 @@ static char *range_of(struct trace *trace, const struct group *group)
     return group->numbered ? xasprintf("%.*s*", (int)stem_length(name), name) : xstrdup(name);
 }
 
-static void add_finding(struct losses *losses, const struct group *group, struct findings *findings)
+static void add_finding(struct losses *losses, const struct group *group, struct analysis *analysis)
 {
     struct trace *trace = explainer_trace(losses->explainer);
-    const struct cause_words *words = &CAUSES[group->cause];
     site_list sites = sites_of(losses, group->home);
     struct buffer text = {0};
     describe_totals(&text, group);
     describe_example(&text, losses->explainer, group);
     describe_sites(&text, trace, group, &sites);
-    findings_add(findings,
-                 &(struct finding){.cause = words->name,
-                                   .title = xasprintf("%s%s%s", words->before,
-                                                      phrase_name(trace, group->subject).text, words->after),
-                                   .text = buffer_take(&text),
-                                   .remedy = xstrdup(words->remedy),
-                                   .range = range_of(trace, group),
-                                   .site = sites.count ? xstrdup(sites.items[0].site.text) : NULL,
-                                   .count = group->count,
-                                   .lost_ns = group->lost_ns,
-                                   .example = group->example,
-                                   .inferred = group->inferred_ns > group->lost_ns / 2});
+    struct finding *finding =
+        analysis_add(analysis, group->cause, phrase_name(trace, group->subject).text, NULL);
+    finding->text = buffer_take(&text);
+    finding->range = range_of(trace, group);
+    finding->site = sites.count ? xstrdup(sites.items[0].site.text) : NULL;
+    finding->count = group->count;
+    finding->lost_ns = group->lost_ns;
+    finding->example = group->example;
+    finding->inferred = group->inferred_ns > group->lost_ns / 2;
     vec_free(&sites);
 }
 
-void losses_finish(struct losses *losses, int64_t least_ns, struct findings *findings)
+void losses_finish(struct losses *losses, int64_t least_ns, struct analysis *analysis)
 {
     fold_small_groups(losses, least_ns);
     for (size_t i = 0; i < losses->groups.count; i++)
         if (losses->groups.items[i].home == i && is_worth_showing(&losses->groups.items[i], least_ns))
-            add_finding(losses, &losses->groups.items[i], findings);
+            add_finding(losses, &losses->groups.items[i], analysis);
     vec_free(&losses->groups);
     map_free(&losses->places);
     map_free(&losses->families);

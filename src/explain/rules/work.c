@@ -22,11 +22,10 @@ static bool add_operation(void *context, const struct event *op)
     return true;
 }
 
-struct work work_on_track(struct trace *trace, const struct event *call, int32_t track)
+struct work work_of(struct trace *trace, const struct event *call)
 {
     struct work work = {0};
     struct filter filter = events_work_of(trace, call);
-    filter.track = track;
     events_each(trace, &filter, add_operation, &work);
     return work;
 }

@@ -10,10 +10,4 @@ struct work {
     struct event first; /* to start; an untimed one only if none is timed */
 };
 
-/* Only what lies on one track, or on any for 0. */
-struct work work_on_track(struct trace *trace, const struct event *call, int32_t track);
-
-static inline struct work work_of(struct trace *trace, const struct event *call)
-{
-    return work_on_track(trace, call, 0);
-}
+struct work work_of(struct trace *trace, const struct event *call);

@@ -1,0 +1,142 @@
+/* Every kind of finding, a row each, in any order. causes.h says what the columns mean and includes this
+ * file once for each use. To add one, add a row, and a file with the function that the row names. */
+
+/* clang-format off */
+CAUSE(GPU_FAULT, find_errors, "gpu_fault", "A kernel faulted with %s", .rank = RANK_ERROR,
+      .remedy = {{"Run the program under compute-sanitizer for the faulting line."},
+                 {"With CUDA_LAUNCH_BLOCKING=1 the launch itself reports it.",
+                  .unless_set = "CUDA_LAUNCH_BLOCKING=1"}})
+CAUSE(FAILED_LAUNCH, find_errors, "failed_call", "%s", .rank = RANK_ERROR,
+      .remedy = {{"Mend the launch."},
+                 {"A failed launch is silent, so check cudaGetLastError after each one.", "*LastError"}})
+CAUSE(FAILED_CALL, find_errors, "failed_call", "%s", .rank = RANK_ERROR,
+      .remedy = {{"Check that the program tests this call's result, and expects the failure."}})
+CAUSE(UNFINISHED_CALL, find_errors, "unfinished_call", "%s", .rank = RANK_ERROR,
+      .remedy = {{"If the program hung, start with the oldest work that never ended: look for an endless "
+                  "loop, or a barrier or peer that never arrives."}})
+CAUSE(RACE, find_races, "unordered_buffer", "A copy and a kernel used one buffer in no order",
+      .rank = RANK_ERROR,
+      .remedy = {{"Put the two in one stream, or record an event after the first and call "
+                  "cudaStreamWaitEvent before the second."}})
+
+CAUSE(BLOCKING_ASYNC, find_lost_time, "blocking_async", "%s blocked, because its host memory is pageable",
+      "call", "held the host for", .example = EXAMPLE_QUOTED,
+      .remedy = {{"Give it pinned memory (cudaMallocHost; in PyTorch, pin_memory and non_blocking=True) and "
+                  "wait only when the data is needed. If it fetches a single value, as .item() does, keep "
+                  "the value on the GPU or fetch it less often."}})
+CAUSE(BLOCKING_COPY, find_lost_time, "blocking_copy", "%s blocked the host until the GPU caught up",
+      "call", "waited for the GPU for", .example = EXAMPLE_QUOTED,
+      .remedy = {{"If the host has other work to do, or other streams to feed, let it go on and synchronise "
+                  "later. A copy leaves the host free only if it is Async and its host memory is pinned."}})
+CAUSE(PAGEABLE_TRANSFER, find_lost_time, "pageable_transfer", "%s staged pageable memory on the host",
+      "call", "held the host for", .example = EXAMPLE_QUOTED,
+      .remedy = {{"Ordinary (pageable) memory has to pass through a buffer of the driver's, which is called "
+                  "staging. Allocate this memory with cudaMallocHost, or pin it once with cudaHostRegister "
+                  "(in PyTorch, pin_memory). The GPU then reaches it directly."}})
+CAUSE(SMALL_COPIES, find_lost_time, "small_copies", "%s made many copies of 64 KiB or less",
+      "call", "kept the host busy for", .example = EXAMPLE_QUOTED, .least_count = LEAST_SMALL_COPIES,
+      .remedy = {{"Each copy costs microseconds however small it is. Pack them into one buffer, or pass "
+                  "small values as kernel arguments. Keep single results on the GPU, and fetch them (in "
+                  "PyTorch, .item()) less often."},
+                 {"cudaMemcpyBatchAsync makes many copies in one call.", "*MemcpyBatchAsync"}})
+CAUSE(HIDDEN_SYNC, find_lost_time, "hidden_sync", "%s waited for the whole GPU",
+      "call", "waited for earlier work for", .example = EXAMPLE_QUOTED,
+      .remedy = {{"Move it out of the busy part of the program: keep buffers and reuse them, and load or "
+                  "warm up kernels before long work starts."},
+                 {"cudaFreeAsync frees without waiting.", "*FreeAsync"}})
+CAUSE(LAUNCH_BLOCKING, find_lost_time, "launch_blocking",
+      "CUDA_LAUNCH_BLOCKING made launches wait for their kernels", "call", "blocked the host for",
+      .remedy = {{"Unset CUDA_LAUNCH_BLOCKING. It is for finding faults, and it removes all overlap."}})
+CAUSE(QUEUE_FULL, find_lost_time, "queue_full", "Calls met a full launch queue",
+      "call", "blocked the host for",
+      .remedy = {{"At these moments the host was about a thousand launches ahead, so the GPU set the pace: "
+                  "shorten the kernels, not the host's code. If this thread has other duties, make fewer, "
+                  "larger launches."}})
+CAUSE(POLLING, find_polling, "polling", "%s was polled in a tight loop", "loop", "kept a CPU core spinning for",
+      .remedy = {{"Wait with cudaEventSynchronize on an event made with cudaEventBlockingSync, or do other "
+                  "work between queries."}})
+CAUSE(ALLOCATION, find_lost_time, "allocation", "%s was slow", "call", "kept the host busy for",
+      .remedy = {{"Allocate and pin once, then reuse the memory."},
+                 {"Device memory can also come from a pool that keeps it (cudaMallocAsync, with a high "
+                  "release threshold).", "*lloc*Async"}})
+CAUSE(LOADING, find_lost_time, "loading", "%s had to load code", "call", "loaded or compiled code for",
+      .warm_up = true,
+      .remedy = {{"This happens once for each kernel, so keep its first run out of the part that matters. "
+                  "Code that was not built for this GPU (-arch) also has to be compiled."},
+                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                  .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
+CAUSE(FIRST_LAUNCH, find_lost_time, "first_launch", "First launches of kernels were slow",
+      "call", "kept the host busy for", .warm_up = true,
+      .remedy = {{"The driver probably loaded, compiled or made room for them on first use, so keep each "
+                  "kernel's first run out of the part that matters."},
+                 {"From CUDA 11.7 on, CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                  .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
+CAUSE(START_UP, find_lost_time, "start_up", "%s paid for starting CUDA", "call", "kept the host busy for",
+      .rank = RANK_UNAVOIDABLE,
+      .remedy = {{"This happens once a process, and a profiler makes it longer. Leave it out of timings."}})
+CAUSE(PROFILER, find_lost_time, "profiler", "The profiler slowed calls down",
+      "call", "ran the profiler's code for", .rank = RANK_UNAVOIDABLE,
+      .remedy = {{"Nothing to mend: an ordinary run does not pay this."}})
+CAUSE(SLOW_CALL, find_lost_time, "slow_call", "%s was slow for no reason that the trace shows",
+      "call", "took an unexplained",
+      .remedy = {{"Look at what other threads and processes did at that time: the thread may have lost its "
+                  "core, or waited inside the driver."}})
+CAUSE(PAGE_FAULTS, find_lost_time, "page_faults", "Managed memory moved on page faults", "migration", "took",
+      .remedy = {{"Move these pages ahead of their use. The faults themselves stall the code for longer than "
+                  "these copies take."},
+                 {"cudaMemPrefetchAsync does that.", "*MemPrefetch*"}})
+
+CAUSE(EXPLICIT_SYNC, find_lost_time, "explicit_sync", "%s left the GPU with nothing queued",
+      "call", "left the GPU idle for", .example = EXAMPLE_QUOTED,
+      .remedy = {{"Queue the next work before waiting, or wait less often."},
+                 {"An event lets the host wait for just the result that it needs.", "*EventSynchronize"}})
+CAUSE(QUEUED_IDLE, find_lost_time, "queued_idle", "The GPU ran nothing although work was queued",
+      "gap", "lasted",
+      .remedy = {{"The launches came in time. The example's caption says what is known to have held it. "
+                  "Otherwise look for a wait on another GPU, another process on this GPU, or work that the "
+                  "trace left out."}})
+CAUSE(GRAPH_GAPS, find_lost_time, "graph_gaps", "The trace may lack kernels of CUDA graphs",
+      "gap", "in or beside a graph showed no GPU work for", .rank = RANK_UNAVOIDABLE,
+      .remedy = {{"Do not read these gaps as idle time: some profilers record only part of a graph. Record "
+                  "the program with cutline record to see every node."}})
+CAUSE(LAUNCH_BOUND, find_lost_time, "launch_bound", "The GPU kept waiting for the next launch",
+      "short gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP, .least_count = LEAST_SHORT_GAPS,
+      .remedy = {{"At these moments the GPU had finished all its work before the next launch arrived. Give "
+                  "each launch more work."},
+                 {"A CUDA graph replays a whole sequence with one launch.", "*GraphLaunch"},
+                 {"In PyTorch, torch.compile fuses kernels.", "triton_*"}})
+CAUSE(IDLE_IN_CALLS, find_lost_time, "idle_gap", "The GPU was idle while the host was in %s",
+      "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
+      .remedy = {{"Make these calls earlier or on another thread, or queue GPU work ahead of them."}})
+CAUSE(IDLE_IN_MIXED_CALLS, find_lost_time, "idle_gap",
+      "The GPU was idle while the host made CUDA calls that queue no work",
+      "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
+      .remedy = {{"Make these calls earlier or on another thread, or queue GPU work ahead of them."}})
+CAUSE(IDLE_IN_OPERATOR, find_lost_time, "idle_gap", "The GPU was idle while the host ran operator %s",
+      "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
+      .remedy = {{"Move that operator's host work to another thread or process, or queue GPU work ahead "
+                  "of it."}})
+CAUSE(IDLE, find_lost_time, "idle_gap", "The GPU was idle while the host ran code outside CUDA",
+      "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
+      .remedy = {{"Overlap that code with the GPU's work, by preparing the next input while this one runs. "
+                  "A CPU profiler, or an NVTX range around each part of it, will show what it is."}})
+
+CAUSE(DEFAULT_STREAM, find_lost_concurrency, "default_stream",
+      "The default stream made other streams take turns", "operation", "could not overlap other streams' work for",
+      .remedy = {{"If the work is independent, keep it off stream 0, make the streams with "
+                  "cudaStreamNonBlocking, or compile with --default-stream per-thread."}})
+CAUSE(SHARED_CHANNEL, find_lost_concurrency, "shared_channel",
+      "Independent streams queued on one hardware channel", "operation", "sat behind another stream's work for",
+      .remedy = {{"Use fewer streams, or queue the first work of every stream before the second."},
+                 {"Or raise CUDA_DEVICE_MAX_CONNECTIONS (8 by default, at most 32) to the number of busy "
+                  "streams.", .unless_set = "CUDA_DEVICE_MAX_CONNECTIONS=32"}})
+CAUSE(COPY_ENGINE_BUSY, find_lost_concurrency, "copy_engine_busy",
+      "Copies in separate streams took turns on a copy engine",
+      "operation", "could not overlap another stream's copy for",
+      .remedy = {{"More streams will not make these copies faster. Move fewer bytes, or order the copies so "
+                  "that kernels can run beside them."}})
+CAUSE(GPU_FULL, find_lost_concurrency, "gpu_full", "Kernels in separate streams found the GPU already full",
+      "kernel", "waited for room for",
+      .remedy = {{"The GPU was at work, so streams can win little of this back. Give the large kernels fewer "
+                  "blocks, or the urgent ones a higher stream priority than those."}})
+/* clang-format on */
