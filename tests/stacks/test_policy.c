@@ -1,4 +1,5 @@
 #include "collect/guest/stacks/policy.h"
+#include "collect/record/stacks/setting.h"
 #include "db/model.h"
 #include "support/test.h"
 
