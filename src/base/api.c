@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-/* Names without their library's prefix or their suffixes; * stands for any text. The first match wins. */
+/* Patterns for api_matches. The first match wins. */
 static const struct {
     enum api_class class;
     const char *patterns;
@@ -14,7 +14,7 @@ static const struct {
     {API_COPY, "Memcpy* DrvMemcpy*"},
     {API_MEMSET, "Memset*"},
     {API_PREFETCH, "MemPrefetch* MemDiscardAndPrefetch*"},
-    {API_DEVICE_SYNC, "DeviceSynchronize CtxSynchronize ThreadSynchronize"},
+    {API_DEVICE_SYNC, "DeviceSynchronize *CtxSynchronize ThreadSynchronize"},
     {API_STREAM_SYNC, "StreamSynchronize"},
     {API_EVENT_SYNC, "EventSynchronize"},
     {API_STREAM_QUERY, "StreamQuery"},
@@ -22,8 +22,12 @@ static const struct {
     {API_EVENT_RECORD, "EventRecord EventRecordWithFlags"},
     {API_STREAM_WAIT, "StreamWaitEvent"},
     {API_VALUE_WAIT, "StreamWaitValue* StreamBatchMemOp WaitExternalSemaphoresAsync"},
-    {API_BEGIN_CAPTURE, "StreamBeginCapture*"},
-    {API_END_CAPTURE, "StreamEndCapture"},
+    {API_VALUE_WRITE, "StreamWriteValue* SignalExternalSemaphoresAsync"},
+    {API_CONTEXT_RECORD, "*CtxRecordEvent"},
+    {API_CONTEXT_WAIT, "*CtxWaitEvent"},
+    {API_UNTRACED_WORK, "MemBatchDecompressAsync MemDiscardBatchAsync MemMapArrayAsync"},
+    {API_BEGIN_CAPTURE, "StreamBeginCapture* StreamBeginRecapture*"},
+    {API_END_CAPTURE, "StreamEndCapture*"},
     {API_ALLOC_ASYNC, "Malloc*Async MemAlloc*Async"},
     {API_ALLOC_HOST, "MallocHost HostAlloc HostMalloc MemAllocHost MemHostAlloc"},
     {API_ALLOC, "Malloc* MemAlloc* ExtMalloc* ArrayCreate Array3DCreate MipmappedArrayCreate"},
@@ -36,9 +40,9 @@ static const struct {
      "GetDevice* GetLastError PeekAtLastError GetError* GetProcAddress GetDriverEntryPoint* GetExportTable "
      "GetKernel GetFuncBySymbol GetChannelDesc CreateChannelDesc DriverGet* RuntimeGetVersion "
      "DeviceGet* DeviceTotalMem DeviceComputeCapability DeviceCanAccessPeer DevicePrimaryCtxGetState "
-     "CtxGet* CtxSetCurrent CtxPushCurrent CtxPopCurrent StreamGet* StreamIsCapturing "
+     "*CtxGet* CtxSetCurrent CtxPushCurrent CtxPopCurrent StreamGet* StreamIsCapturing "
      "ThreadExchangeStreamCaptureMode PointerGetAttribute* FuncGet* FuncIsLoaded FuncSet* KernelGetAttribute "
-     "KernelGetName KernelGetParamInfo KernelGetLibrary KernelSet* ModuleGetLoadingMode Occupancy* "
+     "KernelGetName KernelGetParam* KernelGetLibrary KernelSet* ModuleGetLoadingMode Occupancy* "
      "HostGet* MemHostGet* MemGetAddressRange MemGetAllocation* MemPoolGet* TensorMap* EventElapsedTime "
      "Graph*Get* ConfigureCall SetupArgument P*CallConfiguration ParamSet* Register* UnregisterFatBinary "
      "InitModule"},
@@ -93,20 +97,27 @@ static const char *without_prefix(const char *name)
     return NULL;
 }
 
-enum api_class api_classify(const char *name)
+bool api_matches(const char *name, const char *patterns)
 {
     enum {
         LONGEST_NAME = 128
     };
     const char *bare = without_prefix(name), *end = name + api_short_length(name);
     if (!bare || bare > end || end - bare > LONGEST_NAME)
-        return API_OTHER;
+        return false;
+    for (const char *pattern = patterns; *pattern;) {
+        const char *pattern_end = pattern + strcspn(pattern, " ");
+        if (matches(pattern, pattern_end, bare, end))
+            return true;
+        pattern = pattern_end + (*pattern_end == ' ');
+    }
+    return false;
+}
+
+enum api_class api_classify(const char *name)
+{
     for (size_t i = 0; i < sizeof RULES / sizeof RULES[0]; i++)
-        for (const char *pattern = RULES[i].patterns; *pattern;) {
-            const char *pattern_end = pattern + strcspn(pattern, " ");
-            if (matches(pattern, pattern_end, bare, end))
-                return RULES[i].class;
-            pattern = pattern_end + (*pattern_end == ' ');
-        }
+        if (api_matches(name, RULES[i].patterns))
+            return RULES[i].class;
     return API_OTHER;
 }

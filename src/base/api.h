@@ -31,7 +31,11 @@ enum api_class {
     API_FREE_HOST,
     API_FREE_ASYNC,
     API_MODULE_LOAD,
-    API_RESET, /* destroys a context */
+    API_RESET,          /* destroys a context */
+    API_CONTEXT_RECORD, /* records an event after all of a context's work so far */
+    API_CONTEXT_WAIT,   /* has all of a context's later work wait for an event */
+    API_VALUE_WRITE,    /* has a stream write to memory, or signal an external semaphore */
+    API_UNTRACED_WORK,  /* queues other work, of which no trace has an operation */
 };
 
 /* Whether calls of this class queue an operation. */
@@ -42,6 +46,9 @@ static inline bool api_makes_work(enum api_class class)
 
 /* Takes a name with or without suffixes. */
 enum api_class api_classify(const char *name);
+/* Whether the name, without its library's prefix and its suffixes, matches one of the patterns. Spaces part
+ * them, and * stands for any text. */
+bool api_matches(const char *name, const char *patterns);
 /* The length of the name without its _v3020, _v2, _ptsz and _ptds suffixes. */
 size_t api_short_length(const char *name);
 /* Whether the suffixes say that stream 0 means the per-thread default stream. */

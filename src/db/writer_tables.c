@@ -42,7 +42,10 @@ static enum category call_category(const char *name)
         return CATEGORY_CALL_QUERY;
     case API_EVENT_RECORD:
     case API_STREAM_WAIT:
+    case API_CONTEXT_RECORD:
+    case API_CONTEXT_WAIT:
     case API_VALUE_WAIT:
+    case API_VALUE_WRITE:
     case API_HOST_FUNC:
     case API_BEGIN_CAPTURE:
     case API_END_CAPTURE:

@@ -1,5 +1,4 @@
 # What the collector's tests run: stand-ins for libcupti and libcuda, and programs that use them.
-target_sources(collect_peers PRIVATE ${PROJECT_SOURCE_DIR}/src/collect/guest/peers.c)
 if(NOT TARGET cutline_inject)
   return()
 endif()

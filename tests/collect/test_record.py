@@ -106,7 +106,7 @@ class Recording(StandinTest):
         self.assertEqual(self.rows("SELECT name, domain FROM marks"), [("GPU page faults", "Unified memory")])
 
     def test_device_reset_comes_first_or_saves_the_work_before_it(self):
-        self.record("reset init launch=5 reset _exit", "--flush-interval=1h")
+        self.record("reset init launch=5 reset vanish", "--flush-interval=1h")
         self.assertEqual((self.work(), self.count("calls", "name = 'cudaDeviceReset'")), ((5, 0, 0), 2))
 
     def test_library_is_a_quiet_guest(self):

@@ -28,7 +28,7 @@ class Crashes(StandinTest):
 
     def test_every_sudden_end(self):
         for step, status, reason in (
-            ("_exit=7", 7, "_exit"),
+            ("vanish=7", 7, "_exit"),
             ("raise=6", 134, "signal 6"),
             ("raise=11", 139, "signal 11"),
             ("raise=9", 137, "signal 9"),

@@ -188,6 +188,10 @@ class Sampling(CountingTest):
         self.assertGreaterEqual(self.value("SELECT sum(duration_ns) FROM samples"), 6 * 39_000_000)
         self.assertEqual((self.work(), self.warnings()), ((2, 1, 0), ""))
 
+    def test_the_last_samples_are_kept_by_a_process_that_runs_no_exit_handlers(self):
+        self.record("--gpu-metrics --flush-interval 1h", "launch=1", "sleep=40", "_exit")
+        self.assertGreaterEqual(self.value("SELECT sum(duration_ns) FROM samples"), 6 * 39_000_000)
+
     def test_sampling_is_set_up_before_a_capture_range_opens(self):
         self.record("--gpu-metrics --delay 300ms", "launch=1", "sleep=600", "launch=1", "sleep=5")
         self.assertEqual(self.value("SELECT count(*) FROM overheads WHERE name = 'Sampling set-up'"), 0)

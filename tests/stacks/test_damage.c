@@ -98,7 +98,7 @@ static void scribbled_unwind_data(void **state)
 static void scribbled_python_frames(void **state)
 {
     static struct python python;
-    static struct stack_record record;
+    static struct entry_list record;
     uintptr_t *words = (uintptr_t *)fenced(FENCE_BYTES);
     size_t count = FENCE_BYTES / sizeof *words;
     int stacks = 0;
@@ -122,15 +122,15 @@ static void scribbled_python_frames(void **state)
 
 static void a_record_cut_anywhere_gives_only_whole_entries(void **state)
 {
-    static struct stack_record record;
-    stack_record_add(&record, (struct stack_entry){STACK_ENTRY_PYTHON, 12, "train.py", "step"});
+    static struct entry_list record;
+    entry_list_add(&record, (struct list_entry){STACK_ENTRY_PYTHON, 12, "train.py", "step"});
     size_t entry_bytes = record.size;
-    stack_record_add(&record, (struct stack_entry){STACK_ENTRY_PYTHON, 13, "train.py", "main"});
+    entry_list_add(&record, (struct list_entry){STACK_ENTRY_PYTHON, 13, "train.py", "main"});
     char *end = fenced(FENCE_BYTES) + FENCE_BYTES;
     for (size_t size = 0; size <= record.size; size++) {
         const char *at = memcpy(end - size, record.bytes, size);
         size_t count = 0;
-        for (struct stack_entry entry; stack_record_next(&at, end, &entry); count++)
+        for (struct list_entry entry; entry_list_next(&at, end, &entry); count++)
             assert_int_equal(entry.number, 12 + count);
         assert_int_equal(count, size / entry_bytes);
     }

@@ -13,6 +13,7 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
+#include <time.h>
 
 #define SPOOL_VARIABLE "CUTLINE_SPOOL" /* names the folder */
 #define SPOOL_SETTINGS_FILE "settings"
@@ -37,6 +38,7 @@ enum spool_trigger {
 struct spool_settings {
     uint64_t magic;
     int64_t epoch_ns, program_pid;
+    int64_t boot_ns; /* the Unix time of booting, as the system had it at the epoch */
     int64_t flush_interval_ns, max_chunks, max_trace_bytes;
     int64_t delay_ns, duration_ns; /* 0 for none */
     int32_t trigger;
@@ -107,7 +109,9 @@ struct spool_activity_buffer {
 #define SPOOL_ACTIVITY_BYTES (SPOOL_DATA_BYTES - sizeof(struct spool_activity_buffer))
 
 /* What `key`, `name`, the fields and the trailing text of each type hold. A text id is the offset in
- * the file of a RECORD_TEXT. */
+ * the file of a RECORD_TEXT. In a return, a mark and either end of a range, the event's named arguments may
+ * follow the text and its NUL, as an entry list: the kind is an enum value_type, the first text is the key,
+ * and the value is the number, the bits of a double, or the second text. */
 enum record_type {
     RECORD_TEXT = 1,     /* text */
     RECORD_NOTICE,       /* key: enum notice_kind; text */
@@ -129,11 +133,11 @@ enum record_type {
     RECORD_EDGE_ADDED,   /* struct graph_edge */
     RECORD_EDGE_REMOVED,
     RECORD_BUFFER_USE,  /* struct buffer_use */
-    RECORD_MEASUREMENT, /* key: correlation; see counters/plan.h; text: the reason */
-    RECORD_COUNTERS,    /* key: correlation; see counters/plan.h */
-    RECORD_SAMPLES,     /* see counters/plan.h */
+    RECORD_MEASUREMENT, /* key: correlation; see counter_plan.h; text: the reason */
+    RECORD_COUNTERS,    /* key: correlation; see counter_plan.h */
+    RECORD_SAMPLES,     /* see counter_plan.h */
     RECORD_REMARK,      /* text, for the user at once and not for the trace */
-    RECORD_STACK /* key: what later returns of this thread have as `stack`; text: see stacks/record.h */
+    RECORD_STACK        /* key: what later returns of this thread have as `stack`; text: see stack_record.h */
 };
 
 /* Fields are the members of a struct of int64_t; only the known ones are stored. Text or other bytes
@@ -141,7 +145,7 @@ enum record_type {
 struct spool_record {
     uint16_t type, words; /* its size, in units of 8 bytes */
     uint32_t tid;
-    int64_t time_ns; /* Unix time; 0 if not measured */
+    int64_t time_ns; /* by spool_now_ns; 0 if not measured */
     int64_t key;
     uint32_t name;
     uint32_t known; /* a bit for each stored field */
@@ -192,6 +196,15 @@ static inline size_t spool_text_length(const char *text)
 {
     size_t length = strlen(text);
     return length < SPOOL_MAX_TEXT_BYTES ? length : SPOOL_MAX_TEXT_BYTES;
+}
+
+/* The one clock of a recording, for the recorder, every process and CUPTI. It starts as Unix time, and runs
+ * on evenly when the system's clock is set. */
+static inline int64_t spool_now_ns(const struct spool_settings *settings)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_BOOTTIME, &now);
+    return settings->boot_ns + now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 /* The size of a file with this many chunks. */

@@ -4,6 +4,18 @@
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <stdio.h>
+
+enum {
+    ATTRIBUTE_LAUNCH_COMPLETION_EVENT = 12, /* which older headers lack */
+    MAX_LISTED_OPERATIONS = 16
+};
+
+/* The runtime's launch attributes are the driver's under other names. */
+_Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute) &&
+                   offsetof(cudaLaunchAttribute, val) == offsetof(CUlaunchAttribute, value) &&
+                   (int)cudaLaunchAttributeProgrammaticEvent == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT,
+               "layout");
 
 static void multiply_bytes(struct call_detail *detail, uint64_t factor)
 {
@@ -45,6 +57,22 @@ static void set_stream(struct arguments *out, void *stream)
     out->stream = stream;
 }
 
+static void read_attributes(struct arguments *out, const CUlaunchAttribute *attributes, unsigned count)
+{
+    for (unsigned i = 0; attributes && i < count; i++) {
+        const CUlaunchAttributeValue *value = &attributes[i].value;
+        bool is_programmatic = attributes[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT;
+        if (attributes[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            out->detail.programmatic = value->programmaticStreamSerializationAllowed != 0;
+        /* Both kinds of value begin with their event. */
+        if ((is_programmatic || (int)attributes[i].id == ATTRIBUTE_LAUNCH_COMPLETION_EVENT) &&
+            value->programmaticEvent.event) {
+            out->launch_events[is_programmatic] = value->programmaticEvent.event;
+            out->detail.event = (intptr_t)value->programmaticEvent.event;
+        }
+    }
+}
+
 static void read_runtime_launch(struct arguments *out, const cudaLaunchConfig_t *launch)
 {
     struct call_detail *detail = &out->detail;
@@ -52,9 +80,7 @@ static void read_runtime_launch(struct arguments *out, const cudaLaunchConfig_t 
     read_triple(&detail->block_x, &detail->block_y, &detail->block_z, &launch->blockDim);
     detail->shared_bytes = (int64_t)launch->dynamicSmemBytes;
     set_stream(out, launch->stream);
-    for (unsigned i = 0; launch->attrs && i < launch->numAttrs; i++)
-        if (launch->attrs[i].id == cudaLaunchAttributeProgrammaticStreamSerialization)
-            detail->programmatic = launch->attrs[i].val.programmaticStreamSerializationAllowed != 0;
+    read_attributes(out, (const void *)launch->attrs, launch->numAttrs);
 }
 
 static void read_driver_launch(struct arguments *out, const CUlaunchConfig *launch)
@@ -65,9 +91,7 @@ static void read_driver_launch(struct arguments *out, const CUlaunchConfig *laun
                 (const char *)launch + offsetof(CUlaunchConfig, blockDimX));
     detail->shared_bytes = launch->sharedMemBytes;
     set_stream(out, launch->hStream);
-    for (unsigned i = 0; launch->attrs && i < launch->numAttrs; i++)
-        if (launch->attrs[i].id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-            detail->programmatic = launch->attrs[i].value.programmaticStreamSerializationAllowed != 0;
+    read_attributes(out, launch->attrs, launch->numAttrs);
 }
 
 /* With an array at either end the width counts elements, whose size only the driver knows. */
@@ -109,6 +133,13 @@ static void read_copy_description(struct call_detail *detail, enum role role, co
     } else if (role == ROLE_RUNTIME_PEER_3D) {
         const struct cudaMemcpy3DPeerParms *copy = pointer;
         read_runtime_3d(detail, copy->srcPtr.ptr, copy->dstPtr.ptr, &copy->extent);
+    } else if (role == ROLE_COPY_OPERATION) {
+#if CUDA_VERSION >= 12080
+        const struct cudaMemcpy3DBatchOp *copy = pointer; /* which is laid out like the driver's */
+        read_runtime_3d(detail, copy->src.type == cudaMemcpyOperandTypePointer ? copy->src.op.ptr.ptr : NULL,
+                        copy->dst.type == cudaMemcpyOperandTypePointer ? copy->dst.op.ptr.ptr : NULL,
+                        &copy->extent);
+#endif
     } else if (role == ROLE_DRIVER_COPY_2D) {
         READ_DRIVER_COPY(detail, CUDA_MEMCPY2D, pointer);
     } else if (role == ROLE_DRIVER_COPY_3D) {
@@ -136,6 +167,21 @@ static void read_pointer(struct arguments *out, enum role role, void *pointer)
         break;
     case ROLE_DRIVER_LAUNCH:
         read_driver_launch(out, pointer);
+        break;
+    case ROLE_CONTEXT:
+        out->has_context = true;
+        out->context = pointer;
+        break;
+    case ROLE_GREEN_CONTEXT:
+        out->has_context = true;
+        break;
+    case ROLE_MEMORY_OPERATIONS:
+        out->memory_operations = pointer;
+        out->memory_operation_count = (size_t)out->detail.bytes; /* which held the count until now */
+        out->detail.bytes = UNKNOWN;
+        break;
+    case ROLE_NODE_PARAMETERS:
+        out->node_parameters = pointer;
         break;
     case ROLE_FUNCTION:
         out->function = pointer;
@@ -220,6 +266,10 @@ static void read_argument(struct arguments *out, const struct argument *argument
     case ROLE_FLAGS:
         detail->flags = (int64_t)value;
         break;
+    case ROLE_VALUE:
+        out->has_value = true;
+        out->value = value;
+        break;
     case ROLE_GRID:
         read_triple(&detail->grid_x, &detail->grid_y, &detail->grid_z, place);
         break;
@@ -248,4 +298,40 @@ void arguments_read(const struct call_kind *kind, const void *parameters, struct
     out->has_stream = kind->class == API_COPY || kind->class == API_MEMSET;
     for (const struct argument *argument = kind->signature->arguments; argument->role; argument++)
         read_argument(out, argument, (const char *)parameters + argument->offset);
+}
+
+static void list_member(struct entry_list *out, size_t index, const char *member, uint64_t number,
+                        const char *text)
+{
+    char key[32];
+    snprintf(key, sizeof key, "%zu.%s", index, member);
+    entry_list_add(out, (struct list_entry){*text ? VALUE_TEXT : VALUE_INTEGER, (int64_t)number, key, text});
+}
+
+static void list_operation(struct entry_list *out, size_t index, const CUstreamBatchMemOpParams *operation)
+{
+    CUstreamBatchMemOpType type = operation->operation;
+    bool waits = type == CU_STREAM_MEM_OP_WAIT_VALUE_32 || type == CU_STREAM_MEM_OP_WAIT_VALUE_64;
+    bool writes = type == CU_STREAM_MEM_OP_WRITE_VALUE_32 || type == CU_STREAM_MEM_OP_WRITE_VALUE_64;
+    bool is_wide = type == CU_STREAM_MEM_OP_WAIT_VALUE_64 || type == CU_STREAM_MEM_OP_WRITE_VALUE_64;
+    list_member(out, index, "operation", 0, waits ? "wait" : writes ? "write" : "other");
+    if (!waits && !writes)
+        return;
+    const struct CUstreamMemOpWaitValueParams_st *given =
+        &operation->waitValue; /* a write is laid out alike */
+    list_member(out, index, "address", given->address, "");
+    list_member(out, index, "value", is_wide ? given->value64 : given->value, "");
+    list_member(out, index, "flags", given->flags, "");
+}
+
+void arguments_list_values(const struct arguments *arguments, struct entry_list *out)
+{
+    const CUstreamBatchMemOpParams *operations = arguments->memory_operations;
+    size_t count = arguments->memory_operation_count;
+    if (arguments->has_value)
+        entry_list_add(out, (struct list_entry){VALUE_INTEGER, (int64_t)arguments->value, "value", ""});
+    if (operations)
+        entry_list_add(out, (struct list_entry){VALUE_INTEGER, (int64_t)count, "count", ""});
+    for (size_t i = 0; i < count && i < MAX_LISTED_OPERATIONS; i++)
+        list_operation(out, i, &operations[i]);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/api.h"
+#include "collect/common/entry_list.h"
 #include "collect/guest/signatures.h"
 #include "db/model.h"
 
@@ -26,17 +27,25 @@ struct call_kind {
     const struct signature *signature;
     enum api_class class;
     enum duty duty;
+    int64_t node_type; /* of the graph node that it can make, if its name says */
     int64_t direction; /* if its name says */
     bool per_thread;
 };
 
 struct arguments {
     struct call_detail detail; /* `event` is the handle; `stream` and `graph` are not yet set */
-    bool has_stream;
+    bool has_stream, has_context, has_value;
     void *stream, *executable;
+    void *context;          /* that it names; NULL for a green one */
+    void *launch_events[2]; /* that a launch's attributes record */
+    uint64_t value;         /* that it waits for or writes */
+    const void *memory_operations, *node_parameters;
+    size_t memory_operation_count;
     void *function, **parameters, **packed_parameters;
     void **new_memory, **new_stream, **new_event, **new_graph, **new_executable;
     size_t *new_pitch;
 };
 
 void arguments_read(const struct call_kind *kind, const void *parameters, struct arguments *out);
+/* Lists the values that the call waits for or writes, as named arguments. */
+void arguments_list_values(const struct arguments *arguments, struct entry_list *out);

@@ -130,6 +130,13 @@ static void measure_record(CUpti_ActivityKind kind)
         chunks_header->activity_bytes[kind] = (char *)record - (char *)records;
 }
 
+/* CUPTI's own clock counts from boot under WSL. Elsewhere it is the system's, and when that is set CUPTI
+ * spreads the step over the GPU work around it, which nothing could undo. */
+static uint64_t CUPTIAPI tell_time(void)
+{
+    return (uint64_t)clock_now_ns();
+}
+
 bool buffers_start(void)
 {
     has_peers = peers_may_exist("/dev");
@@ -143,7 +150,9 @@ bool buffers_start(void)
     for (size_t i = 0; i < sizeof STANDING_KINDS / sizeof STANDING_KINDS[0]; i++)
         measure_record(STANDING_KINDS[i]);
     measure_record(CUPTI_ACTIVITY_KIND_UNIFIED_MEMORY_COUNTER);
-    CUptiResult result = cupti.register_buffers(lend_buffer, take_buffer_back);
+    CUptiResult result = cupti.set_clock(tell_time);
+    if (result == CUPTI_SUCCESS)
+        result = cupti.register_buffers(lend_buffer, take_buffer_back);
     if (result != CUPTI_SUCCESS) {
         definitions_notice(NOTICE_GPU_NOT_TRACED,
                            "No GPU work could be recorded: CUPTI refused (%s). Run "

@@ -62,6 +62,7 @@ static void enable_domain(CUpti_CallbackDomain domain, struct call_kind *kinds)
                                        .signature = signatures_find(name),
                                        .class = class,
                                        .duty = duty_of(name),
+                                       .node_type = graphs_node_type(name),
                                        .direction = class == API_COPY ? direction_in(name) : UNKNOWN,
                                        .per_thread = api_is_per_thread(name)};
         cupti.enable_callback(1, cupti.subscriber, domain, id);
@@ -103,7 +104,7 @@ static void begin_call(struct guest_thread *thread, struct call_kind *kind, cons
     call->correlation = spool_widen_correlation(chunks_header, data->correlationId);
     spool_forget_fields(&call->outcome, sizeof call->outcome);
     arguments_read(kind, data->functionParams, &call->arguments);
-    if (data->context)
+    if (data->context && !call->arguments.has_context)
         detail->context = data->contextUid;
     uint32_t kernel = kind->class == API_LAUNCH ? kernel_name(thread, data) : 0;
     if (kernel)
@@ -124,7 +125,11 @@ static void read_outcome(struct open_call *call, const CUpti_CallbackData *data)
                         strstr(call->kind->name, "CreateChannelDesc"));
     if (has_status && data->functionReturnValue)
         call->outcome.result = *(const int *)data->functionReturnValue;
-    if (arguments->detail.context == UNKNOWN && data->context)
+    uint32_t named; /* CUPTI sees a handle only once a call has accepted it */
+    if (arguments->context && call->outcome.result == 0 &&
+        cupti.context_id(arguments->context, &named) == CUPTI_SUCCESS)
+        call->outcome.context = named;
+    else if (!arguments->has_context && arguments->detail.context == UNKNOWN && data->context)
         call->outcome.context = data->contextUid;
     if (call->outcome.result == 0 && arguments->new_memory)
         call->outcome.destination = (intptr_t)*arguments->new_memory;
@@ -152,6 +157,19 @@ static void take_stack(struct guest_thread *thread, int64_t end_ns)
     stack_policy_charge(&thread->stack_ration, &finished, clock_now_ns());
 }
 
+static void write_return(struct guest_thread *thread, int64_t end_ns)
+{
+    struct open_call *call = &thread->call;
+    struct spool_entry entry = {
+        .type = RECORD_RETURN, .time_ns = end_ns, .key = call->correlation, SPOOL_FIELDS(call->outcome)};
+    if (call->outcome.result == 0 && (call->arguments.has_value || call->arguments.memory_operations)) {
+        arguments_list_values(&call->arguments, thread_begin_args(thread, ""));
+        entry.text = thread->args.bytes;
+        entry.text_bytes = thread->args.size;
+    }
+    thread_write(thread, &entry);
+}
+
 static void end_call(struct guest_thread *thread, const CUpti_CallbackData *data)
 {
     int64_t end_ns = clock_now_ns();
@@ -169,10 +187,7 @@ static void end_call(struct guest_thread *thread, const CUpti_CallbackData *data
         write_call(thread);
     if (atomic_load_explicit(&call->recorded, memory_order_relaxed)) {
         take_stack(thread, end_ns);
-        thread_write(thread, &(struct spool_entry){.type = RECORD_RETURN,
-                                                   .time_ns = end_ns,
-                                                   .key = call->correlation,
-                                                   SPOOL_FIELDS(call->outcome)});
+        write_return(thread, end_ns);
     }
     atomic_store_explicit(&call->recorded, false, memory_order_relaxed);
     call->kind = NULL;
@@ -186,7 +201,7 @@ static void read_kernel_data(struct guest_thread *thread, const struct call_kind
         return;
     arguments_read(kind, data->functionParams, &launch);
     if (launch.function)
-        data_read_kernel(thread, &launch, kernel_name(thread, data));
+        data_read_kernel(thread, data->context, &launch, kernel_name(thread, data));
 }
 
 void calls_callback(struct guest_thread *thread, CUpti_CallbackDomain domain, CUpti_CallbackId id,

@@ -9,7 +9,6 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -30,9 +29,7 @@ static char file_path[PATH_MAX];
 
 int64_t clock_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    return spool_now_ns(chunks_settings);
 }
 
 /* Touching a mapped page that has no disk space raises SIGBUS, and passing the limit raises SIGXFSZ. */

@@ -27,4 +27,4 @@ struct lane {
 /* Returns the stored record, or NULL if it was dropped. */
 const struct spool_record *lane_write(struct lane *lane, const struct spool_entry *entry);
 
-int64_t clock_now_ns(void); /* CUPTI's clock: Unix time */
+int64_t clock_now_ns(void); /* spool_now_ns, once chunks_open has succeeded */

@@ -8,7 +8,8 @@
 
 enum {
     MAX_PARAMETERS = 512,
-    MAX_USES_OF_A_LAUNCH = 256
+    MAX_USES_OF_A_LAUNCH = 256,
+    QUERY_LIMIT_S = 10
 };
 
 struct allocation {
@@ -29,9 +30,12 @@ static struct allocation *allocations; /* by address, none overlapping */
 static size_t allocation_count, allocation_capacity;
 static struct table layouts;
 static parameter_query *queries[2]; /* a launch takes a CUkernel or a CUfunction, and does not say which */
+static __typeof__(cuCtxSetCurrent) *set_context;
+static atomic_bool driver_is_stuck;
 
 void data_start(void)
 {
+    set_context = library_driver_function("cuCtxSetCurrent");
     queries[0] = library_driver_function("cuFuncGetParamInfo");
     queries[1] = library_driver_function("cuKernelGetParamInfo");
     if (!queries[0] || !queries[1])
@@ -119,26 +123,58 @@ void data_end_call(struct guest_thread *thread)
     pthread_mutex_unlock(&lock);
 }
 
-static uint32_t *ask_sizes(void *function)
+struct size_query {
+    CUcontext context;
+    void *function;
+    size_t count;
+    uint32_t sizes[MAX_PARAMETERS];
+};
+
+static void *ask_driver(void *argument)
 {
-    uint32_t sizes[MAX_PARAMETERS + 1];
-    size_t count = 0, offset, bytes;
-    for (size_t i = 0; i < 2 && !count && queries[i]; i++)
-        while (count < MAX_PARAMETERS && queries[i](function, count, &offset, &bytes) == CUDA_SUCCESS)
-            sizes[count++] = bytes;
-    sizes[count++] = 0;
-    uint32_t *kept = malloc(count * sizeof *kept);
-    return kept ? memcpy(kept, sizes, count * sizeof *kept) : NULL;
+    struct size_query *query = argument;
+    size_t offset, bytes;
+    threads_mute_current();
+    if (set_context)
+        set_context(query->context);
+    for (size_t i = 0; i < 2 && !query->count && queries[i]; i++)
+        while (query->count < MAX_PARAMETERS &&
+               queries[i](query->function, query->count, &offset, &bytes) == CUDA_SUCCESS)
+            query->sizes[query->count++] = bytes;
+    return NULL;
+}
+
+/* A callback must not call the driver, so another thread does. Should that wait for a lock which this one
+ * holds, the program goes on without the answer. */
+static uint32_t *ask_sizes(CUcontext context, void *function)
+{
+    struct size_query *query = driver_is_stuck ? NULL : malloc(sizeof *query);
+    if (!query)
+        return NULL;
+    *query = (struct size_query){.context = context, .function = function};
+    pthread_t thread;
+    struct timespec limit = {.tv_sec = time(NULL) + QUERY_LIMIT_S};
+    if (threads_start_own(&thread, ask_driver, query) && pthread_timedjoin_np(thread, NULL, &limit) != 0) {
+        driver_is_stuck = true;
+        definitions_notice(
+            NOTICE_OTHER, "Some kernels' arguments were not read: the driver did not describe them in time.");
+        return NULL; // NOLINT(clang-analyzer-unix.Malloc): the thread still has it
+    }
+    uint32_t *sizes = calloc(query->count + 1, sizeof *sizes);
+    if (sizes)
+        memcpy(sizes, query->sizes, query->count * sizeof *sizes);
+    free(query);
+    return sizes;
 }
 
 /* Leaves the lock for a moment on a kernel's first launch: the driver must not be called under it. */
-static const uint32_t *sizes_of(void *function, uint32_t name)
+static const uint32_t *sizes_of(CUcontext context, void *function, uint32_t name)
 {
     int64_t *layout = table_find(&layouts, (uintptr_t)function);
     if (layout && layout[LAYOUT_NAME] == name)
         return (const uint32_t *)layout[LAYOUT_SIZES];
     pthread_mutex_unlock(&lock);
-    uint32_t *sizes = ask_sizes(function);
+    uint32_t *sizes = ask_sizes(context, function);
     pthread_mutex_lock(&lock);
     if (!(layout = table_insert(&layouts, (uintptr_t)function))) {
         free(sizes);
@@ -181,12 +217,13 @@ static void scan_packed(struct guest_thread *thread, void *const *options, int *
     scan_words(thread, words, bytes ? *bytes : 0, uses);
 }
 
-void data_read_kernel(struct guest_thread *thread, const struct arguments *launch, uint32_t name)
+void data_read_kernel(struct guest_thread *thread, CUcontext context, const struct arguments *launch,
+                      uint32_t name)
 {
     int uses = 0;
     pthread_mutex_lock(&lock);
     if (launch->parameters) {
-        const uint32_t *sizes = sizes_of(launch->function, name);
+        const uint32_t *sizes = sizes_of(context, launch->function, name);
         for (size_t i = 0; sizes && sizes[i]; i++)
             scan_words(thread, launch->parameters[i], sizes[i], &uses);
     } else if (launch->packed_parameters) {

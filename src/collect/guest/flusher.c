@@ -7,42 +7,32 @@
 #include "collect/guest/window.h"
 
 #include <errno.h>
-#include <pthread.h>
-#include <signal.h>
+#include <linux/futex.h>
 #include <stdlib.h>
-#include <time.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #define SECOND_NS INT64_C(1000000000)
 #define LAST_FLUSH_LIMIT_NS (10 * SECOND_NS)
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t changed;
-static bool exiting, done;
-static pid_t owner;
+/* Futexes, since a signal handler may call _exit and must not take a lock. */
+static atomic_int exiting, done;
+static _Atomic pid_t owner;
 
 /* Returns the flag, which is false if the time ran out. */
-static bool wait_for(const bool *flag, int64_t wait_ns)
+static bool wait_for(atomic_int *flag, int64_t wait_ns)
 {
-    struct timespec until;
-    clock_gettime(CLOCK_MONOTONIC, &until);
-    wait_ns += until.tv_nsec;
-    until.tv_sec += wait_ns / SECOND_NS;
-    until.tv_nsec = wait_ns % SECOND_NS;
-    pthread_mutex_lock(&lock);
-    while (!*flag && pthread_cond_timedwait(&changed, &lock, &until) == 0) {
-    }
-    bool result = *flag;
-    pthread_mutex_unlock(&lock);
-    return result;
+    for (int64_t until_ns = clock_now_ns() + wait_ns; !*flag && wait_ns > 0;
+         wait_ns = until_ns - clock_now_ns())
+        syscall(SYS_futex, flag, FUTEX_WAIT_PRIVATE, 0,
+                &(struct timespec){wait_ns / SECOND_NS, wait_ns % SECOND_NS});
+    return *flag;
 }
 
-static void announce(bool *flag)
+static void announce(atomic_int *flag)
 {
-    pthread_mutex_lock(&lock);
     *flag = true;
-    pthread_cond_broadcast(&changed);
-    pthread_mutex_unlock(&lock);
+    syscall(SYS_futex, flag, FUTEX_WAKE_PRIVATE, INT_MAX);
 }
 
 static int64_t next_wait_ns(void)
@@ -78,7 +68,7 @@ static void *flush_until_exit(void *unused)
 }
 
 /* Neither finalises nor unloads CUPTI: both race with the program's other threads. */
-static void flush_at_exit(void)
+void flusher_finish(void)
 {
     if (getpid() != owner)
         return;
@@ -90,21 +80,12 @@ static void flush_at_exit(void)
 
 bool flusher_start(void)
 {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&changed, &attributes);
-    owner = getpid();
-
-    sigset_t every, before; /* the program's signals are not for this thread */
     pthread_t thread;
-    sigfillset(&every);
-    pthread_sigmask(SIG_SETMASK, &every, &before);
-    bool started = pthread_create(&thread, NULL, flush_until_exit, NULL) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (started) {
-        pthread_detach(thread);
-        atexit(flush_at_exit);
-    }
-    return started;
+    if (!threads_start_own(&thread, flush_until_exit, NULL))
+        return false;
+    pthread_detach(thread);
+    owner = getpid();
+    atexit(flusher_finish);
+    at_quick_exit(flusher_finish);
+    return true;
 }

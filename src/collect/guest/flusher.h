@@ -5,3 +5,6 @@
 #include <stdbool.h>
 
 bool flusher_start(void);
+/* For a thread that is ending the process. Does nothing in one that has no flusher. Safe in a signal handler.
+ */
+void flusher_finish(void);

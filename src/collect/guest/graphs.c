@@ -11,9 +11,40 @@ enum {
     NODE_IS_CLONE
 };
 
-/* CUPTI's callbacks have a field for a node's type, but leave it 0. */
-static __typeof__(cuGraphNodeGetType) *get_node_type;
-static __typeof__(cuGraphChildGraphNodeGetGraph) *get_child_graph;
+/* How both APIs describe a node of any type, as far as we read it. */
+struct node_parameters {
+    int type, reserved[3];
+    CUgraph child; /* of a child graph's node */
+    int is_moved;  /* into the node, and not cloned */
+};
+
+/* CUPTI's callbacks have a field for a node's type but leave it 0, and a callback must not ask the driver. So
+ * the type comes from the call that adds the node or is captured as it. */
+int64_t graphs_node_type(const char *call_name)
+{
+    static const struct {
+        int type;
+        const char *patterns;
+    } TYPES[] = {
+        {CU_GRAPH_NODE_TYPE_HOST, "GraphAddHostNode LaunchHostFunc"},
+        {CU_GRAPH_NODE_TYPE_KERNEL, "GraphAddKernelNode Launch*"},
+        {CU_GRAPH_NODE_TYPE_MEMCPY, "GraphAddMemcpyNode* Memcpy*"},
+        {CU_GRAPH_NODE_TYPE_MEMSET, "GraphAddMemsetNode Memset*"},
+        {CU_GRAPH_NODE_TYPE_GRAPH, "GraphAddChildGraphNode"},
+        {CU_GRAPH_NODE_TYPE_EMPTY, "GraphAddEmptyNode"},
+        {CU_GRAPH_NODE_TYPE_WAIT_EVENT, "GraphAddEventWaitNode StreamWaitEvent"},
+        {CU_GRAPH_NODE_TYPE_EVENT_RECORD, "GraphAddEventRecordNode EventRecord*"},
+        {CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL,
+         "GraphAddExternalSemaphoresSignalNode SignalExternalSemaphores*"},
+        {CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT, "GraphAddExternalSemaphoresWaitNode WaitExternalSemaphores*"},
+        {CU_GRAPH_NODE_TYPE_MEM_ALLOC, "GraphAddMemAllocNode Malloc*Async MemAlloc*Async"},
+        {CU_GRAPH_NODE_TYPE_MEM_FREE, "GraphAddMemFreeNode *FreeAsync"},
+        {CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, "GraphAddBatchMemOpNode StreamBatchMemOp StreamW*Value*"}};
+    for (size_t i = 0; i < sizeof TYPES / sizeof TYPES[0]; i++)
+        if (api_matches(call_name, TYPES[i].patterns))
+            return TYPES[i].type;
+    return UNKNOWN;
+}
 
 static int64_t graph_id(CUgraph graph)
 {
@@ -42,8 +73,6 @@ void graphs_enable_callbacks(void)
                                                CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
                                                CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_CREATED,
                                                CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_DESTROY_STARTING};
-    get_node_type = library_driver_function("cuGraphNodeGetType");
-    get_child_graph = library_driver_function("cuGraphChildGraphNodeGetGraph");
     for (size_t i = 0; i < sizeof CHANGES / sizeof CHANGES[0]; i++)
         cupti.enable_callback(1, cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE, CHANGES[i]);
 }
@@ -130,17 +159,14 @@ static void follow_moved_node(struct guest_thread *thread, CUgraphNode handle, c
         write_node(thread, node_row(call, id, call->outcome.graph, node[NODE_ID]));
 }
 
-static void describe_made_node(struct guest_thread *thread, CUgraphNode handle, const int64_t *node)
+static void describe_made_node(struct guest_thread *thread, const int64_t *node, int64_t made_graph)
 {
     struct open_call *call = &thread->call;
     struct graph_node row = node_row(call, node[NODE_ID], node[NODE_GRAPH], UNKNOWN);
-    CUgraphNodeType type;
-    CUgraph child;
-    if (get_node_type && get_node_type(handle, &type) == CUDA_SUCCESS)
-        row.type = type;
-    if (row.type == CU_GRAPH_NODE_TYPE_GRAPH && get_child_graph &&
-        get_child_graph(handle, &child) == CUDA_SUCCESS)
-        row.child_graph = graph_id(child);
+    const struct node_parameters *given = call->arguments.node_parameters;
+    row.type = given ? given->type : call->kind->node_type;
+    if (row.type == CU_GRAPH_NODE_TYPE_GRAPH)
+        row.child_graph = given && given->is_moved ? graph_id(given->child) : made_graph;
     write_node(thread, row);
     if (!call->arguments.new_graph && row.node > call->outcome.graph_node) {
         call->outcome.graph = row.graph;
@@ -160,11 +186,11 @@ static void name_graph(struct open_call *call)
         call->outcome.graph = id;
 }
 
-/* The driver is asked only here, where it holds none of its locks. */
 void graphs_end_call(struct guest_thread *thread)
 {
     struct open_call *call = &thread->call;
     bool succeeded = call->outcome.result == 0;
+    int64_t made_graph = call->outcome.graph; /* the first that was announced in this call */
     if (succeeded)
         name_graph(call);
     if (!call->new_nodes.capacity)
@@ -175,6 +201,6 @@ void graphs_end_call(struct guest_thread *thread)
         if (row->key && call->arguments.new_executable)
             follow_moved_node(thread, (CUgraphNode)row->key, row->values);
         else if (row->key && !row->values[NODE_IS_CLONE])
-            describe_made_node(thread, (CUgraphNode)row->key, row->values);
+            describe_made_node(thread, row->values, made_graph);
     free(nodes.rows);
 }

@@ -24,6 +24,7 @@ static bool load_functions(void *library)
     return LOAD(subscribe, cuptiSubscribe) && LOAD(enable_callback, cuptiEnableCallback) &&
            LOAD(enable_all_domains, cuptiEnableAllDomains) && LOAD(callback_name, cuptiGetCallbackName) &&
            LOAD(result_string, cuptiGetResultString) && LOAD(set_thread_id_type, cuptiSetThreadIdType) &&
+           LOAD(set_clock, cuptiActivityRegisterTimestampCallback) && LOAD(context_id, cuptiGetContextId) &&
            LOAD(set_attribute, cuptiActivitySetAttribute) &&
            LOAD(register_buffers, cuptiActivityRegisterCallbacks) && LOAD(enable_kind, cuptiActivityEnable) &&
            LOAD(disable_kind, cuptiActivityDisable) && LOAD(flush, cuptiActivityFlushAll) &&

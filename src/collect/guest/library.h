@@ -15,6 +15,7 @@ struct cupti_library {
     __typeof__(cuptiGetCallbackName) *callback_name;
     __typeof__(cuptiGetResultString) *result_string;
     __typeof__(cuptiSetThreadIdType) *set_thread_id_type;
+    __typeof__(cuptiActivityRegisterTimestampCallback) *set_clock;
     __typeof__(cuptiActivitySetAttribute) *set_attribute;
     __typeof__(cuptiActivityRegisterCallbacks) *register_buffers;
     __typeof__(cuptiActivityEnable) *enable_kind;
@@ -24,6 +25,7 @@ struct cupti_library {
     __typeof__(cuptiActivityGetNumDroppedRecords) *dropped_records;
     __typeof__(cuptiActivityConfigureUnifiedMemoryCounter) *configure_unified_memory;
     __typeof__(cuptiGetStreamIdEx) *stream_id;
+    __typeof__(cuptiGetContextId) *context_id;
     __typeof__(cuptiGetGraphId) *graph_id;
     __typeof__(cuptiGetGraphNodeId) *node_id;
     CUptiResult (*executable_graph_id)(CUgraphExec graph, uint32_t *id); /* NULL before CUDA 12.3 */

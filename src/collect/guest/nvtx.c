@@ -12,8 +12,7 @@
 #include <wchar.h>
 
 enum {
-    LONGEST_WIDE_TEXT = 1024,
-    CLOCK_STEP_NS = 1000000
+    LONGEST_WIDE_TEXT = 1024
 };
 
 /* The values in a row of a thread's `range_depths`. */
@@ -69,7 +68,7 @@ static int64_t unique_start_ns(void)
 {
     int64_t now_ns = clock_now_ns(), last_ns = last_start_ns, start_ns;
     do
-        start_ns = now_ns <= last_ns && last_ns - now_ns < CLOCK_STEP_NS ? last_ns + 1 : now_ns;
+        start_ns = now_ns <= last_ns ? last_ns + 1 : now_ns;
     while (!atomic_compare_exchange_weak(&last_start_ns, &last_ns, start_ns));
     return start_ns;
 }

@@ -26,6 +26,58 @@
 #define LIKE(name, other, ...) {name, {PAIRS(other##_params, __VA_ARGS__)}}
 // clang-format on
 
+/* The leading arguments of calls that are later than the oldest headers, so that any build knows them. The
+ * tests compare these with the newest headers. */
+typedef struct {
+    void *context, *event;
+} context_event_params;
+
+typedef struct {
+    void *stream, *context;
+    unsigned flags;
+} context_stream_params;
+
+typedef struct {
+    void *destination, *source;
+    size_t size;
+    void *attributes, *stream;
+} attributed_copy_params;
+
+typedef struct {
+    void *operation;
+    unsigned long long flags;
+    void *stream;
+} attributed_copy_3d_params;
+
+typedef struct {
+    void *operations;
+    size_t count;
+    unsigned flags;
+    void *failed_index, *stream;
+} decompress_params;
+
+typedef struct {
+    void *addresses, *sizes;
+    size_t count;
+    unsigned long long flags;
+    void *stream;
+} discard_params;
+
+typedef struct {
+    void *node, *graph, *dependencies;
+    size_t count;
+    void *parameters;
+} add_node_params;
+
+typedef struct {
+    void *node, *graph, *dependencies, *edges;
+    size_t count;
+    void *parameters;
+} add_node_with_edges_params;
+
+/* For a call that the runtime and the driver name alike. */
+#define BOTH(name, ...) LIKE("cuda" name, __VA_ARGS__), LIKE("cu" name, __VA_ARGS__)
+
 static const struct signature SIGNATURES[] = {
     /* Launches. */
     RUNTIME(cudaLaunchKernel, _v7000, GRID, gridDim, BLOCK, blockDim, SHARED, sharedMem, STREAM, stream),
@@ -43,7 +95,11 @@ static const struct signature SIGNATURES[] = {
     RUNTIME(cudaStreamAddCallback, _v5000, STREAM, stream),
     DRIVER(cuLaunchHostFunc, STREAM, hStream),
     DRIVER(cuStreamAddCallback, STREAM, hStream),
+    BOTH("LaunchHostFunc_v2", cuLaunchHostFunc, STREAM, hStream),
     /* Copies. */
+    BOTH("MemcpyWithAttributesAsync", attributed_copy, DESTINATION, destination, SOURCE, source, SIZE, size,
+         STREAM, stream),
+    BOTH("Memcpy3DWithAttributesAsync", attributed_copy_3d, COPY_OPERATION, operation, STREAM, stream),
     RUNTIME(cudaMemcpy, _v3020, DESTINATION, dst, SOURCE, src, SIZE, count, COPY_KIND, kind),
     RUNTIME(cudaMemcpyAsync, _v3020, DESTINATION, dst, SOURCE, src, SIZE, count, COPY_KIND, kind, STREAM,
             stream),
@@ -148,7 +204,22 @@ static const struct signature SIGNATURES[] = {
     DRIVER(cuMemFreeHost, DESTINATION, p),
     DRIVER(cuMemFreeAsync, DESTINATION, dptr, STREAM, hStream),
     DRIVER(cuStreamAttachMemAsync, DESTINATION, dptr, SIZE, length, STREAM, hStream),
+    DRIVER(cuMemMapArrayAsync, STREAM, hStream),
+    LIKE("cuMemBatchDecompressAsync", decompress, STREAM, stream),
+    BOTH("MemDiscardBatchAsync", discard, BATCH_COUNT, count, BATCH_SIZES, sizes, STREAM, stream),
     /* Streams and events. */
+    LIKE("cuGreenCtxStreamCreate", context_stream, NEW_STREAM, stream, GREEN_CONTEXT, context, FLAGS, flags),
+    LIKE("cudaExecutionCtxStreamCreate", context_stream, NEW_STREAM, stream, GREEN_CONTEXT, context, FLAGS,
+         flags),
+    LIKE("cuCtxSynchronize_v2", context_event, CONTEXT, context),
+    LIKE("cuCtxRecordEvent", context_event, CONTEXT, context, EVENT, event),
+    LIKE("cuCtxWaitEvent", context_event, CONTEXT, context, EVENT, event),
+    LIKE("cuGreenCtxRecordEvent", context_event, GREEN_CONTEXT, context, EVENT, event),
+    LIKE("cuGreenCtxWaitEvent", context_event, GREEN_CONTEXT, context, EVENT, event),
+    LIKE("cudaExecutionCtxSynchronize", context_event, GREEN_CONTEXT, context),
+    LIKE("cudaExecutionCtxRecordEvent", context_event, GREEN_CONTEXT, context, EVENT, event),
+    LIKE("cudaExecutionCtxWaitEvent", context_event, GREEN_CONTEXT, context, EVENT, event),
+    BOTH("IpcOpenEventHandle", cuIpcOpenEventHandle, NEW_EVENT, phEvent),
     RUNTIME(cudaStreamCreate, _v3020, NEW_STREAM, pStream),
     RUNTIME(cudaStreamCreateWithFlags, _v5000, NEW_STREAM, pStream, FLAGS, flags),
     RUNTIME(cudaStreamCreateWithPriority, _v5050, NEW_STREAM, pStream, FLAGS, flags),
@@ -175,16 +246,39 @@ static const struct signature SIGNATURES[] = {
     DRIVER(cuEventQuery, EVENT, hEvent),
     DRIVER(cuEventSynchronize, EVENT, hEvent),
     DRIVER(cuEventDestroy_v2, EVENT, hEvent),
-    DRIVER(cuStreamWaitValue32_v2, STREAM, stream, SOURCE, addr),
-    DRIVER(cuStreamWaitValue64_v2, STREAM, stream, SOURCE, addr),
-    DRIVER(cuStreamWriteValue32_v2, STREAM, stream, DESTINATION, addr),
-    DRIVER(cuStreamWriteValue64_v2, STREAM, stream, DESTINATION, addr),
-    DRIVER(cuStreamBatchMemOp_v2, STREAM, stream),
-    DRIVER(cuWaitExternalSemaphoresAsync, STREAM, stream),
-    LIKE("cudaWaitExternalSemaphoresAsync", cuWaitExternalSemaphoresAsync, STREAM, stream),
-    DRIVER(cuSignalExternalSemaphoresAsync, STREAM, stream),
-    LIKE("cudaSignalExternalSemaphoresAsync", cuSignalExternalSemaphoresAsync, STREAM, stream),
+    LIKE("cuStreamWaitValue32", cuStreamWaitValue32_v2, STREAM, stream, SOURCE, addr, DESTINATION, addr,
+         VALUE, value, FLAGS, flags),
+    LIKE("cuStreamWaitValue32_v2", cuStreamWaitValue32_v2, STREAM, stream, SOURCE, addr, DESTINATION, addr,
+         VALUE, value, FLAGS, flags),
+    LIKE("cuStreamWaitValue64", cuStreamWaitValue64_v2, STREAM, stream, SOURCE, addr, DESTINATION, addr,
+         VALUE, value, FLAGS, flags),
+    LIKE("cuStreamWaitValue64_v2", cuStreamWaitValue64_v2, STREAM, stream, SOURCE, addr, DESTINATION, addr,
+         VALUE, value, FLAGS, flags),
+    LIKE("cuStreamWriteValue32", cuStreamWriteValue32_v2, STREAM, stream, DESTINATION, addr, VALUE, value,
+         FLAGS, flags),
+    LIKE("cuStreamWriteValue32_v2", cuStreamWriteValue32_v2, STREAM, stream, DESTINATION, addr, VALUE, value,
+         FLAGS, flags),
+    LIKE("cuStreamWriteValue64", cuStreamWriteValue64_v2, STREAM, stream, DESTINATION, addr, VALUE, value,
+         FLAGS, flags),
+    LIKE("cuStreamWriteValue64_v2", cuStreamWriteValue64_v2, STREAM, stream, DESTINATION, addr, VALUE, value,
+         FLAGS, flags),
+    LIKE("cuStreamBatchMemOp", cuStreamBatchMemOp_v2, STREAM, stream, BATCH_COUNT, count, MEMORY_OPERATIONS,
+         paramArray),
+    LIKE("cuStreamBatchMemOp_v2", cuStreamBatchMemOp_v2, STREAM, stream, BATCH_COUNT, count,
+         MEMORY_OPERATIONS, paramArray),
+    BOTH("WaitExternalSemaphoresAsync", cuWaitExternalSemaphoresAsync, STREAM, stream),
+    LIKE("cudaWaitExternalSemaphoresAsync_v2", cuWaitExternalSemaphoresAsync, STREAM, stream),
+    BOTH("SignalExternalSemaphoresAsync", cuSignalExternalSemaphoresAsync, STREAM, stream),
+    LIKE("cudaSignalExternalSemaphoresAsync_v2", cuSignalExternalSemaphoresAsync, STREAM, stream),
     /* Graphs. */
+    BOTH("StreamBeginRecaptureToGraph", cuStreamBeginCapture_v2, STREAM, hStream, FLAGS, mode),
+    LIKE("cuStreamBeginCaptureToCig", cuStreamSynchronize, STREAM, hStream),
+    LIKE("cuStreamEndCaptureToCig", cuStreamSynchronize, STREAM, hStream),
+    LIKE("cuGraphAddNode", add_node, NODE_PARAMETERS, parameters),
+    LIKE("cudaGraphAddNode_v12020", add_node, NODE_PARAMETERS, parameters),
+    LIKE("cudaGraphAddNode_v12030", add_node_with_edges, NODE_PARAMETERS, parameters),
+    BOTH("GraphAddNode_v2", add_node_with_edges, NODE_PARAMETERS, parameters),
+    LIKE("cuGraphAddNode_v3", add_node_with_edges, NODE_PARAMETERS, parameters),
     RUNTIME(cudaStreamBeginCapture, _v10000, STREAM, stream, FLAGS, mode),
     RUNTIME(cudaStreamEndCapture, _v10000, STREAM, stream, NEW_GRAPH, pGraph),
     RUNTIME(cudaGraphClone, _v10000, NEW_GRAPH, pGraphClone),

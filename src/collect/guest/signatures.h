@@ -8,7 +8,9 @@ enum role {
     /* Values. */
     ROLE_STREAM,
     ROLE_EVENT,
-    ROLE_SIZE, /* several multiply: width and height */
+    ROLE_CONTEXT,
+    ROLE_GREEN_CONTEXT, /* or an execution context: CUPTI has no id for either handle */
+    ROLE_SIZE,          /* several multiply: width and height */
     ROLE_SIZE_16_BIT,
     ROLE_SIZE_32_BIT,
     ROLE_EXTENT,
@@ -16,6 +18,7 @@ enum role {
     ROLE_DESTINATION,
     ROLE_COPY_KIND,
     ROLE_FLAGS,
+    ROLE_VALUE,
     ROLE_GRID, /* the first of three */
     ROLE_BLOCK,
     ROLE_SHARED,
@@ -25,11 +28,14 @@ enum role {
     ROLE_PARAMETERS,
     ROLE_PACKED_PARAMETERS,
     /* Pointers to what the call reads. */
-    ROLE_BATCH_SIZES, /* after ROLE_BATCH_COUNT */
+    ROLE_BATCH_SIZES,       /* after ROLE_BATCH_COUNT */
+    ROLE_MEMORY_OPERATIONS, /* likewise */
+    ROLE_NODE_PARAMETERS,
     ROLE_RUNTIME_LAUNCH,
     ROLE_DRIVER_LAUNCH,
     ROLE_RUNTIME_COPY_3D,
     ROLE_RUNTIME_PEER_3D,
+    ROLE_COPY_OPERATION,
     ROLE_DRIVER_COPY_2D,
     ROLE_DRIVER_COPY_3D,
     ROLE_DRIVER_PEER_3D,

@@ -129,7 +129,8 @@ static int64_t *find_event(int64_t handle, bool is_new)
 
 static bool waits_for_event(enum api_class class)
 {
-    return class == API_STREAM_WAIT || class == API_EVENT_SYNC || class == API_EVENT_QUERY;
+    return class == API_STREAM_WAIT || class == API_CONTEXT_WAIT || class == API_EVENT_SYNC ||
+           class == API_EVENT_QUERY;
 }
 
 void streams_begin_call(struct guest_thread *thread, const CUpti_CallbackData *data)
@@ -198,6 +199,15 @@ static void follow_capture(struct open_call *call, int64_t stream)
     }
 }
 
+static void note_recording(const struct open_call *call, int64_t handle, int64_t stream)
+{
+    int64_t *event = find_event(handle, false);
+    if (event) {
+        event[EVENT_RECORDED_BY] = call->correlation;
+        event[EVENT_CAPTURE] = capture_of(stream);
+    }
+}
+
 static void follow_call(struct open_call *call, int64_t stream)
 {
     enum api_class class = call->kind->class;
@@ -211,10 +221,11 @@ static void follow_call(struct open_call *call, int64_t stream)
     int64_t *event = NULL;
     if (call->arguments.new_event && (event = find_event((intptr_t)*call->arguments.new_event, true)))
         call->outcome.event = event[EVENT_ID];
-    if (class == API_EVENT_RECORD && (event = table_find(&events, call->event_handle))) {
-        event[EVENT_RECORDED_BY] = call->correlation;
-        event[EVENT_CAPTURE] = capture_of(stream);
-    }
+    if ((class == API_EVENT_RECORD || class == API_CONTEXT_RECORD) && call->event_handle != UNKNOWN)
+        note_recording(call, call->event_handle, stream);
+    for (size_t i = 0; i < 2; i++)
+        if (call->arguments.launch_events[i])
+            note_recording(call, (intptr_t)call->arguments.launch_events[i], stream);
 }
 
 void streams_end_call(struct guest_thread *thread, const CUpti_CallbackData *data)
@@ -228,7 +239,8 @@ void streams_end_call(struct guest_thread *thread, const CUpti_CallbackData *dat
     else if (call->outcome.result == 0 && arguments->has_stream && stream == UNKNOWN &&
              call->kind->duty != DUTY_DESTROYS_STREAM)
         stream = call->outcome.stream = resolve(thread, data, arguments->stream, true);
-    if (!active_captures && !arguments->new_event && class != API_EVENT_RECORD && class != API_BEGIN_CAPTURE)
+    if (!active_captures && !arguments->new_event && call->event_handle == UNKNOWN &&
+        class != API_BEGIN_CAPTURE)
         return;
     pthread_mutex_lock(&lock);
     follow_call(call, stream);

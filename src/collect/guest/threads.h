@@ -2,11 +2,14 @@
  * inherits its state and its half-filled chunk, so short-lived threads cost nothing lasting. */
 #pragma once
 
+#include "collect/common/entry_list.h"
 #include "collect/guest/arguments.h"
 #include "collect/guest/chunks.h"
 #include "collect/guest/definitions.h"
 #include "collect/guest/stacks/policy.h"
 #include "collect/guest/table.h"
+
+#include <pthread.h>
 
 /* The outermost CUDA call that the thread is in. */
 struct open_call {
@@ -37,12 +40,15 @@ struct guest_thread {
     struct open_range *ranges;
     size_t range_count, range_capacity;
     struct table range_depths; /* by domain */
+    struct entry_list args;    /* room to put an event's text and named arguments together */
     struct guest_thread *next, *next_idle;
 };
 
 /* Opens the spool on first use. NULL if nothing can be recorded in this process. */
 struct guest_thread *threads_current(void);
-/* For the collector's own thread, which threads_current then answers with NULL. */
+/* Starts a thread of the collector's, which gets none of the program's signals. */
+bool threads_start_own(pthread_t *thread, void *(*run)(void *), void *argument);
+/* For such a thread, which threads_current then answers with NULL. */
 void threads_mute_current(void);
 /* Whether any thread's call still has to be ended in the spool. */
 bool threads_in_recorded_call(void);
@@ -51,4 +57,13 @@ static inline bool thread_write(struct guest_thread *thread, struct spool_entry 
 {
     entry->tid = thread->tid;
     return lane_write(&thread->lane, entry) != NULL;
+}
+
+/* Starts the thread's `args` with an event's text, cut to half of the room. */
+static inline struct entry_list *thread_begin_args(struct guest_thread *thread, const char *text)
+{
+    size_t length = strnlen(text, ENTRY_LIST_MAX_BYTES / 2);
+    *(char *)mempcpy(thread->args.bytes, text, length) = '\0';
+    thread->args.size = length + 1;
+    return &thread->args;
 }

@@ -1,6 +1,12 @@
 /* The records of the program's threads: calls, ranges, marks and overheads. */
+#include "collect/common/entry_list.h"
 #include "collect/record/decoder.h"
+#include "db/args.h"
 #include "db/events.h"
+
+enum {
+    MAX_ARGS = 128
+};
 
 static struct decoded_thread *thread_of(struct decoder *decoder, int64_t tid)
 {
@@ -37,6 +43,26 @@ static void name_thread(struct decoder *decoder, const struct spool_record *reco
         add_track(decoder, thread, TRACK_CALLS, NULL);
     else if (thread->ranges_track)
         add_track(decoder, thread, TRACK_RANGES, spool_file_text(decoder->file, thread->ranges_domain));
+}
+
+/* Gives the record's named arguments to an event that is yet to be written, or to an unfinished one. */
+static void attach_args(struct decoder *decoder, const struct spool_record *record, struct event *event)
+{
+    const char *at = spool_text(record), *end = at + spool_text_bytes(record);
+    struct arg args[MAX_ARGS];
+    size_t count = 0;
+    at += strlen(at) + 1;
+    for (struct list_entry entry; count < MAX_ARGS && entry_list_next(&at, end, &entry);) {
+        double real;
+        memcpy(&real, &entry.number, sizeof real);
+        args[count++] = entry.kind == VALUE_TEXT   ? ARG_TEXT(entry.first, entry.second)
+                        : entry.kind == VALUE_REAL ? ARG_REAL(entry.first, real)
+                                                   : ARG_INTEGER(entry.first, entry.number);
+    }
+    if (count && event->id)
+        writer_add_args(decoder->writer, event->id, args, count);
+    else if (count)
+        event->args = writer_args(decoder->writer, args, count);
 }
 
 static void unpack_call(struct decoder *decoder, const struct spool_record *record,
@@ -102,6 +128,7 @@ static void end_call(struct decoder *decoder, const struct spool_record *record)
         thread->detail.stack = stack_store_find(decoder->stacks, (uint64_t)known->stack);
     thread->call.end_ns = decoder_time_ns(decoder, record->time_ns);
     thread->call.detail = writer_call_detail(decoder->writer, known);
+    attach_args(decoder, record, &thread->call);
     if (thread->call.id)
         writer_end_event(decoder->writer, thread->call.id, thread->call.end_ns, thread->call.detail);
     else

@@ -17,7 +17,6 @@
 #define QUIET_COMMIT_INTERVAL_NS (500 * MILLISECOND_NS) /* moves the end of a trace whose program hangs */
 #define FLUSH_WAIT_NS (500 * MILLISECOND_NS)
 #define STRAGGLER_NOTICE_NS (1000 * MILLISECOND_NS)
-#define CLOCK_STEP_NS MILLISECOND_NS
 
 struct recorder {
     const struct recording *recording;
@@ -31,7 +30,7 @@ struct recorder {
     pid_t child, viewer; /* 0 once they have ended */
     int wait_status;
     bool impatient; /* asked not to wait for the processes that the program left behind */
-    int64_t last_commit_ns, clock_offset_ns;
+    int64_t last_commit_ns;
 };
 
 static int64_t unix_ns(void)
@@ -46,18 +45,6 @@ static void add_notice(struct recorder *recorder, enum notice_kind kind, int64_t
     writer_notice(recorder->drain.writer, &(struct notice){kind, process, UNKNOWN, text});
 }
 
-/* CUPTI's times follow the system's clock, so setting that clock tears the trace. */
-static void watch_clock(struct recorder *recorder)
-{
-    int64_t before_ns = monotonic_ns(), offset_ns = unix_ns() - before_ns;
-    if (monotonic_ns() - before_ns > CLOCK_STEP_NS / 4)
-        return;
-    if (recorder->clock_offset_ns && llabs(offset_ns - recorder->clock_offset_ns) > CLOCK_STEP_NS)
-        add_notice(recorder, NOTICE_CLOCK_SKEW, UNKNOWN,
-                   "The system's clock was set during the recording, so times around that moment are wrong.");
-    recorder->clock_offset_ns = offset_ns;
-}
-
 /* Returns whether the spool has been read to its end. */
 static bool save(struct recorder *recorder)
 {
@@ -65,11 +52,10 @@ static bool save(struct recorder *recorder)
     if (recorder->failed)
         return true;
     bool caught_up = drain_read(drain);
-    watch_clock(recorder);
     if (!drain->has_news && monotonic_ns() - recorder->last_commit_ns < QUIET_COMMIT_INTERVAL_NS)
         return caught_up;
     int64_t now_ns = caught_up && drain->processes.count && !recorder->folder.settings->stop
-                         ? unix_ns() - recorder->folder.settings->epoch_ns
+                         ? spool_now_ns(recorder->folder.settings) - recorder->folder.settings->epoch_ns
                          : UNKNOWN;
     recorder->failed = !drain_commit(drain, now_ns, recorder->error);
     recorder->last_commit_ns = monotonic_ns();
@@ -198,6 +184,7 @@ static bool prepare(struct recorder *recorder)
     const struct recording *recording = recorder->recording;
     struct spool_settings settings = recording->settings;
     settings.epoch_ns = unix_ns();
+    settings.boot_ns = settings.epoch_ns - spool_now_ns(&(struct spool_settings){0});
     recorder->stand_in = output_local_stand_in(recording->path);
     snprintf(settings.live_path, sizeof settings.live_path, "%s",
              recorder->stand_in ? recorder->stand_in : "");

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #define UNFINISHED_BIT 0x80000000U
 
@@ -203,6 +204,26 @@ CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t stream
 
 CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attribute, size_t *bytes, void *value)
 {
+    return CUPTI_SUCCESS;
+}
+
+static CUpti_TimestampCallbackFunc chosen_clock;
+
+CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc clock)
+{
+    chosen_clock = clock;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *time_ns)
+{
+    if (chosen_clock) {
+        *time_ns = chosen_clock();
+        return CUPTI_SUCCESS;
+    }
+    struct timespec now;
+    clock_gettime(getenv("STANDIN_WSL") ? CLOCK_MONOTONIC_RAW : CLOCK_REALTIME, &now);
+    *time_ns = now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
     return CUPTI_SUCCESS;
 }
 

@@ -96,10 +96,19 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const
     return *name ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
+static _Thread_local int callback_depth;
+
 void standin_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
+    callback_depth++;
     if (id < IDS && enabled[domain][id])
         subscriber(NULL, domain, id, data);
+    callback_depth--;
+}
+
+bool standin_in_callback(void)
+{
+    return callback_depth > 0;
 }
 
 void standin_set_id(const void *handle, uint64_t id)
@@ -137,6 +146,11 @@ static CUptiResult narrow_id(void *handle, uint32_t *id)
     CUptiResult result = cuptiGetGraphNodeId(handle, &wide);
     *id = (uint32_t)wide;
     return result;
+}
+
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t *id)
+{
+    return narrow_id(context, id);
 }
 
 CUptiResult cuptiGetGraphId(CUgraph graph, uint32_t *id)

@@ -1,6 +1,17 @@
 /* A stand-in for the little that the collector asks of libcuda. */
 #include "standin.h"
 
+#include <dlfcn.h>
+#include <stdlib.h>
+
+/* Where the real one is unsupported, and may hang. */
+static void refuse_in_callback(void)
+{
+    bool (*in_callback)(void) = dlsym(RTLD_DEFAULT, "standin_in_callback");
+    if (in_callback && in_callback())
+        abort();
+}
+
 static const void *last_function;
 static const size_t *last_sizes;
 
@@ -18,6 +29,7 @@ CUresult cuDriverGetVersion(int *version)
 
 CUresult cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t *offset, size_t *bytes)
 {
+    refuse_in_callback();
     if (kernel != last_function)
         return CUDA_ERROR_INVALID_HANDLE;
     *offset = 0;
@@ -41,25 +53,8 @@ CUresult cuDeviceGetCount(int *count)
     return CUDA_SUCCESS;
 }
 
-static const void *last_node;
-static CUgraphNodeType last_type;
-static CUgraph last_child;
-
-void standin_set_node(const void *node, CUgraphNodeType type, CUgraph child)
-{
-    last_node = node;
-    last_type = type;
-    last_child = child;
-}
-
 CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type)
 {
-    *type = last_type;
-    return node == last_node ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
-}
-
-CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *child)
-{
-    *child = last_child;
-    return node == last_node && last_child ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    refuse_in_callback();
+    return CUDA_ERROR_NOT_SUPPORTED;
 }

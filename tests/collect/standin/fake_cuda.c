@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <time.h>
 
 #define CONTEXT ((CUcontext)0xc0)
 
@@ -20,9 +19,9 @@ const char *__asan_default_options(void)
 
 int64_t fake_now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    uint64_t now_ns;
+    cuptiGetTimestamp(&now_ns);
+    return (int64_t)now_ns;
 }
 
 void fake_set_next_correlation(uint32_t correlation)

@@ -8,7 +8,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 static char **next_step;
@@ -16,6 +18,21 @@ static char **next_step;
 static long number(const char *value)
 {
     return strtol(value, NULL, 0);
+}
+
+static _Atomic long clock_step_s;
+
+/* Takes the place of libc's for the whole process. */
+int clock_gettime(clockid_t clock, struct timespec *now)
+{
+    int result = (int)syscall(SYS_clock_gettime, clock, now);
+    now->tv_sec += clock == CLOCK_REALTIME ? clock_step_s : 0;
+    return result;
+}
+
+static void step_clock(const char *seconds)
+{
+    clock_step_s += number(seconds);
 }
 
 static void init(const char *value)
@@ -287,6 +304,17 @@ static void leave_at_once(const char *status)
     _exit((int)number(status));
 }
 
+static void leave_quickly(const char *status)
+{
+    quick_exit((int)number(status));
+}
+
+/* Ends in a way that no library can see. */
+static void vanish(const char *status)
+{
+    syscall(SYS_exit_group, number(status));
+}
+
 static void raise_signal(const char *signal_number)
 {
     signal((int)number(signal_number), SIG_DFL); /* a sanitizer's handler would turn it into an exit */
@@ -351,6 +379,9 @@ static const struct {
              {"join", leave},
              {"exit", leave},
              {"_exit", leave_at_once},
+             {"quick_exit", leave_quickly},
+             {"vanish", vanish},
+             {"step-clock", step_clock},
              {"raise", raise_signal},
              {"exec", replace_self},
              {"close-all", close_descriptors},

@@ -30,7 +30,7 @@ static sem_t done;
 static char *rest; /* of the line being played */
 static void (*action)(void);
 static const char *name;
-static int64_t shift_ns;
+static int64_t shift_ns, boot_shift_ns; /* from the tape's times to CUPTI's, and to CLOCK_BOOTTIME */
 static _Thread_local int64_t taped_now_ns;
 static _Alignas(8) char blocks[MAX_BLOCKS][BLOCK_BYTES];
 static size_t block_count;
@@ -38,7 +38,7 @@ static size_t block_count;
 /* Takes the place of libc's for the whole process. */
 int clock_gettime(clockid_t clock, struct timespec *now)
 {
-    if (clock != CLOCK_REALTIME || !taped_now_ns)
+    if (clock != CLOCK_BOOTTIME || !taped_now_ns)
         return (int)syscall(SYS_clock_gettime, clock, now);
     *now = (struct timespec){taped_now_ns / 1000000000, taped_now_ns % 1000000000};
     return 0;
@@ -84,8 +84,13 @@ static void apply_patch(char *block)
 static void play_call(void)
 {
     int64_t time_ns = (int64_t)next_number();
-    if (!shift_ns)
+    if (!boot_shift_ns) {
+        struct timespec now;
+        clock_gettime(CLOCK_BOOTTIME, &now);
+        taped_now_ns = now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+        boot_shift_ns = taped_now_ns - time_ns;
         shift_ns = fake_now_ns() - time_ns;
+    }
     CUpti_CallbackDomain domain = next_number();
     CUpti_CallbackId id = next_number();
     CUpti_CallbackData data = {.callbackSite = next_number(), .symbolName = name};
@@ -100,7 +105,7 @@ static void play_call(void)
     while (*rest)
         apply_patch(parameters);
     data.functionParams = parameters;
-    taped_now_ns = time_ns + shift_ns;
+    taped_now_ns = time_ns + boot_shift_ns;
     standin_callback(domain, id, &data);
     taped_now_ns = 0;
     name = NULL;
@@ -135,13 +140,6 @@ static void play_sizes(void)
     for (size_t i = 0; i < MAX_BLOCKS - 1 && (sizes[i] = next_number()); i++) {
     }
     standin_set_parameters(function, sizes);
-}
-
-static void play_node(void)
-{
-    void *node = next_handle();
-    CUgraphNodeType type = next_number();
-    standin_set_node(node, type, next_handle());
 }
 
 static void shift_times(void *place)
@@ -235,8 +233,6 @@ int main(void)
             play_on_its_thread(play_resource);
         else if (is_kind("id"))
             play_on_its_thread(play_id);
-        else if (is_kind("node"))
-            play_node();
         else if (is_kind("sizes"))
             play_sizes();
         else if (is_kind("record"))

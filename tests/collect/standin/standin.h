@@ -6,7 +6,8 @@
  * flush delivers such records with no times.
  *
  * STANDIN_VERSION sets the version that it reports, and with it the records' sizes.
- * STANDIN_SUBSCRIBE sets the error that subscribing returns. */
+ * STANDIN_SUBSCRIBE sets the error that subscribing returns.
+ * STANDIN_WSL gives it the clock that CUPTI has under WSL. */
 #pragma once
 
 #include <cupti.h>
@@ -14,6 +15,7 @@
 
 /* Calls the subscriber, if it enabled this callback. */
 void standin_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+bool standin_in_callback(void); /* this thread */
 /* Adds a record of an enabled kind. `record` has room for the largest. One that `hangs` never finishes. */
 void standin_record(const void *record, bool hangs);
 void standin_drop_records(size_t count);
@@ -25,8 +27,6 @@ bool standin_kind_is_enabled(CUpti_ActivityKind kind);
 
 /* In the stand-in for libcuda: the sizes of a kernel's parameters, ending with 0. */
 void standin_set_parameters(const void *function, const size_t *sizes);
-/* There too: the type and the child graph of a graph node. */
-void standin_set_node(const void *node, CUgraphNodeType type, CUgraph child);
 
 union standin_any_record {
     CUpti_ActivityKind kind;

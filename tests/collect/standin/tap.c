@@ -101,22 +101,12 @@ static void note_node(CUpti_CallbackId change, CUgraphNode handle)
     }
 }
 
-static void put_new_nodes(FILE *out, bool instantiated)
+/* Instantiation may have given them other ids. */
+static void put_cloned_nodes(FILE *out)
 {
-    __typeof__(cuGraphNodeGetType) *get_type = driver_function("cuGraphNodeGetType");
-    __typeof__(cuGraphChildGraphNodeGetGraph) *get_child = driver_function("cuGraphChildGraphNodeGetGraph");
-    for (size_t i = 0; i < new_node_count; i++) {
-        CUgraphNode handle = new_nodes[i].handle;
-        CUgraphNodeType type;
-        CUgraph child = NULL;
+    for (size_t i = 0; i < new_node_count; i++)
         if (new_nodes[i].is_clone)
-            put_node(out, handle);
-        if (!handle || new_nodes[i].is_clone || instantiated || get_type(handle, &type) != CUDA_SUCCESS)
-            continue;
-        if (type == CU_GRAPH_NODE_TYPE_GRAPH && get_child(handle, &child) == CUDA_SUCCESS)
-            put_graph(out, child, false);
-        fprintf(out, "node %lx %x %lx\n", (uintptr_t)handle, type, (uintptr_t)child);
-    }
+            put_node(out, new_nodes[i].handle);
     new_node_count = 0;
 }
 
@@ -126,11 +116,15 @@ static size_t pointee_bytes(enum role role, size_t batch_count)
                                    [ROLE_DRIVER_LAUNCH] = sizeof(CUlaunchConfig),
                                    [ROLE_RUNTIME_COPY_3D] = sizeof(struct cudaMemcpy3DParms),
                                    [ROLE_RUNTIME_PEER_3D] = sizeof(struct cudaMemcpy3DPeerParms),
+                                   [ROLE_NODE_PARAMETERS] = 32,
+                                   [ROLE_COPY_OPERATION] = 112,
                                    [ROLE_DRIVER_COPY_2D] = sizeof(CUDA_MEMCPY2D),
                                    [ROLE_DRIVER_COPY_3D] = sizeof(CUDA_MEMCPY3D),
                                    [ROLE_DRIVER_PEER_3D] = sizeof(CUDA_MEMCPY3D_PEER)};
     if (role == ROLE_BATCH_SIZES)
         return batch_count * sizeof(size_t);
+    if (role == ROLE_MEMORY_OPERATIONS)
+        return batch_count * sizeof(CUstreamBatchMemOpParams);
     return role >= ROLE_NEW_MEMORY ? sizeof(void *) : BYTES[role];
 }
 
@@ -139,7 +133,7 @@ static void put_attributes(FILE *out, size_t offset, size_t member, const CUlaun
 {
     for (unsigned i = 0; list && i < count; i++) {
         fprintf(out, " %zx.%zx.%zx=", offset, member, i * sizeof *list);
-        put_bytes(out, &list[i], offsetof(CUlaunchAttribute, value) + sizeof(int));
+        put_bytes(out, &list[i], offsetof(CUlaunchAttribute, value) + sizeof(CUevent));
     }
 }
 
@@ -240,7 +234,7 @@ static void put_call(FILE *before, CUpti_CallbackDomain domain, CUpti_CallbackId
         put_argument(&call, argument);
     fclose(call.out);
     if (exits && domain == CUPTI_CB_DOMAIN_RUNTIME_API && new_node_count)
-        put_new_nodes(before, !strstr(data->functionName, "GraphAdd") && strstr(data->functionName, "Graph"));
+        put_cloned_nodes(before);
     if (data->context && (strstr(data->functionName, "Memcpy") || strstr(data->functionName, "Memset")))
         put_stream(before, data->context, NULL, strstr(data->functionName, "_ptds"));
     if (strstr(data->functionName, "Launch") && strstr(data->functionName, "Kernel") && data->symbolName)

@@ -3,7 +3,6 @@
  *
  *   id TID HANDLE ID           what CUPTI answers for this stream, graph or node from now on
  *   sizes FUNCTION SIZE...     a kernel's parameters
- *   node HANDLE TYPE CHILD     what the driver says of the graph node that was made last
  *   name TEXT                  the kernel or device name of the next call or record
  *   call TID TIME DOMAIN ID SITE CORRELATION CONTEXT CONTEXT_ID RESULT NAME PATCH...
  *   resource TID ID CONTEXT STREAM GRAPH ORIGINAL_GRAPH NODE ORIGINAL_NODE TYPE DEPENDENCY EXECUTABLE

@@ -9,7 +9,6 @@
 
 #include <dlfcn.h>
 #include <stdlib.h>
-#include <time.h>
 
 static CUptiResult result_from(const char *variable)
 {
@@ -56,9 +55,9 @@ static uint64_t interval_ns, from_ns, until_ns, max_samples;
 
 static uint64_t now_ns(void)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * UINT64_C(1000000000) + now.tv_nsec;
+    uint64_t now;
+    cuptiGetTimestamp(&now);
+    return now;
 }
 
 CUptiResult cuptiGetDeviceId(CUcontext context, uint32_t *device)

@@ -11,7 +11,7 @@
 
 size_t probe_record(char *bytes);
 
-static bool take_stack(char *step, struct stack_record *record)
+static bool take_stack(char *step, struct entry_list *record)
 {
     const char *path = strsep(&step, ":");
     void *library = dlopen(path, RTLD_NOW);
@@ -28,7 +28,7 @@ static bool take_stack(char *step, struct stack_record *record)
 
 int main(int argc, char **argv)
 {
-    static struct stack_record records[8];
+    static struct entry_list records[8];
     size_t count = 0;
     for (int i = 2; i < argc && count < COUNT_OF(records); i++) {
         char *step = argv[i];

@@ -29,7 +29,7 @@ static bool count_record(void *context, uint64_t key, const void *record, size_t
     return true;
 }
 
-size_t probe_record(char bytes[STACK_RECORD_MAX_BYTES])
+size_t probe_record(char bytes[ENTRY_LIST_MAX_BYTES])
 {
     struct copy copy = {bytes, 0};
     stack_capture(copy_record, &copy);

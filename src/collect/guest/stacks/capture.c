@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 
 #define MAX_NATIVE_FRAMES 128
-#define MAX_NATIVE_BYTES (STACK_RECORD_MAX_BYTES / 2)
+#define MAX_NATIVE_BYTES (ENTRY_LIST_MAX_BYTES / 2)
 #define SENT_SETS 2048
 #define SENT_WAYS 4
 
@@ -20,7 +20,7 @@ struct capturer {
     struct python python;
     struct modules modules;
     struct unwinder unwinder;
-    struct stack_record record;
+    struct entry_list record;
     uint64_t sent[SENT_SETS][SENT_WAYS];
     struct memory memory;
 };
@@ -81,17 +81,17 @@ static void check_interpreter(struct capturer *capturer)
     python->found = python->found && module && module->serial == python->module_serial;
 }
 
-static bool add_native(struct stack_record *record, const struct module *module, uintptr_t address,
+static bool add_native(struct entry_list *record, const struct module *module, uintptr_t address,
                        uint32_t *named_serial)
 {
     if (record->size > MAX_NATIVE_BYTES)
         return false;
     if (module->serial != *named_serial)
-        stack_record_add(record,
-                         (struct stack_entry){STACK_ENTRY_MODULE, 0, module->path, module->build_id_text});
+        entry_list_add(record,
+                       (struct list_entry){STACK_ENTRY_MODULE, 0, module->path, module->build_id_text});
     *named_serial = module->serial;
-    return stack_record_add(
-        record, (struct stack_entry){STACK_ENTRY_NATIVE, (int64_t)(address - module->bias), "", ""});
+    return entry_list_add(record,
+                          (struct list_entry){STACK_ENTRY_NATIVE, (int64_t)(address - module->bias), "", ""});
 }
 
 /* The frames of the collector, and those of CUPTI and the driver that called it, are left out. */
@@ -122,7 +122,7 @@ static void add_frames(struct capturer *capturer, struct registers registers)
 
 static uint64_t send_record(struct capturer *capturer, stack_sink *sink, void *context)
 {
-    const struct stack_record *record = &capturer->record;
+    const struct entry_list *record = &capturer->record;
     if (record->size == 0)
         return 0;
     uint64_t key = stack_hash(record->bytes, record->size) >> 1 | 1;

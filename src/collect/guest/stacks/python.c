@@ -131,7 +131,7 @@ static bool read_code(struct python *python, struct memory *memory, struct pytho
 }
 
 static bool add_frame(struct python *python, struct memory *memory, const struct python_frame *frame,
-                      struct stack_record *record)
+                      struct entry_list *record)
 {
     if (!has_type(memory, frame->file, "str", &python->text_type) ||
         !has_type(memory, frame->name, "str", &python->text_type) ||
@@ -140,13 +140,12 @@ static bool add_frame(struct python *python, struct memory *memory, const struct
     python_read_text(memory, python->layout, frame->file, python->file, sizeof python->file);
     python_read_text(memory, python->layout, frame->name, python->name, sizeof python->name);
     int64_t line = python_find_line(memory, python->layout, frame->lines, frame->first_line, frame->index);
-    return stack_record_add(record,
-                            (struct stack_entry){STACK_ENTRY_PYTHON, line, python->file, python->name});
+    return entry_list_add(record, (struct list_entry){STACK_ENTRY_PYTHON, line, python->file, python->name});
 }
 
 /* In three sweeps, over frames, code objects and their texts, so that each needs about one system call. */
 bool python_add_frames_of(struct python *python, struct memory *memory, uintptr_t thread,
-                          struct stack_record *record)
+                          struct entry_list *record)
 {
     struct python_frame *frames = python->frames;
     int listed = list_frames(python, memory, thread), running = 0, added = 0;
@@ -165,10 +164,10 @@ bool python_add_frames_of(struct python *python, struct memory *memory, uintptr_
     return added > 0;
 }
 
-bool python_add_frames(struct python *python, struct memory *memory, struct stack_record *record)
+bool python_add_frames(struct python *python, struct memory *memory, struct entry_list *record)
 {
     if (!python->layout) {
-        stack_record_add(record, (struct stack_entry){STACK_ENTRY_UNKNOWN_PYTHON, 0, python->version, ""});
+        entry_list_add(record, (struct list_entry){STACK_ENTRY_UNKNOWN_PYTHON, 0, python->version, ""});
         return false;
     }
     /* This only reads a thread-local value, and is documented to need no GIL. */

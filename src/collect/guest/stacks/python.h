@@ -34,7 +34,7 @@ struct python {
 /* If the module is an interpreter, remembers it. */
 void python_examine(struct python *python, struct memory *memory, const struct module *module);
 /* Adds the frames, innermost first, or an entry that names an unknown interpreter. False if no frames. */
-bool python_add_frames(struct python *python, struct memory *memory, struct stack_record *record);
+bool python_add_frames(struct python *python, struct memory *memory, struct entry_list *record);
 /* The same from a given PyThreadState. */
 bool python_add_frames_of(struct python *python, struct memory *memory, uintptr_t thread,
-                          struct stack_record *record);
+                          struct entry_list *record);

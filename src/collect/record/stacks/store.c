@@ -56,7 +56,7 @@ static void add_native(struct job *job, struct symbols_module *module, const cha
     }
 }
 
-static void add_python(struct job *job, const struct stack_entry *entry)
+static void add_python(struct job *job, const struct list_entry *entry)
 {
     vec_push(&job->frames, (struct frame){.language = "python",
                                           .file = text_or_null(entry->first),
@@ -71,8 +71,8 @@ static void make_frames(struct job *job, struct symbols *symbols)
     job->frames.count = 0;
     const char *path = NULL;
     struct symbols_module *module = NULL;
-    struct stack_entry entry;
-    for (const char *at = job->record; stack_record_next(&at, job->record + job->size, &entry);) {
+    struct list_entry entry;
+    for (const char *at = job->record; entry_list_next(&at, job->record + job->size, &entry);) {
         if (entry.kind == STACK_ENTRY_MODULE) {
             path = text_or_null(entry.first);
             module = symbols ? symbols_module(symbols, entry.first, entry.second) : NULL;
@@ -169,8 +169,8 @@ static void give_notice(struct stack_store *store, char *text)
 
 static void notice_unknown_python(struct stack_store *store, const char *record, size_t size)
 {
-    struct stack_entry entry;
-    for (const char *at = record; stack_record_next(&at, record + size, &entry);)
+    struct list_entry entry;
+    for (const char *at = record; entry_list_next(&at, record + size, &entry);)
         if (entry.kind == STACK_ENTRY_UNKNOWN_PYTHON)
             give_notice(
                 store, xasprintf("Stacks have native frames only, because the program runs Python %s; Python "

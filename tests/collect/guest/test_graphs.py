@@ -1,51 +1,9 @@
-"""Graph bookkeeping, on tapes written here in the shape of what driver 580 announces."""
-
-import re
-import tempfile
+"""The nodes and edges of graphs. The stand-in driver aborts if a callback asks it about them."""
 
 import standins
+from tapes import GRAPHS, Tape, node_id
 
-RESOURCE = {"graph": 9, "node": 13, "node gone": 14, "edge": 15, "edge gone": 16, "clone": 20}
-KERNEL, CHILD_GRAPH = 0, 4
-GRAPHS = 0x1000
-
-
-def node_id(graph, index):
-    return graph << 32 | index
-
-
-class Tape:
-    """A graph's handle is GRAPHS plus its id. A node's handle is its first id, which it may later lose."""
-
-    def __init__(self):
-        self.lines, self.correlation = [], 0
-        names = (standins.BUILT / "runtime_names.inc").read_text()
-        self.callbacks = {name: int(number) for number, name in re.findall(r'NAME\((\d+), "(\w+)"', names)}
-
-    def call(self, name, *inside, made=None):
-        self.correlation += 1
-        head = f"call 1 {10**18 + self.correlation:x} 2 {self.callbacks[name]:x}"
-        tail = f"{self.correlation:x} c0 1 0 {name}"
-        result = f" 0.0={made.to_bytes(8, 'little').hex()}" if made else ""
-        self.lines += [f"{head} 0 {tail}{result}", *inside, f"{head} 1 {tail}{result}"]
-
-    @staticmethod
-    def event(what, graph=0, node=0, original=0, dependency=0):
-        fields = (1, RESOURCE[what], 0xC0, 0, GRAPHS + graph, 0, node, original, 0, dependency, 0)
-        return "resource " + " ".join(f"{field:x}" for field in fields)
-
-    def graph(self, graph):
-        return f"id 1 {GRAPHS + graph:x} {graph:x}\n{self.event('graph', graph)}"
-
-    def node(self, node, kind=KERNEL, child=0):
-        announced = self.event("node", node >> 32, node)
-        return f"id 1 {node:x} {node:x}\n{announced}\nnode {node:x} {kind:x} {child:x}"
-
-    def clone(self, node, original):
-        return f"{self.node(node)}\n{self.event('clone', node >> 32, node, original)}"
-
-    def edge(self, start, end, what="edge"):
-        return self.event(what, node=end, dependency=start)
+KERNEL, MEMSET, HOST, CHILD_GRAPH, BATCH_MEM_OP, CONDITIONAL = 0, 2, 3, 4, 12, 13
 
 
 class Graphs(standins.StandinTest):
@@ -61,7 +19,7 @@ class Graphs(standins.StandinTest):
             "cudaGraphAddChildGraphNode_v10000",
             tape.graph(3),
             tape.clone(embedded, inner),
-            tape.node(parent, CHILD_GRAPH, GRAPHS + 3),
+            tape.node(parent),
             tape.edge(root, parent),
             tape.edge(parent, root),
         )
@@ -82,10 +40,7 @@ class Graphs(standins.StandinTest):
             made=GRAPHS + 4,
         )
         tape.call("cudaGraphDestroy_v10000", tape.edge(root, parent, "edge gone"))
-        with tempfile.TemporaryFile("w+") as file:
-            print(*tape.lines, sep="\n", file=file, flush=True)
-            file.seek(0)
-            self.record("", program=standins.PROGRAM.with_name("replay"), stdin=file)
+        tape.play(self)
 
         self.assertEqual(
             self.rows("SELECT node, graph, type, original, child_graph FROM graph_nodes"),
@@ -104,6 +59,29 @@ class Graphs(standins.StandinTest):
         self.assertEqual(
             self.rows("SELECT graph, graph_node FROM calls WHERE graph ORDER BY correlation"),
             [(1, None), (1, inner), (2, None), (2, root), (2, parent), (4, None)],
+        )
+
+    def test_a_node_has_the_type_of_the_call_that_made_it(self):
+        tape = Tape()
+        tape.name(GRAPHS + 1, 1)
+        captured = (
+            "cudaLaunchKernel_v7000",
+            "cudaMemsetAsync_v3020",
+            "cuLaunchHostFunc",
+            "cuStreamWaitValue32_v2",
+        )
+        for index, name in enumerate(captured):
+            tape.call(name, tape.node(node_id(1, index)))
+        for index, given in enumerate(({"28.0": CONDITIONAL}, {"28.0": CHILD_GRAPH}), 4):
+            tape.call("cuGraphAddNode_v2", tape.graph(index), tape.node(node_id(1, index)), given=given)
+        tape.name(GRAPHS + 9, 9)
+        moved = {"28.0": CHILD_GRAPH, "28.10": GRAPHS + 9, "28.18": 1}
+        tape.call("cuGraphAddNode_v2", tape.node(node_id(1, 6)), given=moved)
+        tape.play(self)
+        self.assertEqual(
+            self.rows("SELECT type, child_graph FROM graph_nodes ORDER BY node"),
+            [(kind, None) for kind in (KERNEL, MEMSET, HOST, BATCH_MEM_OP, CONDITIONAL)]
+            + [(CHILD_GRAPH, 5), (CHILD_GRAPH, 9)],
         )
 
 

@@ -11,7 +11,7 @@ from recording import SOURCE
 # Version: whether overheads have a correlation, and whether copies have a count.
 LATER_FIELDS = {18: (0, 0), 22: (1, 0), 24: (1, 0), 26: (1, 1), 130001: (1, 1), 130200: (1, 1)}
 
-SHARED = "activity", "cupti_search", "peers"  # with the recorder
+SHARED = "collect/common/activity.c", "collect/common/cupti_search.c", "base/api.c", "base/command_line.c"
 
 
 class Versions(standins.StandinTest):
@@ -40,9 +40,8 @@ class Versions(standins.StandinTest):
 
     def test_built_from_other_headers(self):
         folders = os.environ.get("CUTLINE_OTHER_HEADERS") or self.skipTest("CUTLINE_OTHER_HEADERS is not set")
-        collect = SOURCE / "src/collect"
-        sources = [*collect.glob("inject/*.c"), *(collect / f"{name}.c" for name in SHARED)]
-        sources += [SOURCE / "src/base/api.c", *standins.BUILD.glob("src/**/libcutline_stacks_guest.a")]
+        sources = [*SOURCE.glob("src/collect/guest/*.c"), *(SOURCE / "src" / name for name in SHARED)]
+        sources += standins.BUILD.glob("src/**/libcutline_stacks_guest.a")
         for number, folder in enumerate(folders.split(":")):
             library = self.folder / f"{number}.so"
             flags = [

@@ -1,0 +1,7 @@
+set(guest ${PROJECT_SOURCE_DIR}/src/collect/guest)
+target_sources(collect_guest_peers PRIVATE ${guest}/peers.c)
+if(TARGET cutline_inject)
+  add_executable(describe_calls ../standin/describe_calls.c ${guest}/signatures.c ${PROJECT_SOURCE_DIR}/src/base/api.c)
+  target_link_libraries(describe_calls PRIVATE cutline_cuda_headers)
+  file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/headers.txt "${CUTLINE_CUPTI_INCLUDE}:${CUTLINE_CUDA_INCLUDE}")
+endif()
