@@ -100,6 +100,7 @@ struct trace {
 
 /* trace.c */
 struct trace *trace_new(void);
+void trace_list_stream(struct trace *trace, const struct track *track); /* for trace_stream_track */
 
 /* args.c */
 void args_free_cache(struct trace *trace);
@@ -162,6 +163,9 @@ static inline void lane_changed(struct lane *lane, int64_t events_added)
 
 /* cursor.c: every event of these lanes, in order. */
 struct cursor *events_open_lanes(struct trace *trace, const lane_list *lanes);
+
+/* graph_launches.c: for a whole trace, once its rows are stored. */
+void graph_launches_infer(struct trace *trace);
 
 /* cells.c */
 void cells_add_node(struct trace *trace, struct lane *lane, const struct summary *summary, struct grid grid,

@@ -162,8 +162,10 @@ void schema_migrate(struct store *store)
     store_execf(store,
                 "CREATE TABLE %s.event_args (event_id INTEGER PRIMARY KEY, set_id INTEGER);"
                 "CREATE TABLE %s.arg_values (set_id INTEGER, key TEXT, position INTEGER, value,"
-                " PRIMARY KEY (set_id, key)) WITHOUT ROWID;",
-                place, place);
+                " PRIMARY KEY (set_id, key)) WITHOUT ROWID;"
+                "CREATE TABLE %s.inferred_launches (event_id INTEGER PRIMARY KEY, correlation INTEGER, "
+                "call_id INTEGER);",
+                place, place, place);
     if (store->writing) {
         schema_create_views(store, "main.");
         store_execf(store, "PRAGMA user_version = %d", TRACE_FORMAT_VERSION);

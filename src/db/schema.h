@@ -23,10 +23,14 @@ extern const struct table_layout TABLE_PROCESSES, TABLE_TRACKS, TABLE_DEVICES, T
     TABLE_CALL_DETAILS, TABLE_OP_DETAILS, TABLE_PROPERTIES, TABLE_NOTICES, TABLE_GRAPH_NODES,
     TABLE_GRAPH_EDGES, TABLE_BUFFER_USES, TABLE_STACK_FRAMES, TABLE_METRICS, TABLE_MEASUREMENTS;
 
+/* A column of `events e` that graph_launches.c may have had to supply. */
+#define OR_INFERRED(column) \
+    "coalesce(e." column ", (SELECT " column " FROM inferred_launches WHERE event_id = e.id))"
 /* Selects events as schema_read_event wants them. */
-#define SELECT_EVENTS                                                                                     \
-    "SELECT id, track_id, lane, category, start_ns, duration_ns, name_id, correlation, detail_id, set_id" \
-    " FROM events LEFT JOIN event_args ON event_id = id"
+#define SELECT_EVENTS                                                                    \
+    "SELECT id, track_id, lane, category, start_ns, duration_ns, name_id, " OR_INFERRED( \
+        "correlation") ", detail_id,"                                                    \
+                       " set_id FROM events e LEFT JOIN event_args ON event_id = id"
 
 void schema_create(struct store *store);
 int64_t schema_format(struct store *store);

@@ -95,6 +95,12 @@ static void load_name_count(struct trace *trace)
         trace->name_count = (int32_t)count;
 }
 
+void trace_list_stream(struct trace *trace, const struct track *track)
+{
+    if (track->kind == TRACK_STREAM && !trace_stream_track(trace, track->process, track->stream))
+        *map_slot(&trace->stream_tracks, track->process, track->stream) = track->id;
+}
+
 static void load_tables(struct trace *trace)
 {
     LOAD_ALL(trace, &TABLE_PROCESSES, &trace->processes, "ORDER BY id");
@@ -109,13 +115,8 @@ static void load_tables(struct trace *trace)
         map_slot(&trace->noticed, notice->kind, notice->process);
         map_slot(&trace->noticed, notice->kind, 0);
     }
-    vec_each (track, &trace->tracks) {
-        int64_t *slot = track->kind == TRACK_STREAM
-                            ? map_slot(&trace->stream_tracks, track->process, track->stream)
-                            : NULL;
-        if (slot && !*slot)
-            *slot = track->id;
-    }
+    vec_each (track, &trace->tracks)
+        trace_list_stream(trace, track);
 }
 
 /* Reads one consistent state. Nothing is held afterwards, so the writer's log can be recycled; that is
@@ -139,6 +140,16 @@ static bool load(struct trace *trace, bool first)
     return changed;
 }
 
+/* What a writer of format 2 does at its end. */
+static void finish_format_1(struct trace *trace)
+{
+    if (trace->live || schema_format(&trace->store) != 1)
+        return;
+    store_exec(&trace->store, "BEGIN");
+    graph_launches_infer(trace);
+    store_exec(&trace->store, "COMMIT");
+}
+
 struct trace *trace_open(const char *path, struct error *error)
 {
     if (!check_header(path, error))
@@ -149,6 +160,7 @@ struct trace *trace_open(const char *path, struct error *error)
     if (check_version(&trace->store, error)) {
         schema_migrate(&trace->store);
         load(trace, true);
+        finish_format_1(trace);
         if (trace_ok(trace, error))
             return trace;
     }
@@ -181,6 +193,7 @@ bool trace_refresh(struct trace *trace)
         return false;
     if (!trace->live && !trace->store.failed)
         detach_from_log(trace);
+    finish_format_1(trace);
     return true;
 }
 

@@ -43,7 +43,9 @@ static void end(struct buffer *sql, const char *joins, enum category first, enum
 }
 
 #define SHAPE "d.grid_x, d.grid_y, d.grid_z, d.block_x, d.block_y, d.block_z"
-#define OP_COLUMNS "t.device, t.stream, e.correlation, e.call_id, d.channel, d.graph, d.graph_node"
+#define OP_COLUMNS                                                                           \
+    "t.device, t.stream,\n  " OR_INFERRED("correlation") " AS correlation,\n  " OR_INFERRED( \
+        "call_id") " AS call_id,\n  d.channel, d.graph, d.graph_node"
 
 static void end_op(struct buffer *sql, enum category first, enum category last)
 {

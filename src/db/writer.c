@@ -104,6 +104,8 @@ static void fold_log(struct store *store)
 
 bool writer_finish(struct writer *writer, struct error *error)
 {
+    writer_flush_events(writer);
+    graph_launches_infer(writer->trace);
     index_finish(writer->trace);
     commit(writer, false);
     if (writer->mode == WRITER_LIVE)

@@ -219,6 +219,7 @@ int32_t writer_track(struct writer *writer, const struct track *track)
         known.name = track->name ? track->name : thread_name;
     }
     merge_track(trace, *id, &known);
+    trace_list_stream(trace, trace_track(trace, *id));
     if (track->name && track->kind != TRACK_STREAM)
         name_thread(writer, track);
     return (int32_t)*id;

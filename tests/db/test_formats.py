@@ -63,6 +63,14 @@ class Formats(RecordingTest):
             self.assertEqual(self.ask("SELECT count(*) AS n FROM args"), [{"n": 0}])
             self.assertEqual(self.trace.read_bytes(), lzma.decompress(packed.read_bytes()))
 
+    def test_a_conditional_node_has_its_launch(self):
+        self.unpack(FORMATS.with_name("recordings") / "graph-loop.db.xz")
+        launches = "SELECT c.name, count(*) AS n FROM kernels k JOIN calls c ON c.id = call_id WHERE k.graph"
+        self.assertEqual(self.ask(launches), [{"name": "cudaGraphLaunch", "n": 10}])
+        self.assertEqual(
+            json.loads(self.run_cutline("info", "--json", self.trace).stdout)["gpu_without_api"], 0
+        )
+
     def test_the_format_that_is_written_has_its_recordings(self):
         current = self.run_cutline("--version").stdout.split("format ")[1].strip(")\n")
         self.assertTrue((FORMATS / current / "contents.json").exists())

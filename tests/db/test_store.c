@@ -198,7 +198,8 @@ static void an_interrupted_format_1_recording_is_continued_in_format_2(void **st
     add_call(writer, thread, "cudaFree", 10, 20, 0);
     assert_true(writer_commit(writer, &error));
     writer_abandon(writer);
-    test_sql(path, "DROP VIEW args; DROP TABLE event_args; DROP TABLE arg_values; PRAGMA user_version = 1");
+    test_sql(path, "DROP VIEW args; DROP TABLE event_args; DROP TABLE arg_values;"
+                   " DROP TABLE inferred_launches; PRAGMA user_version = 1");
 
     assert_non_null(writer = scene.writer = writer_resume(path, &error));
     add_call(writer, thread, "cudaFree", 30, 40, 0);
