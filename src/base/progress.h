@@ -1,8 +1,9 @@
 /* How long work reports where it is, and learns that it should stop. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <stdbool.h>
-#include <stdint.h>
 
 struct progress {
     /* Returns false to cancel. Callers report every few thousand items; showing less often is up to this. */
@@ -16,5 +17,3 @@ static inline bool progress_report(const struct progress *progress, const char *
 {
     return !progress || progress->report(progress->context, what, done, total);
 }
-
-int64_t monotonic_ns(void);

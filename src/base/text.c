@@ -2,6 +2,7 @@
 
 #include "base/alloc.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -114,6 +115,31 @@ int text_fit(struct buffer *out, const char *text, int width, bool ascii)
     if (cut)
         put(out, ELLIPSIS, ascii);
     return used;
+}
+
+/* Whether this space joins a number to its unit. */
+static bool precedes_unit(const char *space)
+{
+    static const char *const units[] = {"ns", "µs", "ms", "s", "B", "KiB", "MiB", "GiB", "GB", "MB"};
+    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)space[-1]); i++)
+        if (text_starts_with(space + 1, units[i]) && !isalpha((unsigned char)space[1 + strlen(units[i])]))
+            return true;
+    return false;
+}
+
+size_t text_line_length(const char *text, int width)
+{
+    const char *last_space = NULL;
+    for (const char *next = text; *next;) {
+        const char *start = next;
+        uint32_t character = text_decode(&next);
+        if (character == ' ' && start > text && !precedes_unit(start))
+            last_space = start;
+        width -= text_is_safe(character) ? text_character_width(character) : 1;
+        if (width < 0)
+            return (size_t)((last_space ? last_space : start > text ? start : next) - text);
+    }
+    return strlen(text);
 }
 
 bool text_locale_is_utf8(void)

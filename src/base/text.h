@@ -21,6 +21,8 @@ int text_width(const char *text);             /* of the text once cleaned */
 void text_clean(struct buffer *out, const char *text, bool ascii);
 /* The same, cut with an ellipsis to at most `width` columns. Returns the columns used. */
 int text_fit(struct buffer *out, const char *text, int width, bool ascii);
+/* The bytes of the first line when wrapped: up to the last space that fits, or else as many as fit. */
+size_t text_line_length(const char *text, int width);
 uint32_t text_to_ascii(uint32_t character);
 
 /* Whether LC_ALL, LC_CTYPE or LANG names a UTF-8 locale, installed or not. */

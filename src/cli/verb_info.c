@@ -14,13 +14,6 @@ enum {
     LISTED = 16 /* processes or devices, in the text form */
 };
 
-static int64_t integer_property(const struct trace *trace, const char *key, int64_t otherwise)
-{
-    const char *text = trace_property(trace, 0, key);
-    int64_t value;
-    return text && units_parse_integer(text, &value) ? value : otherwise;
-}
-
 static int64_t duration_ns(const struct trace *trace)
 {
     struct extent all = trace_extent(trace, 0);
@@ -30,7 +23,7 @@ static int64_t duration_ns(const struct trace *trace)
 static void json_totals(struct json *json, struct trace *trace, const struct totals *totals)
 {
     json_integer(json, "api_calls", totals->api_calls);
-    json_integer(json, "api_rows_skipped", integer_property(trace, PROPERTY_SKIPPED_API_ROWS, 0));
+    json_integer(json, "api_rows_skipped", MAX(trace_number(trace, PROPERTY_SKIPPED_API_ROWS), 0));
     json_integer(json, "failed_calls", totals->failed_calls);
     json_integer(json, "kernels", totals->kernels);
     json_integer(json, "memcpys", totals->memcpys);
@@ -40,7 +33,7 @@ static void json_totals(struct json *json, struct trace *trace, const struct tot
     json_integer(json, "ranges", totals->ranges);
     json_integer(json, "marks", totals->marks);
     json_integer(json, "operators", totals->operators);
-    json_integer(json, "syncs", integer_property(trace, PROPERTY_SYNC_RECORDS, 0));
+    json_integer(json, "syncs", MAX(trace_number(trace, PROPERTY_SYNC_RECORDS), 0));
     json_integer(json, "kernel_ns", totals->kernel_ns);
     json_integer(json, "memcpy_bytes", totals->memcpy_bytes);
     json_integer(json, "devices", totals->devices);
@@ -76,7 +69,7 @@ static void print_json(struct trace *trace, const char *file, const struct total
     json_string(&json, "file", file);
     json_string(&json, "format", trace_property(trace, 0, PROPERTY_SOURCE));
     json_totals(&json, trace, totals);
-    json_integer(&json, "epoch_ns", integer_property(trace, PROPERTY_EPOCH_NS, UNKNOWN));
+    json_integer(&json, "epoch_ns", trace_number(trace, PROPERTY_EPOCH_NS));
     json_integer(&json, "start_ns", trace_extent(trace, 0).start_ns);
     json_integer(&json, "end_ns", trace_extent(trace, 0).end_ns);
     json_processes(&json, trace);
@@ -113,7 +106,7 @@ static const char *describe_source(const char *source)
 static void print_time(const struct trace *trace, struct buffer *line)
 {
     buffer_puts(line, units_duration(duration_ns(trace)).text);
-    int64_t epoch_ns = integer_property(trace, PROPERTY_EPOCH_NS, UNKNOWN);
+    int64_t epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS);
     time_t began = epoch_ns / 1000000000 + trace_extent(trace, 0).start_ns / 1000000000;
     struct tm parts;
     char date[64];

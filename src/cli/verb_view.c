@@ -36,9 +36,9 @@ static int view(int count, char **paths, struct tui_options *options)
     struct trace *trace = input_open(count, paths);
     if (!trace)
         return EXIT_FAILED;
-    const char *first = count ? paths[0] : DEFAULT_TRACE, *slash = strrchr(first, '/');
+    const char *first = count ? paths[0] : DEFAULT_TRACE;
     struct buffer title = {0}, command = {0};
-    buffer_printf(&title, count > 1 ? "%s and %d more" : "%s", slash ? slash + 1 : first, count - 1);
+    buffer_printf(&title, count > 1 ? "%s and %d more" : "%s", basename(first), count - 1);
     buffer_puts(&command, "cutline view");
     for (int i = 0; i < count; i++) {
         buffer_puts(&command, paths[i][0] == '-' ? " ./" : " ");

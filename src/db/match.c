@@ -46,14 +46,8 @@ struct node *match_node(struct trace *trace, const struct filter *filter, struct
 /* The first event whose field at `offset`, which ascends along the run, is at least `value`. */
 static inline const struct event *first_reaching(struct run run, size_t offset, int64_t value)
 {
-    while (run.first < run.end) {
-        const struct event *middle = run.first + (run.end - run.first) / 2;
-        if (*(const int64_t *)((const char *)middle + offset) < value)
-            run.first = middle + 1;
-        else
-            run.end = middle;
-    }
-    return run.first;
+    return run.first + FIRST_WHERE(i, (size_t)(run.end - run.first),
+                                   *(const int64_t *)((const char *)&run.first[i] + offset) >= value);
 }
 
 struct run match_run(const struct filter *filter, const struct lane *lane, const struct node *leaf)
@@ -76,14 +70,8 @@ struct run match_run(const struct filter *filter, const struct lane *lane, const
 /* The first event of the run that does not precede the place. */
 static const struct event *run_seek(struct run run, int64_t start_ns, int64_t id)
 {
-    while (run.first < run.end) {
-        const struct event *middle = run.first + (run.end - run.first) / 2;
-        if (event_precedes(middle, start_ns, id))
-            run.first = middle + 1;
-        else
-            run.end = middle;
-    }
-    return run.first;
+    return run.first +
+           FIRST_WHERE(i, (size_t)(run.end - run.first), !event_precedes(&run.first[i], start_ns, id));
 }
 
 struct run run_beyond(struct run run, int direction, int64_t start_ns, int64_t id)

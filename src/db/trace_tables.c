@@ -41,21 +41,8 @@ const struct track *trace_stream_track(const struct trace *trace, int64_t proces
     return id ? trace_track(trace, *id) : NULL;
 }
 
-/* The place of the process's first row, in a list that is in order of its first field, the process. */
-#define FIRST_OF(vec, process) first_of((vec)->items, (vec)->count, sizeof *(vec)->items, process)
-
-static size_t first_of(const void *rows, size_t count, size_t row_size, int64_t process)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (*(const int64_t *)((const char *)rows + middle * row_size) < process)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
+/* The place of the process's first row, in a list that is in order of process. */
+#define FIRST_OF(vec, wanted) FIRST_WHERE(i_, (vec)->count, (vec)->items[i_].process >= (wanted))
 
 const struct device *trace_device(const struct trace *trace, int64_t process, int64_t device)
 {

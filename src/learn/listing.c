@@ -49,12 +49,6 @@ void listing_free(struct listing *listing)
     strings_free(&listing->lines);
 }
 
-const char *listing_file_name(const struct listing *listing)
-{
-    const char *slash = strrchr(listing->path, '/');
-    return slash ? slash + 1 : listing->path;
-}
-
 int listing_after_includes(const struct listing *listing)
 {
     int line = 0;
@@ -111,7 +105,7 @@ bool listing_mark(const struct listing *listing, const char *place, struct excer
     }
     if (line >= (int)listing->lines.count)
         return error_set(error, "no line of %s matches '%s'; quote the program as it is now",
-                         listing_file_name(listing), place);
+                         basename(listing->path), place);
     if (!excerpt->marked.count)
         take_function(listing, line, excerpt);
     excerpt->first = MIN(excerpt->first, line);

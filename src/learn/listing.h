@@ -12,7 +12,6 @@ struct listing {
 
 bool listing_read(const char *path, struct listing *out, struct error *error);
 void listing_free(struct listing *listing);
-const char *listing_file_name(const struct listing *listing);
 bool listing_has(const struct listing *listing, const char *text);
 /* The first line that is worth reading. */
 int listing_after_includes(const struct listing *listing);

@@ -6,6 +6,8 @@
 #include "tui/state/layout.h"
 #include "tui/views/status_lines.h"
 
+#include <string.h>
+
 enum {
     MIN_WIDTH_FOR_TWO_COLUMNS = 150,
     MIN_ROWS = 6,
@@ -216,8 +218,7 @@ static void draw_cover(const struct walk *walk, const struct viewer *viewer, str
 {
     canvas_reset(canvas, viewer->width, viewer->height, viewer->look);
     int x = status_lines_draw_name(canvas, viewer->width, viewer->title);
-    canvas_text(canvas, x, 0, viewer->width - x, INK(COLOUR_DIM),
-                listing_file_name(&walk->run->lesson->program));
+    canvas_text(canvas, x, 0, viewer->width - x, INK(COLOUR_DIM), basename(walk->run->lesson->program.path));
 }
 
 static void draw_exploring(struct viewer *viewer, struct canvas *canvas)

@@ -35,9 +35,8 @@ static enum copy_choice report_progress(void *context, struct event *event)
 
 static void write_number(struct writer *writer, int64_t process, const char *key, int64_t value)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%lld", (long long)value);
-    writer_property(writer, process, key, value != UNKNOWN ? text : NULL);
+    writer_property(writer, process, key,
+                    value != UNKNOWN ? units_format("%lld", (long long)value).text : NULL);
 }
 
 /* A process that has no rank to tell it from the others is also named after its file. */

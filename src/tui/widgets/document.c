@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -47,32 +46,6 @@ void document_free(struct document *document)
     vec_free(&document->paragraphs);
 }
 
-/* Whether this space joins a number to its unit. */
-static bool precedes_unit(const char *space)
-{
-    static const char *const units[] = {"ns", "µs", "ms", "s", "B", "KiB", "MiB", "GiB", "GB", "MB"};
-    for (size_t i = 0; i < COUNT_OF(units) && isdigit((unsigned char)space[-1]); i++)
-        if (text_starts_with(space + 1, units[i]) && !isalpha((unsigned char)space[1 + strlen(units[i])]))
-            return true;
-    return false;
-}
-
-/* The bytes of the first line: up to the last space that fits, or else as many as fit. */
-static size_t line_length(const char *text, int width)
-{
-    const char *last_space = NULL;
-    for (const char *next = text; *next;) {
-        const char *start = next;
-        uint32_t character = text_decode(&next);
-        if (character == ' ' && start > text && !precedes_unit(start))
-            last_space = start;
-        width -= text_is_safe(character) ? text_character_width(character) : 1;
-        if (width < 0)
-            return (size_t)((last_space ? last_space : start > text ? start : next) - text);
-    }
-    return strlen(text);
-}
-
 struct pen {
     struct canvas *canvas; /* NULL only counts lines */
     struct box box;
@@ -90,7 +63,7 @@ static void write_text(const struct pen *pen, int x, struct style style, const c
 static void write_wrapped(struct pen *pen, int x, struct style style, const char *text)
 {
     do {
-        size_t length = line_length(text, CLAMP(pen->box.width - x, 1, MAX_TEXT_WIDTH));
+        size_t length = text_line_length(text, CLAMP(pen->box.width - x, 1, MAX_TEXT_WIDTH));
         write_text(pen, x, style, text, length);
         text += length + strspn(text + length, " ");
         pen->line++;
