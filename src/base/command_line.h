@@ -12,9 +12,11 @@
  * It allocates nothing, so the guest may call it. */
 size_t command_line_shorten(char *words, size_t bytes);
 
-/* These two are in command_text.c, which the guest does not link. The caller frees their results. */
+/* These are in command_text.c, which the guest does not link. The caller frees their results. */
 
 /* Joins such words into one line, quoted for a shell. */
 char *command_line_join(const char *words, size_t bytes);
 /* Shortens a line that is quoted for a shell, or merely joined by spaces. NULL gives NULL. */
 char *command_line_shorten_text(const char *line);
+/* The same for a process's name if it looks like a command line, as one set by the process can. */
+char *command_line_shorten_name(const char *name);

@@ -1,4 +1,5 @@
 /* Command lines as text; see command_line.h. */
+#include "base/alloc.h"
 #include "base/command_line.h"
 #include "base/text.h"
 
@@ -42,4 +43,12 @@ char *command_line_shorten_text(const char *line)
     char *shortened = command_line_join(words.data, command_line_shorten(words.data, words.size));
     buffer_free(&words);
     return shortened;
+}
+
+char *command_line_shorten_name(const char *name)
+{
+    const char *script = name ? strstr(name, ".py ") : NULL;
+    if (name && !strchr(name, '=') && !strstr(name, " -") && (!script || script[4] == '('))
+        return xstrdup(name);
+    return command_line_shorten_text(name);
 }

@@ -15,7 +15,7 @@
 struct request {
     struct trace *trace;
     const char *path;
-    bool as_nsys, force;
+    bool as_nsys, force, keep_arguments;
     int64_t left_out;
 };
 
@@ -25,7 +25,7 @@ static bool write_chrome(struct request *request, const struct output_file *file
     FILE *out = text_ends_with(file->path, ".gz") ? export_open_gzip(file->draft) : fopen(file->draft, "w");
     if (!out)
         return error_set(error, "%s", strerror(errno));
-    bool written = export_chrome(request->trace, out, progress, error);
+    bool written = export_chrome(request->trace, request->keep_arguments, out, progress, error);
     bool closed = fclose(out) == 0;
     return written && (closed || error_set(error, "%s", strerror(errno)));
 }
@@ -33,7 +33,8 @@ static bool write_chrome(struct request *request, const struct output_file *file
 static bool write_nsys(struct request *request, const struct output_file *file,
                        const struct progress *progress, struct error *error)
 {
-    return export_nsys(request->trace, file->draft, progress, &request->left_out, error);
+    return export_nsys(request->trace, request->keep_arguments, file->draft, progress, &request->left_out,
+                       error);
 }
 
 static int export_to_file(struct request *request, int input_count, char *const *inputs)
@@ -63,7 +64,8 @@ static int export_to_file(struct request *request, int input_count, char *const 
 static int export_to_stdout(struct request *request)
 {
     struct error error;
-    return export_chrome(request->trace, stdout, NULL, &error) ? EXIT_DONE : EXIT_FAILED;
+    return export_chrome(request->trace, request->keep_arguments, stdout, NULL, &error) ? EXIT_DONE
+                                                                                        : EXIT_FAILED;
 }
 
 static int run(const struct verb *verb, int argc, char **argv)
@@ -76,6 +78,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"output", 'o', "FILE", "where to write; for chrome, a name in .gz compresses and - is stdout",
          .text = &request.path},
         {"force", 'f', NULL, "replace an existing file", .on = &request.force},
+        KEEP_ARGUMENTS_FLAG(&request.keep_arguments),
         {0}};
     int status;
     if (!verb_parse(verb, flags, &argc, argv, &status))

@@ -20,18 +20,17 @@ static bool begin_output(struct output_file *file, const char *output, bool forc
     return begun;
 }
 
-static bool import_to(const char *output, bool force, int count, char *const *paths, const char *counted,
-                      struct error *error)
+static bool import_to(const char *output, bool force, int count, char *const *paths,
+                      struct import_options options, struct error *error)
 {
     char **current = input_recover(count, paths);
     struct progress_bar bar;
     const struct progress *progress = progress_bar_begin(&bar);
     struct output_file file;
-    bool done = begin_output(&file, output, force, count, paths, counted, error);
+    bool done = begin_output(&file, output, force, count, paths, options.counted, error);
     if (done) {
-        done = (counted
-                    ? import_with_counters(count, current, counted, file.draft, file.scratch, progress, error)
-                    : import_files(count, current, file.draft, file.scratch, progress, error)) == IMPORT_DONE;
+        done = import_with_options(count, current, options, file.draft, file.scratch, progress, error) ==
+               IMPORT_DONE;
         done = output_file_end(&file, done, error);
     }
     progress_bar_end(&bar);
@@ -53,13 +52,15 @@ static bool summarise(const char *output, struct error *error)
 
 static int run(const struct verb *verb, int argc, char **argv)
 {
-    const char *output = NULL, *counted = NULL;
+    const char *output = NULL;
+    struct import_options options = {0};
     bool force = false;
     const struct flag flags[] = {
         {"output", 'o', "FILE", "the trace to write", .text = &output},
         {"force", 'f', NULL, "replace an existing file", .on = &force},
-        {"counters", 0, "FILE", "lay the counters of this recording over the kernels", .text = &counted,
-         .once = true},
+        {"counters", 0, "FILE", "lay the counters of this recording over the kernels",
+         .text = &options.counted, .once = true},
+        KEEP_ARGUMENTS_FLAG(&options.keep_arguments),
         {0},
     };
     int status;
@@ -70,7 +71,7 @@ static int run(const struct verb *verb, int argc, char **argv)
     if (!output || !*output)
         return verb_misused(verb, "name the trace to write, with -o");
     struct error error;
-    bool done = import_to(output, force, argc, argv, counted, &error) && summarise(output, &error);
+    bool done = import_to(output, force, argc, argv, options, &error) && summarise(output, &error);
     return done ? EXIT_DONE : verb_fail(&error);
 }
 

@@ -1,5 +1,6 @@
 #include "db/copy.h"
 
+#include "base/command_line.h"
 #include "db/writer_internal.h"
 
 enum {
@@ -108,7 +109,14 @@ static void copy_processes_and_tracks(struct copy *copy)
     vec_each (row, &copy->trace->processes) {
         struct process process = *row;
         process.id = UNKNOWN;
+        char *name = NULL, *command = NULL;
+        if (copy->options->drops_arguments) {
+            process.name = name = command_line_shorten_name(process.name);
+            process.command = command = command_line_shorten_text(process.command);
+        }
         writer_process(copy->writer, &process);
+        free(name);
+        free(command);
     }
     vec_each (row, &copy->trace->tracks) {
         struct track track = *row;

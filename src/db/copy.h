@@ -16,6 +16,7 @@ struct copy_options {
     int64_t shift_ns; /* added to every time */
     /* Is shown each event in order of start, and may change its times and its lane. */
     enum copy_choice (*edit_event)(void *context, struct event *event);
+    bool drops_arguments; /* of the processes' command lines (base/command_line.h) */
     bool (*keeps_reading)(void *context, const struct reading *reading);
     void *context;
 };

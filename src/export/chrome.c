@@ -1,6 +1,7 @@
 /* Chrome's trace-event JSON, spelt as the PyTorch profiler spells it so that tools for those files read it.
  * What that dialect cannot say goes into further args, which our own importer reads back. */
 #include "base/api.h"
+#include "db/copy.h"
 #include "db/events.h"
 #include "export/chrome_rows.h"
 #include "export/export.h"
@@ -67,6 +68,10 @@ static void put_op_args(struct chrome *chrome, const struct event *op, const str
     put_known(json, "graph id", detail->graph);
     put_known(json, "graph node id", detail->graph_node);
     put_known(json, "migration", detail->migration);
+    put_known(json, "fromDevice",
+              foreign_ids_device(&chrome->rows.ids, track->process, detail->source_device));
+    put_known(json, "toDevice",
+              foreign_ids_device(&chrome->rows.ids, track->process, detail->destination_device));
     put_known(json, "channel", detail->channel);
     put_known(json, "channel_type", detail->channel_type);
 }
@@ -267,9 +272,7 @@ static void write_notices(struct chrome *chrome)
     for (size_t i = 0; i < count; i++)
         write_notice(&chrome->json, &notices[i]);
     if (trace_is_live(chrome->trace))
-        write_notice(&chrome->json,
-                     &(struct notice){NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
-                                      "This was exported from a recording that had not finished."});
+        write_notice(&chrome->json, &COPIED_WHILE_LIVE);
     json_array_end(&chrome->json);
 }
 
@@ -284,14 +287,15 @@ static void write_header(struct chrome *chrome)
     write_notices(chrome);
 }
 
-bool export_chrome(struct trace *trace, FILE *out, const struct progress *progress, struct error *error)
+bool export_chrome(struct trace *trace, bool keep_arguments, FILE *out, const struct progress *progress,
+                   struct error *error)
 {
     struct chrome chrome = {
         .trace = trace, .json.out = out, .zero_ns = MIN(trace_extent(trace, 0).start_ns, 0)};
     json_object(&chrome.json, NULL);
     write_header(&chrome);
     json_array(&chrome.json, "traceEvents");
-    chrome_rows_open(&chrome.rows, trace, &chrome.json);
+    chrome_rows_open(&chrome.rows, trace, &chrome.json, keep_arguments);
     bool finished = write_events(&chrome, progress);
     if (finished) {
         json_array_end(&chrome.json);

@@ -29,14 +29,15 @@ static void write_name(struct json *json, const char *what, struct place place, 
     json_object_end(json);
 }
 
-void chrome_rows_open(struct chrome_rows *rows, const struct trace *trace, struct json *json)
+void chrome_rows_open(struct chrome_rows *rows, const struct trace *trace, struct json *json,
+                      bool keep_arguments)
 {
     *rows = (struct chrome_rows){.trace = trace,
                                  .json = json,
-                                 .ids = foreign_ids_assign(trace, FIRST_MADE_UP_ID),
+                                 .ids = foreign_ids_assign(trace, FIRST_MADE_UP_ID, keep_arguments),
                                  .next_id = FIRST_MADE_UP_ID};
     for (int32_t id = 1; id <= trace_process_count(trace); id++) {
-        const char *name = trace_process(trace, id)->name;
+        const char *name = rows->ids.names.items[id];
         if (name)
             write_name(json, "process_name", (struct place){rows->ids.pids[id], 0}, name);
     }

@@ -20,7 +20,8 @@ struct chrome_rows {
     int64_t next_id;
 };
 
-void chrome_rows_open(struct chrome_rows *rows, const struct trace *trace, struct json *json);
+void chrome_rows_open(struct chrome_rows *rows, const struct trace *trace, struct json *json,
+                      bool keep_arguments);
 void chrome_rows_close(struct chrome_rows *rows);
 /* Events come by start, the longest first. A row's first use writes the events that name it. */
 struct place chrome_rows_place(struct chrome_rows *rows, const struct event *event);

@@ -6,15 +6,17 @@
 
 #include <stdio.h>
 
-/* Both return false with a reason if writing failed or `progress`, which may be NULL, cancelled it. */
+/* Both return false with a reason if writing failed or `progress`, which may be NULL, cancelled it.
+ * Only with `keep_arguments` is a process named by its whole command line. */
 
 /* Chrome's trace-event JSON in the PyTorch profiler's dialect, with an arrow from each call to its work. */
-bool export_chrome(struct trace *trace, FILE *out, const struct progress *progress, struct error *error);
+bool export_chrome(struct trace *trace, bool keep_arguments, FILE *out, const struct progress *progress,
+                   struct error *error);
 
 /* The tables of a Nsight Systems SQLite export; `path` must be absent or empty. They cannot hold calls and
  * operations that did not finish or have no times, so *left_out counts those. */
-bool export_nsys(struct trace *trace, const char *path, const struct progress *progress, int64_t *left_out,
-                 struct error *error);
+bool export_nsys(struct trace *trace, bool keep_arguments, const char *path, const struct progress *progress,
+                 int64_t *left_out, struct error *error);
 
 /* A stream that compresses into a new file; NULL on failure. */
 FILE *export_open_gzip(const char *path);

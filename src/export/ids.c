@@ -1,5 +1,6 @@
 #include "export/ids.h"
 
+#include "base/command_line.h"
 #include "db/gpu_identity.h"
 
 #include <ctype.h>
@@ -100,9 +101,22 @@ static struct map assign_devices(const struct trace *trace)
     return devices;
 }
 
-struct foreign_ids foreign_ids_assign(const struct trace *trace, int64_t limit)
+static string_list name_processes(const struct trace *trace, bool keep_arguments)
 {
-    return (struct foreign_ids){assign_pids(trace, limit), assign_tids(trace, limit), assign_devices(trace)};
+    string_list names = {0};
+    vec_push(&names, NULL);
+    for (int32_t id = 1; id <= trace_process_count(trace); id++) {
+        const struct process *process = trace_process(trace, id);
+        const char *whole = process->command ? process->command : process->name;
+        vec_push(&names, keep_arguments && whole ? xstrdup(whole) : command_line_shorten_name(process->name));
+    }
+    return names;
+}
+
+struct foreign_ids foreign_ids_assign(const struct trace *trace, int64_t limit, bool keep_arguments)
+{
+    return (struct foreign_ids){assign_pids(trace, limit), assign_tids(trace, limit),
+                                name_processes(trace, keep_arguments), assign_devices(trace)};
 }
 
 int64_t foreign_ids_device(const struct foreign_ids *ids, int64_t process, int64_t device)
@@ -115,6 +129,7 @@ void foreign_ids_free(struct foreign_ids *ids)
 {
     free(ids->pids);
     free(ids->tids);
+    strings_free(&ids->names);
     map_free(&ids->devices);
 }
 

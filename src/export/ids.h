@@ -4,16 +4,18 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/string_list.h"
 #include "db/trace.h"
 
 struct foreign_ids {
     int64_t *pids;      /* by process id */
     int64_t *tids;      /* by track id; 0 for a stream */
+    string_list names;  /* by process id; may be NULL */
     struct map devices; /* process, its number for a GPU -> the file's */
 };
 
 /* Every id is below `limit`. */
-struct foreign_ids foreign_ids_assign(const struct trace *trace, int64_t limit);
+struct foreign_ids foreign_ids_assign(const struct trace *trace, int64_t limit, bool keep_arguments);
 /* The number to write for a process's GPU; UNKNOWN stays so. */
 int64_t foreign_ids_device(const struct foreign_ids *ids, int64_t process, int64_t device);
 void foreign_ids_free(struct foreign_ids *ids);

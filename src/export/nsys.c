@@ -1,5 +1,6 @@
 /* A trace as the rows of a Nsight Systems SQLite export. */
 #include "base/map.h"
+#include "db/copy.h"
 #include "db/events.h"
 #include "export/export.h"
 #include "export/ids.h"
@@ -204,7 +205,7 @@ static void describe_tracks(struct nsys *nsys)
 {
     for (int32_t id = 1; id <= trace_process_count(nsys->trace); id++)
         NSYS_INSERT(nsys->tables, NSYS_PROCESSES, N(global_pid(nsys, id)), N(nsys->ids.pids[id]),
-                    T(trace_process(nsys->trace, id)->name));
+                    T(nsys->ids.names.items[id]));
     struct map described = {0};
     for (int32_t id = 1; id <= trace_track_count(nsys->trace); id++) {
         const struct track *track = trace_track(nsys->trace, id);
@@ -286,15 +287,18 @@ static void describe_session(struct nsys *nsys)
     for (size_t i = 0; i < count; i++)
         NSYS_INSERT(nsys->tables, NSYS_NOTICES, T(notice_kind_name(notices[i].kind)), N(notices[i].count),
                     T(notices[i].text));
+    if (trace_is_live(nsys->trace))
+        NSYS_INSERT(nsys->tables, NSYS_NOTICES, T(notice_kind_name(COPIED_WHILE_LIVE.kind)), N(UNKNOWN),
+                    T(COPIED_WHILE_LIVE.text));
 }
 
-bool export_nsys(struct trace *trace, const char *path, const struct progress *progress, int64_t *left_out,
-                 struct error *error)
+bool export_nsys(struct trace *trace, bool keep_arguments, const char *path, const struct progress *progress,
+                 int64_t *left_out, struct error *error)
 {
     struct nsys nsys = {.trace = trace, .tables = nsys_tables_create(path, error)};
     if (!nsys.tables)
         return false;
-    nsys.ids = foreign_ids_assign(trace, 1 << ID_BITS);
+    nsys.ids = foreign_ids_assign(trace, 1 << ID_BITS, keep_arguments);
     nsys.domains = xcalloc(trace_track_count(trace) + 1, sizeof *nsys.domains);
     describe_session(&nsys);
     describe_enumerations(&nsys);

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "db/trace.h"
 #include "import/common/gzip_reader.h"
+#include "import/common/other_tools.h"
 
 #include <errno.h>
 #include <string.h>
@@ -90,11 +91,14 @@ static void refuse(struct job *job, const struct head *head, const char *damage)
             job_format(job, "%s", REFUSED[i].reason);
     if (memcmp(head->bytes + TAR_MAGIC_OFFSET, MAGIC("ustar")) == 0)
         job_format(job, "it is a tar archive; unpack it with tar -xf first");
+    if (other_tools_find(head))
+        job_format(job, "it is %s", other_tools_find(head));
     if (damage)
         job_format(job, "%s; copy it again", damage);
     if (strspn(head->bytes, " \t\r\n") == head->size)
         job_format(job, "it is empty; check that the profiler finished, and copy it again");
-    job_format(job, "it is %snot a trace; " SUPPORTED, head->database ? "an SQLite database, but " : "");
+    job_format(job, "it is %snot a trace that cutline knows; " SUPPORTED,
+               head->database ? "an SQLite database, but " : "");
 }
 
 static bool check_is_file(struct job *job, struct stat *status)

@@ -62,7 +62,15 @@ static void convert(struct job *job, const struct format *format, const char *ou
     if (!writer)
         return;
     format->import(job, writer);
-    end_output(job, writer);
+    if (job->corrections.count && !job->failed) {
+        writer_abandon(writer);
+        unlink(output);
+        if ((writer = start_output(job, output)))
+            format->import(job, writer);
+    }
+    map_free(&job->corrections);
+    if (writer)
+        end_output(job, writer);
 }
 
 /* Gives the path of the source as a cutline trace, for the caller to free. */
@@ -102,26 +110,14 @@ static void import_several(struct job *job, int count, char *const *paths, const
     free(parts);
 }
 
-static enum import_result conclude(const struct job *job, struct error *error)
+static void import_all(struct job *job, int count, char *const *paths, const char *output)
 {
-    if (!job->failed)
-        return IMPORT_DONE;
-    *error = job->error;
-    return job->cannot_write ? IMPORT_CANNOT_WRITE : IMPORT_REFUSED;
-}
-
-enum import_result import_files(int count, char *const *paths, const char *output, const char *scratch,
-                                const struct progress *progress, struct error *error)
-{
-    struct job job = {.name = paths[0], .path = paths[0], .scratch = scratch, .progress = progress};
-    if (count > 1) {
-        import_several(&job, count, paths, output);
-    } else {
-        char *copy = NULL;
-        convert(&job, unwrap(&job, 0, &copy), output);
-        free(copy);
-    }
-    return conclude(&job, error);
+    char *copy = NULL;
+    if (count > 1)
+        import_several(job, count, paths, output);
+    else
+        convert(job, unwrap(job, 0, &copy), output);
+    free(copy);
 }
 
 static void copy_with_counters(struct job *job, struct trace *counted, const char *output)
@@ -137,22 +133,31 @@ static void copy_with_counters(struct job *job, struct trace *counted, const cha
     end_output(job, writer);
 }
 
-enum import_result import_with_counters(int count, char *const *paths, const char *counted,
-                                        const char *output, const char *scratch,
-                                        const struct progress *progress, struct error *error)
+enum import_result import_with_options(int count, char *const *paths, struct import_options options,
+                                       const char *output, const char *scratch,
+                                       const struct progress *progress, struct error *error)
 {
-    struct trace *trace = trace_open(counted, error);
-    if (!trace)
+    struct job job = {.name = paths[0],
+                      .path = paths[0],
+                      .scratch = scratch,
+                      .keep_arguments = options.keep_arguments,
+                      .progress = progress};
+    struct trace *counted = options.counted ? trace_open(options.counted, error) : NULL;
+    if (options.counted && !counted)
         return IMPORT_REFUSED;
-    struct job job = {.name = paths[0], .scratch = scratch, .progress = progress};
     char *timed = job_scratch_path(&job, "timed.db");
+    import_all(&job, count, paths, counted ? timed : output);
     job.path = timed;
-    enum import_result result = import_files(count, paths, timed, scratch, progress, error);
-    if (result == IMPORT_DONE) {
-        copy_with_counters(&job, trace, output);
-        result = conclude(&job, error);
-    }
+    if (counted)
+        copy_with_counters(&job, counted, output);
     free(timed);
-    trace_close(trace);
-    return result;
+    trace_close(counted);
+    *error = job.error;
+    return !job.failed ? IMPORT_DONE : job.cannot_write ? IMPORT_CANNOT_WRITE : IMPORT_REFUSED;
+}
+
+enum import_result import_files(int count, char *const *paths, const char *output, const char *scratch,
+                                const struct progress *progress, struct error *error)
+{
+    return import_with_options(count, paths, (struct import_options){0}, output, scratch, progress, error);
 }

@@ -14,7 +14,12 @@ enum import_result {
  * failure the caller removes both. Several files are merged on one clock. */
 enum import_result import_files(int count, char *const *paths, const char *output, const char *scratch,
                                 const struct progress *progress, struct error *error);
-/* The same, with the counters of the trace `counted` laid over the result's kernels. */
-enum import_result import_with_counters(int count, char *const *paths, const char *counted,
-                                        const char *output, const char *scratch,
-                                        const struct progress *progress, struct error *error);
+
+struct import_options {
+    const char *counted; /* a trace whose counters to lay over the result's kernels */
+    bool keep_arguments; /* of command lines (base/command_line.h) */
+};
+
+enum import_result import_with_options(int count, char *const *paths, struct import_options options,
+                                       const char *output, const char *scratch,
+                                       const struct progress *progress, struct error *error);

@@ -32,6 +32,11 @@ class NoTrace(Case):
             (b"\x1f\x8b\x08\0garbage garbage garbage", "damaged"),
             (lzma.compress(b"{}"), "unxz"),
             (b"PK\3\4", "unzip"),
+            (b"\n\xa1\xf0\x08\x12\x0e/host:metadata", "trace.json.gz"),
+            (b'{"rocprofiler-sdk-tool": [{}]}', "rocprofv3"),
+            (b'"Kind","Agent_Id","Queue_Id"\n', "rocprofv3"),
+            (b"Time (%),Total Time (ns),Instances\n", "nsys stats"),
+            (b"PERFILE2h", "perf"),
             (kineto().encode("utf-16"), "iconv"),
             (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
             (b"SQLite format 3\0", "cut short"),
@@ -49,6 +54,9 @@ class NoTrace(Case):
         with closing(sqlite3.connect(self.folder / "other")) as db:
             db.execute(f"CREATE TABLE {KIND}RUNTIME (start)")
         self.assert_refused(self.folder / "other", "SQLite database, but not a trace")
+        with closing(sqlite3.connect(self.folder / "other")) as db:
+            db.execute("CREATE TABLE rocpd_kernel_dispatch_0001 (start)")
+        self.assert_refused(self.folder / "other", "rocprofv3")
 
 
 class Databases(Case):

@@ -10,6 +10,8 @@ import unittest
 from contextlib import closing
 from pathlib import Path
 
+from scene import Scene
+
 CUTLINE = os.environ["CUTLINE"]
 KIND = "CUPTI_ACTIVITY_KIND_"
 NONE = 4294967295
@@ -171,6 +173,8 @@ class Case(unittest.TestCase):
         path = self.folder / (name or f"source{self.files}")
         if isinstance(source, Database):
             source.save(path)
+        elif isinstance(source, Scene):
+            source.write(path)
         else:
             path.write_bytes(source.encode() if isinstance(source, str) else source)
         if packed:

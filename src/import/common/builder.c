@@ -1,3 +1,4 @@
+#include "base/command_line.h"
 #include "base/text.h"
 #include "import/common/bounds.h"
 #include "import/common/builder_state.h"
@@ -41,6 +42,10 @@ void builder_free(struct builder *builder)
         free((char *)stream->track.name);
     vec_each (thread, &builder->threads)
         free((char *)thread->any_track.domain);
+    vec_each (tally, &builder->processes)
+        launch_check_free(&tally->launch_check);
+    free(builder->profiler_failure);
+    buffer_free(&builder->unread_kinds);
     bytemap_free(&builder->range_tracks);
     vec_free(&builder->processes);
     vec_free(&builder->threads);
@@ -106,11 +111,13 @@ void builder_describe_process(struct builder *builder, int32_t process, const ch
 {
     struct process described = NO_PROCESS;
     described.id = process;
-    described.name = name;
+    char *short_name = command_line_shorten_name(name);
+    described.name = builder->job->keep_arguments ? name : short_name;
     described.rank = rank >= 0 ? rank : UNKNOWN;
     described.host = builder->job->keep_host ? host : NULL;
     if (process)
         writer_process(builder->writer, &described);
+    free(short_name);
 }
 
 int32_t builder_add_track(struct builder *builder, const struct track *track)
@@ -254,17 +261,23 @@ static void tally_success(struct process_tally *tally, enum api_class class)
     tally->open_captures += class == API_BEGIN_CAPTURE;
 }
 
-static void tally_call(struct builder *builder, const struct span *span, bool succeeded)
+static void tally_call(struct builder *builder, const struct span *span, bool succeeded, bool captured)
 {
     struct process_tally *tally = &builder->processes.items[span->process - 1];
     unsigned traits = traits_of(builder, span->name);
     tally->calls++;
     if (succeeded)
         tally_success(tally, traits & TRAIT_CLASS);
-    if ((traits & TRAIT_CLASS) == API_END_CAPTURE && tally->open_captures) /* even one that fails */
-        tally->open_captures--;
+    if ((traits & TRAIT_CLASS) == API_END_CAPTURE) { /* even one that fails */
+        if (tally->open_captures)
+            tally->open_captures--;
+        else /* it began before the recording */
+            launch_check_forget_launches(&tally->launch_check);
+    }
     if (span->correlation <= 0)
         return;
+    if (succeeded && !captured && !tally->open_captures && !span->unfinished)
+        launch_check_call(&tally->launch_check, traits & TRAIT_CLASS, span->correlation);
     tally->first_correlation = MIN(tally->first_correlation, span->correlation);
     if (traits & TRAIT_DEFAULT_STREAM && builder->default_stream_calls.count < MOST_DEFAULT_STREAM_CALLS)
         *map_slot(&builder->default_stream_calls, span->process, span->correlation) =
@@ -281,14 +294,42 @@ void builder_call(struct builder *builder, const struct span *span, int64_t tid,
     if (detail->stream != UNKNOWN)
         builder_stream(builder, span->process, UNKNOWN, detail->stream, detail->context);
     bool succeeded = detail->result == 0 || detail->result == UNKNOWN;
-    tally_call(builder, span, succeeded);
+    tally_call(builder, span, succeeded, detail->captured == 1);
     struct event event = event_of(builder, span, CATEGORY_CALL_OTHER);
     event.track = thread->calls;
     event.detail = call_detail_id(builder, detail);
     if (succeeded && !event.untimed && !event.unfinished)
         clock_check_call(builder->clocks, span->process, &event, builder_call_class(builder, span->name),
-                         detail->stream);
+                         detail);
     write_event(builder, &event);
+}
+
+static void correct_op(struct builder *builder, struct event *op)
+{
+    const struct map *corrections = &builder->job->corrections;
+    const int64_t *correlation = map_find(corrections, builder->op_count, CORRECT_CORRELATION);
+    if (correlation) {
+        op->correlation = *correlation;
+        builder->corrected[CORRECT_CORRELATION]++;
+    }
+    if (map_find(corrections, builder->op_count, CORRECT_TIMES)) {
+        op->untimed = true;
+        op->start_ns = op->end_ns = 0;
+        builder->corrected[CORRECT_TIMES]++;
+    }
+}
+
+static void tally_op(struct builder *builder, struct process_tally *tally, const struct event *op)
+{
+    tally->ops++;
+    tally->kernels += op->category == CATEGORY_KERNEL || op->category == CATEGORY_GRAPH;
+    tally->uncorrelated_ops += !op->correlation;
+    if (op->correlation) {
+        tally->first_op_correlation = MIN(tally->first_op_correlation, op->correlation);
+        launch_check_work(&tally->launch_check, op->correlation);
+    } else if (op->category == CATEGORY_KERNEL) {
+        launch_check_uncorrelated(&tally->launch_check, builder->op_count, op->track);
+    }
 }
 
 void builder_op(struct builder *builder, const struct span *span, enum category category, int64_t device,
@@ -308,18 +349,21 @@ void builder_op(struct builder *builder, const struct span *span, enum category 
             stream->track.stream_kind = *kind;
     }
     struct process_tally *tally = &builder->processes.items[span->process - 1];
-    tally->ops += detail->migration == UNKNOWN;
-    tally->kernels += category == CATEGORY_KERNEL || category == CATEGORY_GRAPH;
     tally->launches_since_op = 0;
-    if (span->correlation > 0)
-        tally->first_op_correlation = MIN(tally->first_op_correlation, span->correlation);
     struct event event = event_of(builder, span, category);
     if (!event.start_ns && !event.end_ns && !builder->origin_ns)
         event.untimed = true; /* how CUPTI reports work that it could not time */
     event.track = (int32_t)stream->track.id;
     event.detail = writer_op_detail(builder->writer, detail);
-    if (!event.untimed && !event.unfinished)
-        clock_check_op(builder->clocks, span->process, &event, &stream->track);
+    builder->op_count++;
+    correct_op(builder, &event);
+    if (detail->migration == UNKNOWN)
+        tally_op(builder, tally, &event);
+    if (!event.untimed && !event.unfinished && event.correlation) {
+        clock_check_op(builder->clocks, span->process, &event, builder->op_count, &stream->track);
+        if (stream_id != UNKNOWN && detail->graph == UNKNOWN && category != CATEGORY_GRAPH)
+            builder_check_overtaking(builder, stream, &event);
+    }
     write_event(builder, &event);
 }
 

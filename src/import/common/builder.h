@@ -35,6 +35,12 @@ void builder_exported_notice(struct builder *builder, const char *kind, int64_t 
 /* Replaces the general notice for calls whose GPU work is missing. */
 void builder_explain_missing_work(struct builder *builder, const char *sentence);
 
+/* For a line of the profiler's own log that tells of a failure. Only CUPTI's name for the error is kept,
+ * since such lines quote paths and settings. */
+void builder_profiler_failed(struct builder *builder, const char *profiler, const char *line);
+/* Counts rows that the importer does not understand. Those `on_gpu` may be work. */
+void builder_unread_rows(struct builder *builder, const char *kind, int64_t count, bool on_gpu);
+
 /* The process that the source knows by `key`, added if it is new. Ids run from 1 to the count. */
 int32_t builder_process(struct builder *builder, int64_t key, int64_t pid);
 int32_t builder_find_process(const struct builder *builder, int64_t key); /* 0 if there is none */

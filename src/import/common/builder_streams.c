@@ -2,6 +2,13 @@
  * the descriptions last. */
 #include "import/common/builder_state.h"
 
+enum {
+    /* A stream runs its work in order. A kernel that lets the next start early can outlast it, but only
+     * briefly: by less than the first of these when it outlasts two, and the second when one. */
+    OUTLASTS_TWO_NS = 1000000,
+    OUTLASTS_ONE_NS = 100000000
+};
+
 static int64_t place_key(int32_t process, int64_t device)
 {
     /* UNKNOWN is only its top bit, which the shift would lose. */
@@ -24,7 +31,7 @@ struct stream *builder_stream(struct builder *builder, int32_t process, int64_t 
     if (*place)
         return &builder->streams.items[*place - 1];
     if (!stream || stream->track.device != UNKNOWN) { /* else only calls have named it so far */
-        vec_push(&builder->streams, (struct stream){NO_TRACK});
+        vec_push(&builder->streams, (struct stream){.track = NO_TRACK});
         stream = vec_last(&builder->streams);
     }
     *place = *map_slot(&builder->streams_by_id, process, stream_id) = stream - builder->streams.items + 1;
@@ -35,6 +42,22 @@ struct stream *builder_stream(struct builder *builder, int32_t process, int64_t 
     stream->track.context = context;
     builder_describe_context(builder, process, context, device);
     return stream;
+}
+
+void builder_check_overtaking(struct builder *builder, struct stream *stream, const struct event *op)
+{
+    struct running_op *first_to_end = stream->running;
+    for (struct running_op *old = stream->running; old < stream->running + COUNT_OF(stream->running); old++) {
+        int64_t outlasts_ns = old->end_ns - op->end_ns;
+        /* A graph's nodes share a correlation, and may run side by side. */
+        if (old->correlation && old->correlation < op->correlation && outlasts_ns > OUTLASTS_TWO_NS &&
+            (++old->overtaken > 1 || outlasts_ns > OUTLASTS_ONE_NS)) {
+            map_slot(&builder->job->corrections, old->number, CORRECT_TIMES);
+            *old = (struct running_op){0};
+        }
+        first_to_end = old->end_ns < first_to_end->end_ns ? old : first_to_end;
+    }
+    *first_to_end = (struct running_op){builder->op_count, op->correlation, op->end_ns, 0};
 }
 
 void builder_describe_context(struct builder *builder, int32_t process, int64_t context, int64_t device)

@@ -1,6 +1,10 @@
 #include "import/common/cupti_tables.h"
 
 #include "base/alloc.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 enum op_column {
     START,
@@ -103,6 +107,37 @@ void cupti_read_links(struct cupti_source *source)
     builder_set_number(source->builder, PROPERTY_SYNC_RECORDS,
                        read_link_table(source, CUPTI_TABLE("SYNCHRONIZATION"), false, recordings));
     link_table_free(recordings);
+}
+
+static bool has_column(struct foreign *foreign, const char *table, const char *column)
+{
+    return sqlite3_table_column_metadata(foreign->db, "main", table, column, NULL, NULL, NULL, NULL, NULL) ==
+           SQLITE_OK;
+}
+
+void cupti_count_unread_tables(struct cupti_source *source, const struct table_source *sources, size_t count,
+                               const char *others)
+{
+    struct foreign *foreign = &source->foreign;
+    sqlite3_stmt *query = foreign_prepare(foreign, "SELECT name FROM sqlite_master WHERE type = 'table' AND "
+                                                   "rootpage > 0 AND name NOT GLOB '*[^A-Za-z0-9_]*'");
+    while (foreign_step(foreign, &query)) {
+        const char *table = foreign_text(query, 0);
+        char *listed = xasprintf("|%s|", table);
+        bool is_read = strstr(others, listed) ||
+                       strstr("|" CUPTI_TABLE("SYNCHRONIZATION|") CUPTI_TABLE("CUDA_EVENT|"), listed);
+        free(listed);
+        for (size_t i = 0; i < count; i++)
+            is_read |= strcmp(sources[i].table, table) == 0;
+        if (is_read || !has_column(foreign, table, "start"))
+            continue;
+        /* Rows of the host that mention a stream, as OpenACC's do, also name their thread. */
+        bool on_gpu = text_starts_with(table, CUPTI_TABLE("")) && has_column(foreign, table, "streamId") &&
+                      !has_column(foreign, table, "globalTid") && !has_column(foreign, table, "threadId");
+        builder_unread_rows(
+            source->builder, table,
+            foreign_scalar(foreign, foreign_prepare(foreign, "SELECT count(*) FROM [%s]", table)), on_gpu);
+    }
 }
 
 static int64_t positive(int64_t value)

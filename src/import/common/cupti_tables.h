@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "import/common/builder.h"
 #include "import/common/foreign.h"
+#include "import/common/table_merge.h"
 
 struct cupti_source {
     struct job *job;
@@ -30,6 +31,11 @@ int64_t cupti_id(int64_t stored);
 int64_t cupti_stream_kind(int64_t flag);
 /* Reads the synchronisation and event records into the calls' links. */
 void cupti_read_links(struct cupti_source *source);
+
+/* Counts the rows of every table of events that is neither among `sources` nor in `others`, a list such as
+ * "|A|B|" of those that are read elsewhere or only repeat what is. */
+void cupti_count_unread_tables(struct cupti_source *source, const struct table_source *sources, size_t count,
+                               const char *others);
 
 /* Columns that describe a GPU, and how to read them. The name lasts until the query's next step. */
 #define CUPTI_DEVICE_COLUMNS                                                                 \

@@ -2,16 +2,26 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/map.h"
 #include "base/progress.h"
 
 #include <stdio.h>
+
+/* What only the whole of a file shows about one of its operations. If there is any, the file is read again.
+ */
+enum correction {
+    CORRECT_CORRELATION, /* it states none, and this is its launch's */
+    CORRECT_TIMES        /* its duration is impossible */
+};
 
 struct job {
     const char *name;    /* as the user gave it */
     const char *path;    /* what is read: the same file, or an unpacked copy */
     const char *scratch; /* a folder for temporary files */
     bool keep_host;      /* a machine's name is copied only to tell merged files apart */
+    bool keep_arguments; /* of command lines */
     const struct progress *progress;
+    struct map corrections; /* an operation's number in the file, correction -> value */
     bool failed, cannot_write;
     struct error error;
 };

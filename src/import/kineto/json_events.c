@@ -142,6 +142,7 @@ static void read_events(struct reader *reader)
     reader->outcome.found_events = true;
     for (int next; (next = next_byte(reader)) != -1;) {
         if (next == ']') {
+            reader->outcome.ended_events = true;
             reader->at++;
             return;
         }

@@ -14,7 +14,7 @@ struct json_handlers {
 };
 
 struct json_outcome {
-    bool found_events;
+    bool found_events, ended_events; /* the array of events began, and was closed */
     int64_t lost_events;
     const char *bad_end; /* why reading stopped early, or NULL */
 };

@@ -1,6 +1,7 @@
 #include "import/kineto/kineto.h"
 
 #include "import/common/format.h"
+#include "import/common/other_tools.h"
 #include "import/common/sorter.h"
 #include "import/kineto/json_events.h"
 
@@ -8,15 +9,13 @@
 
 static bool check_is_ours(struct kineto *kineto, struct json_outcome outcome)
 {
-    int64_t ours = 0;
+    int64_t events = kineto->foreign_events + outcome.lost_events;
     for (int kind = 0; kind < RECORD_KIND_COUNT; kind++)
-        ours += kineto->counts[kind];
-    if (ours)
+        events += kineto->counts[kind];
+    if (kineto->is_recognised || (kineto->is_our_export && !outcome.bad_end))
         return !kineto->job->failed;
-    if (kineto->is_legacy)
-        return job_fail(kineto->job,
-                        "it comes from PyTorch's old autograd profiler, which does not trace CUDA "
-                        "calls; record with torch.profiler instead");
+    if (kineto->other_tool)
+        return job_fail(kineto->job, "%s", kineto->other_tool);
     if (outcome.bad_end)
         return job_fail(kineto->job,
                         "it holds no event of the PyTorch profiler, and %s; copy or record it again",
@@ -24,7 +23,7 @@ static bool check_is_ours(struct kineto *kineto, struct json_outcome outcome)
     if (!outcome.found_events)
         return job_fail(kineto->job, "it is JSON, but has no traceEvents; PyTorch's export_chrome_trace "
                                      "writes the kind that cutline reads");
-    if (kineto->foreign_events || outcome.lost_events)
+    if (events)
         return job_fail(kineto->job, "none of its events is the PyTorch profiler's; for other Chrome traces, "
                                      "use Perfetto");
     return !kineto->job->failed;
@@ -44,11 +43,12 @@ static void set_clock(struct kineto *kineto)
 static void add_notices(struct kineto *kineto, struct json_outcome outcome)
 {
     if (outcome.bad_end)
-        builder_notice(
-            kineto->builder, NOTICE_INCOMPLETE, UNKNOWN,
-            "The file could not be read to its end: %s. Its events are not in time order, so calls "
-            "and GPU work may be missing anywhere.",
-            outcome.bad_end);
+        builder_notice(kineto->builder, NOTICE_INCOMPLETE, UNKNOWN,
+                       "The file could not be read to its end: %s.", outcome.bad_end);
+    if (outcome.bad_end && !outcome.ended_events)
+        builder_notice(kineto->builder, NOTICE_DROPPED, UNKNOWN,
+                       "The file's events are not in time order, so calls and GPU work may be missing "
+                       "anywhere, and a gap is not idle time.");
     if (outcome.lost_events)
         builder_notice(kineto->builder, NOTICE_DROPPED, outcome.lost_events,
                        "%s of the file's events could not be read and %s skipped.",
@@ -70,6 +70,7 @@ static void free_kineto(struct kineto *kineto)
         free((char *)device->name);
     vec_free(&kineto->devices);
     vec_free(&kineto->waits);
+    joined_free(&kineto->joined);
     vec_free(&kineto->labels);
     pool_free(&kineto->texts);
     pool_free(&kineto->details);
@@ -90,6 +91,7 @@ static void import(struct job *job, struct writer *writer)
                             .sorter = sorter_create(job, sizeof(struct record), 4 * SORTER_MEMORY_BYTES),
                             .first_ns = INT64_MAX,
                             .first_pid = UNKNOWN,
+                            .call_pid = UNKNOWN,
                             .base_ns = UNKNOWN,
                             .rank = UNKNOWN};
     struct json_outcome outcome = json_events_read(job, &HANDLERS, &kineto);
@@ -109,6 +111,9 @@ static bool recognise(const struct head *head)
 {
     size_t at = head_starts_with(head, "\xef\xbb\xbf") ? 3 : 0;
     at += strspn(head->bytes + at, " \t\r\n");
+    if (other_tools_find(head) && !strstr(head->bytes, "traceEvents") &&
+        !strstr(head->bytes, "schemaVersion"))
+        return false;
     return at == HEAD_BYTES || head->bytes[at] == '{' || head->bytes[at] == '[';
 }
 

@@ -4,6 +4,7 @@
 
 #include "import/common/builder.h"
 #include "import/common/pool.h"
+#include "import/kineto/joined.h"
 #include "import/kineto/json_scan.h"
 
 enum record_kind {
@@ -27,10 +28,11 @@ enum record_kind {
 struct record {
     int64_t start_ns, order; /* what sorts it: outer spans first, then calls, then what they caused */
     int64_t end_ns, correlation;
-    int64_t pid;   /* UNKNOWN where the event does not name its process */
-    int64_t tid;   /* or the stream */
-    int32_t name;  /* in the trace; for frames and overheads, in `texts` */
-    int32_t extra; /* in `details`; for a range, its domain in `texts` */
+    int64_t pid;               /* UNKNOWN where the event does not name its process */
+    int64_t tid;               /* or the stream */
+    int32_t name;              /* in the trace; for frames and overheads, in `texts` */
+    int32_t extra;             /* in `details`; for a range, its domain in `texts` */
+    struct joined_place place; /* of an event that does not name its process  */
     uint8_t kind;
     bool unfinished;
 };
@@ -43,6 +45,7 @@ struct op_extra {
 /* A cuda_sync event, which says what its call waited on. */
 struct wait {
     int64_t pid, correlation, device, context, stream, event, recorded_by, recorded_on;
+    struct joined_place place;
 };
 
 struct label {
@@ -78,6 +81,17 @@ enum field {
     ARG_WAITED_STREAM,
     ARG_WAITED_EVENT,
     ARG_WAITED_RECORD,
+    ARG_ORIGINAL_STREAM,
+    ARG_IN_DEVICE,
+    ARG_IN_CONTEXT,
+    ARG_FROM_DEVICE,
+    ARG_TO_DEVICE,
+    ARG_COPY_KIND,
+    ARG_SOURCE_KIND,
+    ARG_DESTINATION_KIND,
+    /* other tools' */
+    ARG_OP_NAME,
+    ARG_BEGIN_NS,
     /* ROCm's */
     ARG_SIZE,
     ARG_KERNEL,
@@ -109,19 +123,18 @@ struct kineto {
     VEC(struct wait) waits;
     VEC(struct label) labels;
     int64_t counts[RECORD_KIND_COUNT], foreign_events;
-    bool is_legacy, is_our_export;
+    bool is_our_export, is_rocm;
+    bool is_recognised;     /* some event is surely this profiler's */
+    const char *other_tool; /* why to refuse the file, if none is */
     int64_t first_ns;
     int64_t first_pid, call_pid; /* of the first host event, and of the first call */
-    bool several_call_pids;
+    struct joined joined;
 
     /* From outside traceEvents. */
     int64_t base_ns, rank;
     char *host;
     VEC(struct device) devices;
 };
-
-/* Ids from here up stand for a pid or tid that was a word: the rest is its number in `texts`. */
-#define KINETO_NAMED_ID (INT64_C(1) << 40)
 
 /* kineto_events.c and kineto_header.c: the handlers of json_events.h. */
 void kineto_read_event(void *context, struct scan *scan);

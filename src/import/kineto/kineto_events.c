@@ -3,9 +3,11 @@
 #include "base/text.h"
 #include "import/common/bounds.h"
 #include "import/common/callback_names.h"
+#include "import/common/other_tools.h"
 #include "import/common/sorter.h"
 #include "import/kineto/kineto.h"
 
+#include <ctype.h>
 #include <stdio.h>
 #include <strings.h>
 
@@ -47,6 +49,16 @@ static const struct word KEYS[FIELD_COUNT] = {
     [ARG_WAITED_STREAM] = WORD("wait_on_stream"),
     [ARG_WAITED_EVENT] = WORD("wait_on_cuda_event_id"),
     [ARG_WAITED_RECORD] = WORD("wait_on_cuda_event_record_corr_id"),
+    [ARG_ORIGINAL_STREAM] = WORD("original_stream"),
+    [ARG_IN_DEVICE] = WORD("inDevice"),
+    [ARG_IN_CONTEXT] = WORD("inContext"),
+    [ARG_FROM_DEVICE] = WORD("fromDevice"),
+    [ARG_TO_DEVICE] = WORD("toDevice"),
+    [ARG_COPY_KIND] = WORD("copy kind"),
+    [ARG_SOURCE_KIND] = WORD("src kind"),
+    [ARG_DESTINATION_KIND] = WORD("dst kind"),
+    [ARG_OP_NAME] = WORD("op_name"),
+    [ARG_BEGIN_NS] = WORD("BeginNs"),
     [ARG_SIZE] = WORD("size"),
     [ARG_KERNEL] = WORD("kernel"),
     [ARG_SOURCE] = WORD("src"),
@@ -143,7 +155,7 @@ static int32_t pooled_text(struct kineto *kineto, enum field field)
 static int64_t host_id_in(struct kineto *kineto, enum field field)
 {
     int64_t id = integer(kineto, field);
-    if (id == UNKNOWN && kineto->fields[field].type == '"')
+    if ((id == UNKNOWN || id >= KINETO_NAMED_ID) && token_text(kineto->fields[field], &kineto->text))
         return KINETO_NAMED_ID + pooled_text(kineto, field);
     return id;
 }
@@ -165,8 +177,10 @@ static int32_t call_name(struct kineto *kineto)
         text = callback_name(token_is(kineto->fields[FIELD_CAT], "cuda_driver"), integer(kineto, ARG_CBID),
                              unlisted);
     int64_t *name = bytemap_slot(&kineto->call_names, text, strnlen(text, MAX_NAME_BYTES));
-    if (!*name)
+    if (!*name) {
         *name = builder_call_name(kineto->builder, text);
+        kineto->is_rocm |= text_starts_with(text, "hip");
+    }
     return (int32_t)*name;
 }
 
@@ -190,28 +204,27 @@ static void read_call(struct kineto *kineto, struct record *record)
     record->name = call_name(kineto);
     if (memcmp(&detail, &NO_CALL_DETAIL, sizeof detail) != 0)
         record->extra = pool_add(&kineto->details, &detail, sizeof detail);
-    if (!kineto->counts[RECORD_CALL])
+    if (kineto->call_pid == UNKNOWN)
         kineto->call_pid = record->pid;
-    kineto->several_call_pids |= record->pid != kineto->call_pid;
+    if (record->pid != UNKNOWN)
+        joined_call(&kineto->joined, record->pid, record->correlation);
 }
 
+/* "Device Static -> ..." or "device_static". UNKNOWN for ROCm's "Host", which may be pageable or pinned. */
 static int64_t memory_kind_at(const char *text)
 {
-    static const struct {
-        const char *word;
-        enum memory_kind kind;
-    } KINDS[] = {
-        {"Pageable", MEMORY_PAGEABLE}, {"Pinned", MEMORY_PINNED}, {"Device Static", MEMORY_DEVICE_STATIC},
-        {"Device", MEMORY_DEVICE},     {"Array", MEMORY_ARRAY},   {"Managed Static", MEMORY_MANAGED_STATIC},
-        {"Managed", MEMORY_MANAGED}};
-    for (size_t i = 0; i < COUNT_OF(KINDS); i++)
-        if (text_starts_with(text, KINDS[i].word))
-            return KINDS[i].kind;
-    return UNKNOWN; /* such as ROCm's "Host", which may be pageable or pinned */
+    for (int64_t kind = MEMORY_MANAGED_STATIC; kind >= MEMORY_PAGEABLE; kind--) {
+        const char *name = memory_kind_name(kind), *at = text;
+        while (*name && (isalpha((unsigned char)*name) ? tolower((unsigned char)*at) == *name
+                                                       : *at == ' ' || *at == '_'))
+            name++, at++;
+        if (!*name)
+            return kind;
+    }
+    return UNKNOWN;
 }
 
-/* "Memcpy HtoD (Pageable -> Device)" and "Memset (Device)": the name is all that says so. */
-static void read_transfer_name(const char *name, struct op_detail *detail)
+static int64_t direction_in(const char *text)
 {
     static const struct {
         const char *word;
@@ -229,19 +242,37 @@ static void read_transfer_name(const char *name, struct op_detail *detail)
                 {"HostToDevice", DIRECTION_HOST_TO_DEVICE},
                 {"DeviceToHost", DIRECTION_DEVICE_TO_HOST},
                 {"DeviceToDevice", DIRECTION_DEVICE_TO_DEVICE}};
-    for (size_t i = 0; i < COUNT_OF(WAYS) && detail->direction == UNKNOWN; i++)
-        if (strstr(name, WAYS[i].word))
-            detail->direction = WAYS[i].direction;
+    for (size_t i = 0; i < COUNT_OF(WAYS); i++)
+        if (strcasestr(text, WAYS[i].word))
+            return WAYS[i].direction;
+    return UNKNOWN;
+}
+
+/* "Memcpy HtoD (Pageable -> Device)" and "Memset (Device)". Newer exporters say the same in arguments. */
+static void read_transfer(struct kineto *kineto, struct op_detail *detail)
+{
+    const char *name = text_in(kineto, FIELD_NAME);
+    detail->direction = direction_in(name);
     const char *open = strchr(name, '('), *arrow = strstr(name, "-> ");
     if (open && arrow)
         detail->source_kind = memory_kind_at(open + 1);
     if (open)
         detail->destination_kind = memory_kind_at(arrow ? arrow + 3 : open + 1);
+    if (kineto->fields[ARG_COPY_KIND].type)
+        detail->direction = direction_in(text_in(kineto, ARG_COPY_KIND));
+    if (kineto->fields[ARG_SOURCE_KIND].type)
+        detail->source_kind = memory_kind_at(text_in(kineto, ARG_SOURCE_KIND));
+    if (kineto->fields[ARG_DESTINATION_KIND].type)
+        detail->destination_kind = memory_kind_at(text_in(kineto, ARG_DESTINATION_KIND));
+    detail->source_device = id_in(kineto, ARG_FROM_DEVICE);
+    detail->destination_device = id_in(kineto, ARG_TO_DEVICE);
 }
 
 /* The stream from the event's row, which is 7 or "stream 7", if its args do not say. */
 static int64_t stream_of_op(struct kineto *kineto)
 {
+    if (kineto->fields[ARG_ORIGINAL_STREAM].type) /* then `stream` is only where it is to be drawn */
+        return id_in(kineto, ARG_ORIGINAL_STREAM);
     if (kineto->fields[ARG_STREAM].type)
         return id_in(kineto, ARG_STREAM);
     const char *row = text_in(kineto, FIELD_TID);
@@ -250,14 +281,26 @@ static int64_t stream_of_op(struct kineto *kineto)
                                                                                             : UNKNOWN;
 }
 
+static int64_t device_of_op(struct kineto *kineto)
+{
+    if (kineto->fields[ARG_DEVICE].type || kineto->fields[ARG_IN_DEVICE].type)
+        return id_in(kineto, kineto->fields[ARG_DEVICE].type ? ARG_DEVICE : ARG_IN_DEVICE);
+    int64_t device = joined_parse_pid(&kineto->texts, host_id_in(kineto, FIELD_PID)).number;
+    return device >= 0 ? device : UNKNOWN;
+}
+
+static struct joined_place place_of(struct kineto *kineto, int64_t device)
+{
+    return joined_gpu_event(&kineto->joined, host_id_in(kineto, FIELD_PID), device);
+}
+
 static void read_op(struct kineto *kineto, struct record *record)
 {
     struct op_extra extra = {.detail = NO_OP_DETAIL,
-                             .device =
-                                 id_in(kineto, kineto->fields[ARG_DEVICE].type ? ARG_DEVICE : FIELD_PID),
+                             .device = device_of_op(kineto),
                              .stream_kind = integer(kineto, ARG_STREAM_KIND)};
     struct op_detail *detail = &extra.detail;
-    detail->context = id_in(kineto, ARG_CONTEXT);
+    detail->context = id_in(kineto, kineto->fields[ARG_CONTEXT].type ? ARG_CONTEXT : ARG_IN_CONTEXT);
     detail->graph = positive_in(kineto, ARG_GRAPH);
     detail->graph_node = positive_in(kineto, ARG_GRAPH_NODE);
     detail->channel_type = positive_in(kineto, ARG_CHANNEL_TYPE);
@@ -269,11 +312,12 @@ static void read_op(struct kineto *kineto, struct record *record)
         detail->registers = integer(kineto, ARG_REGISTERS);
         detail->static_shared_bytes = integer(kineto, ARG_SHARED_MEMORY); /* with the dynamic part in it */
     } else if (record->kind != RECORD_GRAPH) {
-        read_transfer_name(text_in(kineto, FIELD_NAME), detail);
+        read_transfer(kineto, detail);
         detail->bytes = builder_bytes(integer(kineto, ARG_BYTES));
         detail->migration = id_in(kineto, ARG_MIGRATION);
     }
     record->pid = integer(kineto, ARG_PID);
+    record->place = place_of(kineto, extra.device);
     record->tid = stream_of_op(kineto);
     record->extra = pool_add(&kineto->details, &extra, sizeof extra);
 }
@@ -287,7 +331,8 @@ static void read_wait(struct kineto *kineto)
                                            .stream = id_in(kineto, ARG_STREAM),
                                            .event = id_in(kineto, ARG_WAITED_EVENT),
                                            .recorded_by = id_in(kineto, ARG_WAITED_RECORD),
-                                           .recorded_on = id_in(kineto, ARG_WAITED_STREAM)});
+                                           .recorded_on = id_in(kineto, ARG_WAITED_STREAM),
+                                           .place = place_of(kineto, device_of_op(kineto))});
 }
 
 static void read_label(struct kineto *kineto)
@@ -300,6 +345,10 @@ static void read_label(struct kineto *kineto)
     if (is_thread && (label.tid = host_id_in(kineto, FIELD_TID)) == UNKNOWN)
         return;
     label.text = pooled_text(kineto, ARG_NAME);
+    const char *text = pool_get(&kineto->texts, label.text);
+    if (!is_thread && (strstr(text, "/device:") || text_starts_with(text, "/host:")))
+        kineto->other_tool = "it is a profile of JAX or TensorFlow, which cutline does not read; open it in "
+                             "Perfetto, or " RECORD_IT;
     vec_push(&kineto->labels, label);
 }
 
@@ -325,8 +374,14 @@ static void read_host_event(struct kineto *kineto, struct record *record)
 {
     record->pid = host_id_in(kineto, FIELD_PID);
     record->tid = host_id_in(kineto, kineto->fields[ARG_TID].type ? ARG_TID : FIELD_TID);
-    if (record->kind == RECORD_OVERHEAD && record->pid < 0)
-        record->pid = record->tid = UNKNOWN;
+    /* Overheads have pid -1, and events of threads that the profiler has not met have 0. */
+    int64_t pid = joined_parse_pid(&kineto->texts, record->pid).number;
+    if (pid != UNKNOWN && pid <= 0) {
+        record->place = place_of(kineto, UNKNOWN);
+        record->pid = UNKNOWN;
+    }
+    if (record->kind == RECORD_OVERHEAD && record->pid == UNKNOWN)
+        record->tid = UNKNOWN;
     if (kineto->first_pid == UNKNOWN)
         kineto->first_pid = record->pid;
     if (record->kind == RECORD_CALL)
@@ -368,6 +423,36 @@ static enum record_kind kind_of(struct token category)
     return RECORD_KIND_COUNT;
 }
 
+/* Other tools write Chrome's events too, some with this profiler's categories. */
+static void note_other_tool(struct kineto *kineto)
+{
+    const struct token *fields = kineto->fields;
+    if (token_is(fields[FIELD_PID], "CPU functions"))
+        kineto->other_tool = "it comes from PyTorch's old autograd profiler, which does not trace CUDA "
+                             "calls; record with torch.profiler instead";
+    else if (token_is(fields[FIELD_CAT], "Session") || token_is(fields[FIELD_CAT], "Node") ||
+             (fields[ARG_OP_NAME].type && token_is(fields[FIELD_CAT], "Kernel")))
+        kineto->other_tool = "it is ONNX Runtime's profile, which has no CUDA calls and moves kernels to "
+                             "their nodes' times; " RECORD_IT;
+    else if (fields[ARG_BEGIN_NS].type)
+        kineto->other_tool = "it is rocprof's trace; open it in Perfetto, since " ROCM_NEXT_STEP;
+}
+
+/* Arrows, and the instants that bound the recording, repeat what other events say. */
+static void count_unread(struct kineto *kineto)
+{
+    const struct token *fields = kineto->fields;
+    struct token phase = fields[FIELD_PH];
+    kineto->foreign_events++;
+    if (token_is(phase, "s") || token_is(phase, "t") || token_is(phase, "f") || !phase.type ||
+        token_is(fields[FIELD_NAME], "Record Window End") ||
+        text_starts_with(text_in(kineto, FIELD_NAME), "Iteration Start"))
+        return;
+    bool on_gpu = !token_is(phase, "i") && fields[ARG_STREAM].type && fields[ARG_DEVICE].type;
+    builder_unread_rows(kineto->builder, fields[FIELD_CAT].size ? text_in(kineto, FIELD_CAT) : "no category",
+                        1, on_gpu);
+}
+
 void kineto_keep_event(void *context)
 {
     struct kineto *kineto = context;
@@ -377,11 +462,17 @@ void kineto_keep_event(void *context)
         return;
     }
     enum record_kind kind = kind_of(kineto->fields[FIELD_CAT]);
+    if (!kineto->is_recognised)
+        note_other_tool(kineto);
     if (kind == RECORD_KIND_COUNT || (!token_is(phase, "X") && kind != RECORD_MARK)) {
-        kineto->foreign_events++;
-        kineto->is_legacy |= token_is(kineto->fields[FIELD_PID], "CPU functions");
+        count_unread(kineto);
         return;
     }
+    /* Words such as "kernel" and "runtime" could be any tool's, but those with an underscore are not. */
+    struct token category = kineto->fields[FIELD_CAT];
+    kineto->is_recognised |= kineto->fields[ARG_CORRELATION].type || kineto->fields[ARG_DEVICE].type ||
+                             memchr(category.text, '_', category.size) || token_is(category, "Operator") ||
+                             token_is(category, "Trace");
     if (kind == RECORD_SYNC)
         read_wait(kineto);
     else if (kind < RECORD_SYNC)

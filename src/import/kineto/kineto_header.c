@@ -75,12 +75,18 @@ static void read_log(struct kineto *kineto, struct token log)
     else if (mentions(log, "Dropped ") && mentions(log, "activity records"))
         builder_notice(kineto->builder, NOTICE_DROPPED, UNKNOWN,
                        "The profiler reported that it dropped records, so some work is missing.");
+    else if (mentions(log, "CUPTI_ERROR_") || mentions(log, "CUPTI initialization failed")) {
+        char *text = xstrndup(log.text, log.size);
+        builder_profiler_failed(kineto->builder, "PyTorch's profiler", text);
+        free(text);
+    }
 }
 
 void kineto_keep_member(void *context, struct token key, struct token value)
 {
     struct kineto *kineto = context;
     kineto->is_our_export |= token_is(key, "cutlineNotices");
+    kineto->is_rocm |= token_is(key, "roctracer_version");
     if (token_is(key, "baseTimeNanoseconds"))
         kineto->base_ns = token_number(value, 1);
     else if (token_is(key, "distributedInfo"))

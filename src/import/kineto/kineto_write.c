@@ -16,20 +16,41 @@ struct writing {
     bool guessed_owner;
 };
 
+static bool is_joined(const struct kineto *kineto)
+{
+    return kineto->joined.callers.count > 1;
+}
+
+/* The pid of an event; UNKNOWN stands for the file's first process. */
+static int64_t owner_of(const struct kineto *kineto, int64_t pid, struct joined_place place,
+                        int64_t correlation)
+{
+    return pid == UNKNOWN && place.row ? joined_owner(&kineto->joined, place, correlation) : pid;
+}
+
 static int32_t process_of(struct kineto *kineto, int64_t pid)
 {
     if (pid == UNKNOWN)
-        pid = kineto->counts[RECORD_CALL] ? kineto->call_pid : kineto->first_pid;
-    return builder_process(kineto->builder, pid, pid < KINETO_NAMED_ID ? pid : UNKNOWN);
+        pid = kineto->call_pid != UNKNOWN ? kineto->call_pid : kineto->first_pid;
+    if (pid < KINETO_NAMED_ID)
+        return builder_process(kineto->builder, pid, pid);
+    int32_t process = builder_find_process(kineto->builder, pid);
+    if (process)
+        return process;
+    struct labelled_pid labelled = joined_parse_pid(&kineto->texts, pid);
+    process = builder_process(kineto->builder, pid, labelled.number);
+    builder_describe_process(kineto->builder, process, labelled.label, labelled.rank, NULL);
+    return process;
 }
 
 static void link_waits(struct kineto *kineto)
 {
     struct link_table *links = builder_links(kineto->builder);
     vec_each (wait, &kineto->waits) {
-        if (wait->pid == UNKNOWN && kineto->several_call_pids)
+        int64_t pid = owner_of(kineto, wait->pid, wait->place, wait->correlation);
+        if (pid == UNKNOWN && is_joined(kineto))
             continue;
-        int32_t process = process_of(kineto, wait->pid);
+        int32_t process = process_of(kineto, pid);
         builder_describe_context(kineto->builder, process, wait->context, wait->device);
         link_table_add(
             links, process, wait->correlation,
@@ -47,7 +68,7 @@ static void write_call(struct writing *writing, const struct record *record, con
     struct call_detail detail = stated ? *stated : NO_CALL_DETAIL;
     if (builder_call_class(writing->builder, span->name) != API_BOOKKEEPING && span->start_ns != UNKNOWN)
         detail.stack = python_stacks_at(writing->stacks, span, record->tid);
-    if (writing->callers)
+    if (writing->callers && api_makes_work(builder_call_class(writing->builder, span->name)))
         writing->callers[(uint64_t)span->correlation % RECENT_CALLS] = span->process;
     builder_call(writing->builder, span, record->tid, &detail);
 }
@@ -57,7 +78,8 @@ static void write_op(struct writing *writing, const struct record *record, struc
     static const enum category CATEGORIES[] = {CATEGORY_KERNEL, CATEGORY_COPY, CATEGORY_MEMSET,
                                                CATEGORY_GRAPH};
     struct op_extra extra = *(const struct op_extra *)pool_get(&writing->kineto->details, record->extra);
-    if (writing->callers && record->pid == UNKNOWN) {
+    if (writing->callers &&
+        owner_of(writing->kineto, record->pid, record->place, record->correlation) == UNKNOWN) {
         int32_t caller = writing->callers[(uint64_t)span->correlation % RECENT_CALLS];
         span->process = caller ? caller : span->process;
         writing->guessed_owner = true;
@@ -88,7 +110,7 @@ static void write_record(struct writing *writing, const struct record *record)
                                             [RECORD_OPERATOR] = CATEGORY_OPERATOR,
                                             [RECORD_MARK] = CATEGORY_MARK};
     struct kineto *kineto = writing->kineto;
-    struct span span = {process_of(kineto, record->pid),
+    struct span span = {process_of(kineto, owner_of(kineto, record->pid, record->place, record->correlation)),
                         record->name,
                         record->start_ns,
                         record->end_ns,
@@ -121,15 +143,30 @@ static void name_thread(struct kineto *kineto, int32_t process, int64_t tid, con
     free(name);
 }
 
+static bool has_one_model(const struct kineto *kineto)
+{
+    const char *first = kineto->devices.items[0].name;
+    vec_each (listed, &kineto->devices)
+        if (!first || !listed->name || strcmp(listed->name, first) != 0)
+            return false;
+    return true;
+}
+
+/* ROCm's events may number the GPUs after the CPUs, while its list does not, and a joined file has only one
+ * process's list. There a GPU's model is known only if all are alike. */
 static void describe_device(void *context, struct device *device)
 {
     const struct kineto *kineto = context;
+    bool numbers_agree = kineto->is_our_export || (!kineto->is_rocm && !is_joined(kineto));
     vec_each (listed, &kineto->devices) {
-        if (listed->device == device->device) {
-            int64_t process = device->process;
-            *device = *listed;
-            device->process = process;
+        if (numbers_agree ? listed->device == device->device : has_one_model(kineto)) {
+            struct device found = *listed;
+            found.process = device->process;
+            found.device = device->device;
+            *device = found;
         }
+        if (!numbers_agree)
+            break;
     }
 }
 
@@ -145,14 +182,15 @@ static void describe(struct kineto *kineto)
     }
     if (builder_process_count(kineto->builder))
         builder_describe_process(kineto->builder, process_of(kineto, UNKNOWN), NULL,
-                                 kineto->several_call_pids ? UNKNOWN : kineto->rank, kineto->host);
+                                 is_joined(kineto) ? UNKNOWN : kineto->rank, kineto->host);
     builder_describe_devices(kineto->builder, describe_device, kineto);
 }
 
 void kineto_write(struct kineto *kineto)
 {
     struct writing writing = {kineto, kineto->builder, python_stacks_create(kineto->writer), NULL, false};
-    if (kineto->several_call_pids)
+    joined_resolve(&kineto->joined, &kineto->texts);
+    if (is_joined(kineto))
         writing.callers = xcalloc(RECENT_CALLS, sizeof *writing.callers);
     link_waits(kineto);
     int64_t total = 0;

@@ -1,5 +1,6 @@
 #include "import/merge/merge.h"
 
+#include "base/command_line.h"
 #include "db/copy.h"
 #include "import/merge/merge_clock.h"
 
@@ -14,6 +15,7 @@ struct copy {
     struct job *job;
     struct writer *writer;
     struct trace *trace;
+    bool is_alone;
     int32_t process_shift;
     int64_t done, total; /* events */
 };
@@ -43,16 +45,19 @@ static void write_number(struct writer *writer, int64_t process, const char *key
 static void label_processes(struct copy *copy)
 {
     for (int32_t id = 1; id <= trace_process_count(copy->trace); id++) {
-        struct process process = *trace_process(copy->trace, id);
+        const struct process *source = trace_process(copy->trace, id);
         const char *file = basename(copy->job->name);
-        char *label = process.name ? xasprintf("%s (%s)", process.name, file) : xstrdup(file);
+        char *name = command_line_shorten_name(source->name);
+        char *label = name ? xasprintf("%s (%s)", name, file) : xstrdup(file);
+        struct process process = NO_PROCESS;
         process.id = process_of(copy, id);
         process.name = label;
-        if (process.rank == UNKNOWN)
+        if (source->rank == UNKNOWN)
             writer_process(copy->writer, &process);
         writer_property(copy->writer, process.id, PROPERTY_FILE, file);
         write_number(copy->writer, process.id, PROPERTY_PART, process_of(copy, 1));
         free(label);
+        free(name);
     }
 }
 
@@ -61,10 +66,10 @@ static void copy_notice(struct copy *copy, struct notice notice)
 {
     char *text = xasprintf("%s: %s", basename(copy->job->name), notice.text);
     int32_t processes = trace_process_count(copy->trace);
-    notice.text = text;
-    if (!processes && notice.kind == NOTICE_GPU_NOT_TRACED)
+    notice.text = copy->is_alone ? notice.text : text;
+    if (!copy->is_alone && !processes && notice.kind == NOTICE_GPU_NOT_TRACED)
         notice.kind = NOTICE_OTHER;
-    if (notice.process > 0 || !processes) {
+    if (notice.process > 0 || copy->is_alone || !processes) {
         notice.process = process_of(copy, notice.process);
         writer_notice(copy->writer, &notice);
     } else {
@@ -86,24 +91,30 @@ static void copy_notices(struct copy *copy)
         copy_notice(copy, COPIED_WHILE_LIVE);
 }
 
+static void copy_property(struct copy *copy, int64_t process, const char *key, const char *value)
+{
+    int64_t first_process;
+    if (strcmp(key, PROPERTY_PART) == 0 && value && units_parse_integer(value, &first_process))
+        write_number(copy->writer, process_of(copy, process), key, process_of(copy, first_process));
+    else if (process || copy->is_alone)
+        writer_property(copy->writer, process_of(copy, process), key, value);
+    else if (strcmp(key, PROPERTY_STACK_LINES) == 0) /* better too cautious than a wrong line */
+        writer_property(copy->writer, 0, key, value);
+    else if (strcmp(key, PROPERTY_EPOCH_NS) != 0 && strcmp(key, PROPERTY_END_NS) != 0)
+        for (int32_t id = 1; id <= trace_process_count(copy->trace); id++)
+            if (!trace_property(copy->trace, id, key))
+                writer_property(copy->writer, process_of(copy, id), key, value);
+}
+
 static void copy_properties(struct copy *copy)
 {
     size_t count;
-    const struct property *properties = trace_properties(copy->trace, &count);
-    for (const struct property *row = properties; count--; row++) {
-        int64_t first_process;
-        if (strcmp(row->key, PROPERTY_PART) == 0 && row->value &&
-            units_parse_integer(row->value, &first_process))
-            write_number(copy->writer, process_of(copy, row->process), row->key,
-                         process_of(copy, first_process));
-        else if (row->process)
-            writer_property(copy->writer, process_of(copy, row->process), row->key, row->value);
-        else if (strcmp(row->key, PROPERTY_STACK_LINES) == 0) /* better too cautious than a wrong line */
-            writer_property(copy->writer, 0, row->key, row->value);
-        else if (strcmp(row->key, PROPERTY_EPOCH_NS) != 0 && strcmp(row->key, PROPERTY_END_NS) != 0)
-            for (int32_t id = 1; id <= trace_process_count(copy->trace); id++)
-                if (!trace_property(copy->trace, id, row->key))
-                    writer_property(copy->writer, process_of(copy, id), row->key, row->value);
+    for (const struct property *row = trace_properties(copy->trace, &count); count--; row++) {
+        bool is_private = strcmp(row->key, "command") == 0 && !copy->job->keep_arguments;
+        char *shortened = is_private ? command_line_shorten_text(row->value) : NULL;
+        if (strcmp(row->key, "recording_path") != 0) /* where the original's recorder wrote */
+            copy_property(copy, row->process, row->key, is_private ? shortened : row->value);
+        free(shortened);
     }
 }
 
@@ -123,8 +134,8 @@ static void close_part(struct job *job, struct trace *trace)
 }
 
 /* Finds each part's place in time, and writes what holds for the whole. */
-static void survey(struct job *job, const struct merge_part *parts, size_t count, struct writer *writer,
-                   struct part_clock *clocks)
+static void place_parts(struct job *job, const struct merge_part *parts, size_t count, struct writer *writer,
+                        struct part_clock *clocks)
 {
     static const char *const SUMMED[] = {PROPERTY_SYNC_RECORDS, PROPERTY_SKIPPED_API_ROWS};
     int64_t sums[COUNT_OF(SUMMED)] = {0};
@@ -154,21 +165,21 @@ void merge_traces(struct job *job, const struct merge_part *parts, size_t count,
 {
     struct part_clock *clocks = xcalloc(count, sizeof *clocks);
     if (count > 1)
-        survey(job, parts, count, writer, clocks);
-    struct trace *trace;
-    for (size_t i = 0; i < count && (trace = open_part(job, &parts[i])); i++) {
-        struct copy copy = {job, writer, trace, .total = trace_extent(trace, 0).count};
-        copy.process_shift =
-            copy_trace(writer, trace,
-                       &(struct copy_options){
-                           .shift_ns = clocks[i].shift_ns, .edit_event = report_progress, .context = &copy});
-        if (count == 1) {
-            copy_notes(writer, trace);
-        } else {
+        place_parts(job, parts, count, writer, clocks);
+    for (size_t i = 0; i < count; i++) {
+        struct trace *trace = clocks[i].is_repeat ? NULL : open_part(job, &parts[i]);
+        if (!trace)
+            continue;
+        struct copy copy = {job, writer, trace, count == 1, .total = trace_extent(trace, 0).count};
+        copy.process_shift = copy_trace(writer, trace,
+                                        &(struct copy_options){.shift_ns = clocks[i].shift_ns,
+                                                               .drops_arguments = !job->keep_arguments,
+                                                               .edit_event = report_progress,
+                                                               .context = &copy});
+        if (count > 1)
             label_processes(&copy);
-            copy_notices(&copy);
-            copy_properties(&copy);
-        }
+        copy_notices(&copy);
+        copy_properties(&copy);
         close_part(job, trace);
     }
     free(clocks);

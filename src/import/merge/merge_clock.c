@@ -43,18 +43,20 @@ static bool is_same_recording(const struct part_clock *a, const struct part_cloc
            a->epoch_ns == b->epoch_ns && a->pid == b->pid && a->rank == b->rank;
 }
 
-/* A pattern such as report.* names both a report and its export. */
-static void notice_repeats(const struct part_clock *parts, size_t count, struct writer *writer)
+/* A pattern such as report.* names both a report and its export. Only a date makes that certain. */
+static void notice_repeats(struct part_clock *parts, size_t count, struct writer *writer)
 {
-    for (const struct part_clock *part = parts; part < parts + count; part++) {
+    for (struct part_clock *part = parts; part < parts + count; part++) {
         const struct part_clock *earlier = parts;
         while (earlier < part && !is_same_recording(earlier, part))
             earlier++;
+        part->is_repeat = earlier < part && has_date(part);
         if (earlier < part)
             say(writer,
-                xasprintf(
-                    "%s and %s hold the same recording, so its events count twice. Name only one of them.",
-                    earlier->name, part->name));
+                xasprintf(part->is_repeat ? "%s and %s hold the same recording, so the second was left out."
+                                          : "%s and %s may hold the same recording. If so, its events count "
+                                            "twice: name only one of them.",
+                          earlier->name, part->name));
     }
 }
 

@@ -10,6 +10,7 @@ struct part_clock {
     int64_t pid, rank; /* of its first process */
     struct extent extent;
     int64_t shift_ns; /* the answer: what to add to its times */
+    bool is_repeat;   /* and whether to leave it out, since an earlier part is the same recording */
 };
 
 /* Returns the epoch of the result, or UNKNOWN. */

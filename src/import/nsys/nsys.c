@@ -4,7 +4,8 @@
 #include "import/common/table_merge.h"
 
 enum {
-    LAST_CALL_CLASS = 1, /* 0 is the runtime and 1 the driver; backtraces repeat their calls as 67 */
+    LAST_CALL_CLASS = 1,  /* 0 is the runtime and 1 the driver */
+    BACKTRACE_CLASS = 67, /* repeats a call */
     MOST_EARLY_OVERHEADS = 65536
 };
 
@@ -36,6 +37,8 @@ static void take_call(void *context, const int64_t *row)
     struct nsys *nsys = context;
     if (row[2] != UNKNOWN && (row[2] < 0 || row[2] > LAST_CALL_CLASS)) {
         nsys->skipped_api_rows++;
+        builder_unread_rows(nsys->source.builder, "API call of an unknown class", row[2] != BACKTRACE_CLASS,
+                            false);
         return;
     }
     struct span span = {.process = nsys_process(&nsys->source, row[3]),
@@ -88,6 +91,8 @@ static void take_overhead(void *context, const int64_t *row)
         add_overhead(&reading->nsys, &overhead);
     else if (reading->early_overheads.count < MOST_EARLY_OVERHEADS)
         vec_push(&reading->early_overheads, overhead);
+    else
+        builder_unread_rows(reading->nsys.source.builder, "overhead before any CUDA call", 1, false);
 }
 
 static const struct table_source TABLES[] = {
@@ -116,8 +121,18 @@ static void read_export(struct nsys_reading *reading)
         add_overhead(nsys, overhead);
     builder_set_number(source->builder, PROPERTY_SKIPPED_API_ROWS, nsys->skipped_api_rows);
     nsys_describe(nsys);
-    builder_finish(source->builder, "This export holds no CUDA calls or GPU work: the program made none, or "
-                                    "it was recorded without `nsys profile --trace=cuda`.");
+    cupti_count_unread_tables(source, TABLES, COUNT_OF(TABLES),
+                              "|NVTX_EVENTS|CUDA_GRAPH_NODE_EVENTS|CUDA_GRAPH_EVENTS|");
+    const char *asked = "WHERE c1 LIKE '%COLLECT_CUDA_TRACE' AND c2 = 'true'";
+    sqlite3_stmt *query = foreign_select(&source->foreign, "META_DATA_CAPTURE", "name,value", asked);
+    bool traces_cuda = foreign_step(&source->foreign, &query);
+    sqlite3_finalize(query);
+    builder_finish(
+        source->builder,
+        traces_cuda ? "This export holds no CUDA calls or GPU work, though Nsight Systems was asked for "
+                      "them: the program made none while it was recording, or in a process that it followed."
+                    : "This export holds no CUDA calls or GPU work: the program made none, or "
+                      "it was recorded without `nsys profile --trace=cuda`.");
 }
 
 static void import(struct job *job, struct writer *writer)

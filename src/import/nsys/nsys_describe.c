@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    MOST_GPU_ROWS = 4096
+    MOST_GPU_ROWS = 4096,
+    SEVERITY_ERROR = 3
 };
 
 /* One line of the tables of GPUs. */
@@ -167,8 +168,14 @@ static void notice_losses(struct nsys *nsys)
     bool dropped = false, doubted = false;
     while (foreign_step(foreign, &query)) {
         const char *text = foreign_text(query, 1);
-        dropped |= text && (strcasestr(text, "dropped") || strcasestr(text, " lost"));
-        doubted |= text && strcasestr(text, "not all CUDA events");
+        if (!text)
+            continue;
+        if (strcasestr(text, "dropped") || strcasestr(text, " lost"))
+            dropped = true;
+        else if (foreign_integer(query, 0) == SEVERITY_ERROR || strstr(text, "CUPTI_ERROR_") ||
+                 strstr(text, "initialization failed") || strstr(text, "not been started correctly"))
+            builder_profiler_failed(nsys->source.builder, "Nsight Systems", text);
+        doubted |= strcasestr(text, "not all CUDA events") != NULL;
     }
     if (dropped)
         builder_notice(nsys->source.builder, NOTICE_DROPPED, UNKNOWN,

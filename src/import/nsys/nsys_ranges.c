@@ -7,12 +7,16 @@
 #include <string.h>
 
 enum event_type {
+    CATEGORY_NAMED = 33,
     MARK = 34,
+    THREAD_NAMED = 39,
     PUSHED_RANGE = 59,
     STARTED_RANGE = 60,
+    IMPORTED_MARK = 65,
     IMPORTED_PUSHED_RANGE = 70,
     IMPORTED_STARTED_RANGE = 71,
-    DOMAIN_CREATED = 75
+    DOMAIN_CREATED = 75,
+    DOMAIN_DESTROYED = 76
 };
 
 enum column {
@@ -65,6 +69,7 @@ static void read_row(struct ranges *ranges, sqlite3_stmt *query)
     struct cupti_source *source = &ranges->nsys->source;
     int64_t type = foreign_integer(query, TYPE), end_ns = foreign_integer(query, END);
     const char *text = foreign_text(query, TEXT);
+    type = type == IMPORTED_MARK ? MARK : type;
     struct range range = {.start_ns = foreign_integer(query, START),
                           .global_tid = foreign_integer(query, GLOBAL_TID),
                           .domain = foreign_integer(query, DOMAIN_ID),
@@ -81,6 +86,10 @@ static void read_row(struct ranges *ranges, sqlite3_stmt *query)
                                    : cupti_name(source, foreign_integer(query, TEXT_ID), NAME_PLAIN);
         sorter_add(ranges->sorter, &range);
         ranges->count++;
+    } else if (type != CATEGORY_NAMED && type != THREAD_NAMED && type != DOMAIN_DESTROYED) {
+        char kind[48];
+        snprintf(kind, sizeof kind, "NVTX event of type %lld", (long long)type);
+        builder_unread_rows(source->builder, kind, 1, false);
     }
 }
 

@@ -1,4 +1,5 @@
 /* nvprof's and the Visual Profiler's database: one process, with times usually from Unix's epoch. */
+#include "base/command_line.h"
 #include "base/vec.h"
 #include "import/common/callback_names.h"
 #include "import/common/cupti_tables.h"
@@ -93,8 +94,10 @@ static void take_migration(void *context, const int64_t *row)
     };
     struct nvprof *nvprof = context;
     int64_t kind = row[2];
-    if (kind != TO_DEVICE && kind != TO_HOST && kind != BETWEEN_DEVICES)
-        return; /* faults, thrashing and the like move nothing */
+    if (kind != TO_DEVICE && kind != TO_HOST && kind != BETWEEN_DEVICES) { /* these move nothing */
+        builder_unread_rows(nvprof->source.builder, "unified-memory fault or thrashing", 1, false);
+        return;
+    }
     struct op_detail detail = NO_OP_DETAIL;
     detail.bytes = builder_bytes(row[3]);
     detail.direction = kind == TO_DEVICE ? DIRECTION_HOST_TO_DEVICE
@@ -155,8 +158,9 @@ static void add_process(struct nvprof *nvprof)
 }
 
 /* A range is two markers with one id, of which only the first has a name. */
-static void pair_markers(struct foreign *foreign, struct sorter *sorter)
+static void pair_markers(struct cupti_source *source, struct sorter *sorter)
 {
+    struct foreign *foreign = &source->foreign;
     sqlite3_stmt *query =
         foreign_select(foreign, CUPTI_TABLE("MARKER"),
                        "!id,!timestamp,!flags,objectKind,objectId,name,domain", "ORDER BY c1, c2, c3");
@@ -177,6 +181,8 @@ static void pair_markers(struct foreign *foreign, struct sorter *sorter)
                                    foreign_integer(query, 6),
                                    flags & MARKER_START ? MARKER_START : MARKER_INSTANT};
             open_id = id;
+        } else {
+            builder_unread_rows(source->builder, "end of a range that never began", 1, false);
         }
         if (row % 4096 == 0)
             job_report(foreign->job, "reading the ranges of", 0, 0);
@@ -189,7 +195,7 @@ static void read_ranges(struct nvprof *nvprof)
 {
     struct cupti_source *source = &nvprof->source;
     struct sorter *sorter = sorter_create(source->job, sizeof(struct range), SORTER_MEMORY_BYTES);
-    pair_markers(&source->foreign, sorter);
+    pair_markers(source, sorter);
     const struct range *range;
     for (int64_t done = 0; (range = sorter_next(sorter)); done++) {
         if (done % 4096 == 0 && !job_report(source->job, "importing the ranges of", 0, 0))
@@ -206,12 +212,17 @@ static void read_ranges(struct nvprof *nvprof)
     sorter_free(sorter);
 }
 
-/* Of the command line only the program's name is kept. */
 static void name_process(struct nvprof *nvprof, const char *command)
 {
-    char *program = xstrndup(command, strcspn(command, " "));
-    builder_describe_process(nvprof->source.builder, nvprof->process, basename(program), UNKNOWN, NULL);
+    char *shortened = command_line_shorten_text(command);
+    char *program = xstrndup(shortened, strcspn(shortened, " "));
+    struct process process = NO_PROCESS;
+    process.id = nvprof->process;
+    process.name = basename(program);
+    process.command = nvprof->source.job->keep_arguments ? command : NULL;
+    writer_process(nvprof->source.writer, &process);
     free(program);
+    free(shortened);
 }
 
 static void read_names(struct nvprof *nvprof)
@@ -279,6 +290,7 @@ static void read_database(struct nvprof *nvprof)
     read_ranges(nvprof);
     read_names(nvprof);
     describe_streams(nvprof);
+    cupti_count_unread_tables(source, TABLES, COUNT_OF(TABLES), "");
     builder_describe_devices(source->builder, describe_device, foreign);
     if (foreign_scalar(foreign, foreign_select(foreign, CUPTI_TABLE("KERNEL"), "start", "")) != UNKNOWN)
         builder_notice(source->builder, NOTICE_DISTORTED, UNKNOWN,

@@ -230,7 +230,33 @@ class Events(Case):
             [("transfer", None, 0x7FDA0E810200, None, None), ("launch", None, None, "gemm", 4)],
         )
         self.assertEqual(trace.rows("SELECT device, stream, kind, name FROM streams"), [(9, 0, None, None)])
-        self.assertEqual(trace.rows("SELECT device, name FROM devices"), [(9, None)])
+        self.assertEqual(trace.rows("SELECT device, name FROM devices"), [(9, "AMD")])
+
+    def test_rocm_numbers_name_no_model_and_no_process(self):
+        events = [event("python_function", "w.py(3): idle", 1, 9, 0, 0), event("cpu_op", "op", 1, 9, 0, 0)]
+        gpus = [{"id": 0, "name": "large"}, {"id": 1, "name": "small"}]
+        events += [call("hipLaunchKernel", 2, 1, 1), work("kernel", "k", 5, 1, 1, device=1)]
+        trace = self.load(kineto(*events, deviceProperties=gpus))
+        self.assertEqual(trace.column("SELECT pid FROM processes"), [100])
+        self.assertEqual(trace.rows("SELECT device, name FROM devices"), [(1, None)])
+
+    def test_copies_and_streams_of_newer_exporters(self):
+        kinds = {"copy kind": "DtoH", "src kind": "device_static", "dst kind": "pageable"}
+        peer = {"fromDevice": 0, "inDevice": 1, "toDevice": 1, "stream": 7}
+        trace = self.load(
+            kineto(
+                work("gpu_memcpy", "Memcpy", 1, 1, 1, stream=99, original_stream=7, **kinds),
+                event("gpu_memcpy", "Memcpy PtoP (Device -> Device)", 3, 1, 0, 7, **peer),
+            )
+        )
+        columns = "device, stream, direction, source_kind, destination_kind, source_device"
+        self.assertEqual(
+            trace.rows(f"SELECT {columns}, destination_device FROM copies ORDER BY start_ns"),
+            [
+                (0, 7, "DtoH", "device static", "pageable", None, None),
+                (1, 7, "PtoP", "device", "device", 0, 1),
+            ],
+        )
 
     def test_names_and_limits_come_only_for_what_was_used(self):
         gpu = {"id": 0, "name": "H200", "numSms": 132, "maxThreadsPerMultiprocessor": 2048, "warpSize": 32}
@@ -251,12 +277,6 @@ class Events(Case):
             trace.rows("SELECT name, sm_count, max_warps_per_sm FROM devices"), [("H200", 132, 64)]
         )
         self.assertNotIn(b"SECRET", trace.path.read_bytes())
-
-    def test_files_joined_by_hand_get_a_warning(self):
-        other = [call("cudaLaunchKernel", 20, 1, 2, pid=200), work("kernel", "b", 22, 1, 2)]
-        trace = self.load(kineto(*launch("a", 10, 1), *other))
-        self.assertEqual(trace.rows("SELECT name, pid FROM kernels ORDER BY 1"), [("a", 100), ("b", 200)])
-        self.assertIn("several processes", trace.warnings()["other"])
 
 
 class Stacks(Case):
@@ -361,6 +381,7 @@ class Breakage(Case):
             trace = self.load(source)
             self.assertGreater(trace.column("SELECT count(*) FROM kernels")[0], 1000)
             self.assertIn(words, trace.warnings()["incomplete"])
+            self.assertIn("dropped", trace.warnings())
 
     def test_events_across_many_windows_of_the_reader(self):
         padding = {"Input Dims": "x" * 9973}
@@ -395,6 +416,13 @@ class Warnings(Case):
         self.assert_refused('{"name": "a package"}', "no traceEvents")
         self.assert_refused(kineto(event("toplevel", "RunTask", 1, 1)), "Perfetto")
         self.assert_refused(THREE[:60], "cut short")
+        self.assert_refused(kineto(event("kernel", "k", 1, 1)), "Perfetto")
+        self.assert_refused(
+            json.dumps([event("Kernel", "k", 1, 1, op_name="Conv", stream="7")]), "ONNX Runtime"
+        )
+        self.assert_refused(json.dumps([event("Session", "model_run", 1, 1)]), "ONNX Runtime")
+        self.assert_refused(kineto(metadata("process_name", "/device:GPU:0")), "JAX")
+        self.assert_refused(kineto(event("", "k", 1, 1, BeginNs="5")), "rocprof")
 
     def test_a_bare_array_of_the_profilers_events_opens(self):
         self.assertEqual(self.load(json.dumps(launch("k", 1, 1))).column("SELECT name FROM kernels"), ["k"])

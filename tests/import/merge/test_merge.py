@@ -93,6 +93,7 @@ class Merging(Case):
     def test_one_recording_named_twice(self):
         plain, packed = self.save(rank(0, EPOCH_NS), "a.json"), self.save(rank(0, EPOCH_NS), "a.gz", True)
         self.assertIn("a.json and a.gz hold the same", self.load(plain, packed).warnings()["other"])
+        self.assertEqual(self.info(plain, packed)["kernels"], self.info(plain)["kernels"])
         self.assertNotIn("the same", self.load(plain, rank(1, EPOCH_NS)).warnings()["other"])
 
     def test_a_bad_file_is_named(self):
