@@ -191,6 +191,13 @@ static void print_text(const struct trace *trace, const loop_list *loops)
         print_processes(trace, loops);
 }
 
+static int by_rank(const void *left, const void *right, void *trace)
+{
+    const struct process *a = trace_process(trace, ((const struct loop *)left)->process);
+    const struct process *b = trace_process(trace, ((const struct loop *)right)->process);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->id, b->id);
+}
+
 static int answer(struct trace *trace, const struct stats_scope *scope, bool infer, enum table_format format)
 {
     struct error error;
@@ -204,6 +211,8 @@ static int answer(struct trace *trace, const struct stats_scope *scope, bool inf
     steps_find(trace, &request, progress_bar_begin(&bar), &loops);
     progress_bar_end(&bar);
     if (trace_ok(trace, &error)) {
+        if (loops.count)
+            qsort_r(loops.items, loops.count, sizeof *loops.items, by_rank, trace);
         steps_say_sampled(&loops);
         if (format != TABLE_TEXT)
             steps_print_rows(trace, &loops, format);

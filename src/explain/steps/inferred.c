@@ -13,7 +13,7 @@ enum {
 static uint8_t roles_of(struct step_search *search, const struct op *op, uint8_t *by_name)
 {
     static const char *const optimizers[] = {"multi_tensor_apply", "adam", "sgd", "optimizer"};
-    if (op->category != CATEGORY_KERNEL)
+    if (op->state == GPU_COPY)
         return op->category == CATEGORY_UPLOAD || op->category == CATEGORY_DOWNLOAD ? ROLE_HANDOVER : 0;
     for (size_t i = 0; !(by_name[op->name] & ROLES_KNOWN) && i < COUNT_OF(optimizers); i++) {
         const char *name = trace_name(search->trace, op->name), *found = strcasestr(name, optimizers[i]);
@@ -21,7 +21,7 @@ static uint8_t roles_of(struct step_search *search, const struct op *op, uint8_t
             by_name[op->name] = ROLE_OPTIMIZER;
     }
     by_name[op->name] |= ROLES_KNOWN;
-    return by_name[op->name] & ROLE_OPTIMIZER;
+    return ROLE_COMPUTE | (by_name[op->name] & ROLE_OPTIMIZER);
 }
 
 static int by_call(const void *left, const void *right)
@@ -43,7 +43,7 @@ static void join_nodes(const struct step_search *search, launch_list *launches)
             continue;
         }
         last->weight += launch->weight;
-        last->roles |= launch->roles & ROLE_OPTIMIZER;
+        last->roles |= launch->roles & ~ROLE_HANDOVER;
         last->symbol = MAX(last->symbol, launch->symbol) | 1;
         last->last_op =
             ops[launch->last_op].end_ns >= ops[last->last_op].end_ns ? launch->last_op : last->last_op;
@@ -224,7 +224,8 @@ static void cut_steps(struct step_search *search, const launch_list *launches, c
 {
     int32_t offset = closing_offset(search, launches, period), count = (int32_t)launches->count;
     const int32_t *markers = period->markers.items;
-    /* The first step begins where the usual one does, seen from its marker. It is no step if it was cut off.
+    /* The first step begins where the usual one does, seen from its marker. It is no step if it was cut off,
+     * or is really start-up.
      */
     int32_t lead = period->length - offset - 1;
     int32_t first = counterpart(launches, period->reference + period->length, -lead, markers[0],
@@ -240,7 +241,8 @@ static void cut_steps(struct step_search *search, const launch_list *launches, c
         if (end > count)
             break;
         end = MIN(end, next);
-        if (i || is_whole)
+        if (i || (is_whole && period_likeness(launches, start, end, period->reference,
+                                              period->reference + period->length) > 50))
             add_step(search, launches->items + start, launches->items + end);
         first = search->loop->steps.count ? first : end;
         start = end;
@@ -251,6 +253,9 @@ static void cut_steps(struct step_search *search, const launch_list *launches, c
 
 static char *describe_nesting(const struct period *period)
 {
+    if (period->may_be_layers)
+        return xstrdup(
+            "No turn waits, copies or updates weights, so these may be only the layers of one pass.");
     struct buffer text = {0};
     if (period->outer_length)
         buffer_printf(&text, "a larger loop turns about every %s steps",

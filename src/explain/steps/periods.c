@@ -16,26 +16,36 @@ struct marker {
     int32_t count, before, after; /* and how many more there are on each side */
     int32_t length, regular, reference;
     double weight; /* of its regular turns */
+    int64_t
+        time_ns; /* that they would take at their median duration, which leaves out compiling and the like */
+    int run;     /* how many launches make it up */
+    bool loose;
 };
 
 struct finder {
     const launch_list *launches;
+    int64_t *done_ns;     /* by position: when all the work so far had ended */
+    double work_ns;       /* the sum of all durations */
+    position_list debuts; /* of each symbol */
     VEC(struct marker) markers;
-    int32_t *positions[COUNT_OF(MARKER_LENGTHS)];
+    VEC(int32_t *) positions; /* what the markers point into */
 };
 
 static int ascending(const void *left, const void *right)
 {
-    return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
-/* The sample is spread by the golden ratio, so that it falls in step with no loop. */
-static int32_t median_distance(const int32_t *positions, int32_t turns)
+/* The median turn: in launches, or in time if `done_ns` is given. The sample is spread by the golden ratio,
+ * so that it falls in step with no loop. */
+static int64_t median_turn(const int32_t *positions, int32_t turns, const int64_t *done_ns)
 {
-    int32_t sample[SAMPLED_DISTANCES], count = MIN(turns, SAMPLED_DISTANCES);
+    int64_t sample[SAMPLED_DISTANCES];
+    int32_t count = MIN(turns, SAMPLED_DISTANCES);
     for (int32_t i = 0; i < count; i++) {
-        uint64_t at = count == turns ? (uint64_t)i : ((uint32_t)i * 0x9e3779b9U * (uint64_t)turns) >> 32;
-        sample[i] = positions[at + 1] - positions[at];
+        const int32_t *at =
+            positions + (count == turns ? (uint64_t)i : ((uint32_t)i * 0x9e3779b9U * (uint64_t)turns) >> 32);
+        sample[i] = done_ns ? done_ns[at[1]] - done_ns[at[0]] : at[1] - at[0];
     }
     qsort(sample, count, sizeof *sample, ascending);
     return sample[(count - 1) / 2];
@@ -43,12 +53,13 @@ static int32_t median_distance(const int32_t *positions, int32_t turns)
 
 /* Keeps the marker if most of its turns are regular: about the usual length, or if `loose` half to twice it.
  */
-static void judge(struct finder *finder, const int32_t *positions, int32_t count, bool loose)
+static void judge(struct finder *finder, const int32_t *positions, int32_t count, int run, bool loose)
 {
     if (count < (loose ? LOOP_MIN_LOOSE_TURNS : LOOP_MIN_TURNS))
         return;
     const struct launch *launches = finder->launches->items;
-    struct marker marker = {.length = median_distance(positions, count - 1)};
+    struct marker marker = {
+        .length = (int32_t)median_turn(positions, count - 1, NULL), .run = run, .loose = loose};
     int32_t least = loose ? marker.length / 2 + 1 : marker.length - period_tolerance(marker.length);
     int32_t most = loose ? marker.length * 2 - 1 : marker.length + period_tolerance(marker.length);
     for (int32_t i = 1; i < count; i++) {
@@ -67,6 +78,8 @@ static void judge(struct finder *finder, const int32_t *positions, int32_t count
             (int64_t)(loose ? LOOP_LOOSE_PERCENT : LOOP_REGULAR_PERCENT) * (marker.count - 1))
         return;
     marker.weight *= (marker.regular + 1.0) / marker.regular; /* the turn that ends with the first marker */
+    marker.time_ns = median_turn(marker.positions, marker.count - 1, finder->done_ns);
+    marker.time_ns = MIN(marker.time_ns, TIME_LIMIT_NS / (marker.regular + 1)) * (marker.regular + 1);
     vec_push(&finder->markers, marker);
 }
 
@@ -83,14 +96,16 @@ static void find_markers(struct finder *finder, struct step_search *search, size
             hash = (hash + launches[at].symbol + 1) * 0x9e3779b97f4a7c15U;
         int64_t *group = map_slot(&groups, (int64_t)hash, 0);
         if (!*group) {
+            if (!index && !loose)
+                vec_push(&finder->debuts, i);
             vec_push(&ends, 0);
             *group = (int64_t)ends.count;
         }
         group_of[i] = (int32_t)*group - 1;
         ends.items[group_of[i]]++;
     }
-    int32_t *positions = finder->positions[index] =
-        xrealloc(finder->positions[index], count, sizeof *positions);
+    int32_t *positions = xcalloc(count, sizeof *positions);
+    vec_push(&finder->positions, positions);
     int32_t start = 0;
     vec_each (end, &ends) { /* from sizes to starts, which filling moves on to the ends */
         start += *end;
@@ -100,7 +115,7 @@ static void find_markers(struct finder *finder, struct step_search *search, size
         positions[ends.items[group_of[i]]++] = i;
     start = 0;
     vec_each (end, &ends) {
-        judge(finder, positions + start, *end - start, loose);
+        judge(finder, positions + start, *end - start, MARKER_LENGTHS[index], loose);
         start = *end;
     }
     map_free(&groups);
@@ -108,49 +123,9 @@ static void find_markers(struct finder *finder, struct step_search *search, size
     free(group_of);
 }
 
-static const struct marker *heaviest(const struct finder *finder)
-{
-    const struct marker *best = NULL;
-    vec_each (marker, &finder->markers)
-        if (!best || marker->weight > best->weight)
-            best = marker;
-    return best;
-}
-
 static int32_t last_position(const struct marker *marker)
 {
     return marker->positions[marker->count - 1];
-}
-
-/* Whether the marker's loop runs through about the same work as the heaviest one. */
-static bool spans(const struct marker *marker, const struct marker *top)
-{
-    return 100 * marker->weight >= LOOP_NESTED_PERCENT * top->weight &&
-           marker->positions[0] < last_position(top) && last_position(marker) > top->positions[0];
-}
-
-/* A kernel of the forward pass also turns up in evaluation, and so has more irregular turns than one of the
- * optimizer. Of equal markers, the last in the turn lies nearest to the step's end. */
-static bool is_better(const struct marker *a, const struct marker *b)
-{
-    int order = COMPARE(2 * a->regular - a->count, 2 * b->regular - b->count);
-    return order ? order > 0 : last_position(a) > last_position(b);
-}
-
-/* The best marker of the innermost loop around `inner`, or of all if that is NULL. */
-static const struct marker *next_loop(const struct finder *finder, const struct marker *top,
-                                      const struct marker *inner)
-{
-    int64_t above = inner ? (int64_t)inner->length * 3 / 2 : 0, shortest = INT32_MAX;
-    vec_each (marker, &finder->markers)
-        if (marker->length > above && spans(marker, top))
-            shortest = MIN(shortest, marker->length);
-    const struct marker *best = NULL;
-    vec_each (marker, &finder->markers)
-        if (marker->length >= shortest && marker->length <= shortest * 3 / 2 && spans(marker, top) &&
-            (!best || is_better(marker, best)))
-            best = marker;
-    return best;
 }
 
 static int roles_of(const struct finder *finder, const struct marker *marker)
@@ -161,6 +136,117 @@ static int roles_of(const struct finder *finder, const struct marker *marker)
     return roles;
 }
 
+int period_likeness(const launch_list *launches, int32_t a, int32_t a_end, int32_t b, int32_t b_end)
+{
+    struct map unmatched = {0};
+    int64_t matched = 0;
+    for (int32_t i = a; i < a_end; i++)
+        ++*map_slot(&unmatched, launches->items[i].symbol, 0);
+    for (int32_t i = b; i < b_end; i++)
+        matched += (*map_slot(&unmatched, launches->items[i].symbol, 0))-- > 0;
+    map_free(&unmatched);
+    return (int)(200 * matched / MAX(a_end - a + b_end - b, 1));
+}
+
+/* Whether two turns in a row launch much the same. A kernel that runs twice in a step may cut it into halves
+ * of one length. Three places are tried, since one may hold an odd turn. */
+static bool turns_are_alike(const struct finder *finder, const struct marker *marker)
+{
+    bool alike = marker->loose;
+    for (int32_t third = 1; third <= 3 && !alike; third++) {
+        const int32_t *at = marker->positions + (int64_t)(marker->count - 3) * third / 3;
+        alike = period_likeness(finder->launches, at[0], at[1], at[1], at[2]) >= LOOP_ALIKE_PERCENT;
+    }
+    return alike;
+}
+
+/* A loop with little of the work can still be the job's, where start-up tried out many kernels. */
+static bool is_substantial(const struct finder *finder, const struct marker *marker)
+{
+    int roles = roles_of(finder, marker);
+    bool many = marker->count > LOOP_FEW_TURNS;
+    if (!many && !turns_are_alike(finder, marker))
+        return false;
+    if (!(roles & ROLE_COMPUTE) || (!many && !(roles & ROLE_OPTIMIZER)))
+        return 100 * marker->weight >= ((roles & ROLE_COMPUTE) ? LOOP_MOST_PERCENT : LOOP_NESTED_PERCENT);
+    bool ends_run = finder->launches->count - last_position(marker) <= 2 * (size_t)marker->length;
+    double least_ns = finder->work_ns * ((roles & ROLE_HANDOVER) ? LOOP_MIN_PERCENT / 100.0 : 1);
+    return 100 * marker->weight >= LOOP_MIN_PERCENT ||
+           (many && ends_run && (double)marker->time_ns >= least_ns);
+}
+
+/* Of the substantial loops from a position on, the one in which the job spends longest. */
+static const struct marker *longest_loop(const struct finder *finder, int32_t from)
+{
+    vec_each (marker, &finder->markers)
+        if (marker->positions[0] >= from && is_substantial(finder, marker))
+            return marker;
+    return NULL;
+}
+
+/* A tuner's loop keeps meeting new kernels, and the job's own comes after it. */
+static const struct marker *main_loop(struct finder *finder)
+{
+    vec_sort_by(&finder->markers, FALLING(time_ns));
+    const struct marker *top = longest_loop(finder, 0);
+    while (top && !(roles_of(finder, top) & ROLE_OPTIMIZER)) {
+        bool tunes = false;
+        vec_each (debut, &finder->debuts)
+            tunes |= *debut > top->positions[top->count / 2] && *debut < last_position(top);
+        const struct marker *later = tunes ? longest_loop(finder, last_position(top)) : NULL;
+        if (!later || later->time_ns < top->time_ns / LOOP_FEW_TURNS)
+            break;
+        top = later;
+    }
+    return top;
+}
+
+/* Whether the marker's loop runs through about the same work as the main one. */
+static bool spans(const struct marker *marker, const struct marker *top)
+{
+    return 100 * marker->weight >= LOOP_NESTED_PERCENT * top->weight &&
+           marker->positions[0] < last_position(top) && last_position(marker) > top->positions[0];
+}
+
+/* How much a marker's count of turns is to be believed. A kernel of the forward pass also turns up in
+ * evaluation, and so has more irregular turns than one of the optimizer. Runs are many, and miss the first
+ * turn. */
+static int64_t vote_of(const struct marker *marker)
+{
+    int64_t percent = 200LL * marker->regular / (marker->count - 1) - 100;
+    return percent * percent * 4096 / (marker->run * marker->run * marker->run * marker->run);
+}
+
+/* The best marker of the innermost loop around `inner`, or of all if that is NULL: one with the count of
+ * turns that most agree on, and the last of those, which lies nearest to the step's end. */
+static const struct marker *next_loop(const struct finder *finder, const struct marker *top,
+                                      const struct marker *inner)
+{
+    int64_t above = inner ? (int64_t)inner->length * 3 / 2 : 0, shortest = INT32_MAX, most = 0;
+    vec_each (marker, &finder->markers)
+        if (marker->length > above && spans(marker, top))
+            shortest = MIN(shortest, marker->length);
+    struct map votes = {0};
+    VEC(const struct marker *) rivals = {0};
+    vec_each (marker, &finder->markers) {
+        if (marker->length >= shortest && marker->length <= shortest * 3 / 2 && spans(marker, top)) {
+            *map_slot(&votes, marker->count, 0) += vote_of(marker);
+            vec_push(&rivals, marker);
+        }
+    }
+    const struct marker *best = NULL;
+    vec_each (rival, &rivals) {
+        int64_t score = *map_slot(&votes, (*rival)->count, 0) + vote_of(*rival);
+        if (!best || score > most || (score == most && last_position(*rival) > last_position(best))) {
+            best = *rival;
+            most = score;
+        }
+    }
+    map_free(&votes);
+    vec_free(&rivals);
+    return best;
+}
+
 /* A step of training updates the weights once, after however many batches. Elsewhere a turn is a step if it
  * hands over to the host, as a token does and a layer does not. */
 static bool is_part_of_step(const struct finder *finder, const struct marker *inner,
@@ -169,7 +255,7 @@ static bool is_part_of_step(const struct finder *finder, const struct marker *in
     int roles = roles_of(finder, inner);
     int32_t turns = outer->length / inner->length;
     if (roles & ROLE_OPTIMIZER)
-        return false;
+        return !turns_are_alike(finder, inner);
     if ((roles_of(finder, outer) & ROLE_OPTIMIZER) || turns <= LOOP_FEW_TURNS)
         return true;
     return !(roles & ROLE_HANDOVER) && (turns <= LOOP_MOST_LAYERS || outer->count > LOOP_FEW_TURNS);
@@ -195,32 +281,51 @@ static position_list list_positions(const struct marker *marker)
     return list;
 }
 
-static bool is_heavy(const struct marker *marker, int percent)
+static void time_launches(struct finder *finder, const struct step_search *search)
 {
-    return marker && 100 * marker->weight >= percent;
+    int64_t done_ns = search->ops.items[0].start_ns;
+    finder->done_ns = xcalloc(finder->launches->count, sizeof *finder->done_ns);
+    vec_each (launch, finder->launches) {
+        if (launch->last_op >= 0)
+            done_ns = MAX(done_ns, search->ops.items[launch->last_op].end_ns);
+        finder->done_ns[launch - finder->launches->items] = done_ns;
+    }
+    vec_each (op, &search->ops)
+        finder->work_ns += (double)(op->end_ns - op->start_ns);
 }
 
 bool period_find(struct step_search *search, const launch_list *launches, struct period *out)
 {
     struct finder finder = {.launches = launches};
+    time_launches(&finder, search);
     for (size_t i = 0; i < COUNT_OF(MARKER_LENGTHS); i++)
         find_markers(&finder, search, i, false);
+    const struct marker *top = main_loop(&finder);
     /* Where the work depends on the data, as with sequences of any length, only inner loops are regular. */
-    if (!is_heavy(heaviest(&finder), LOOP_NESTED_PERCENT))
+    if (!top || 100 * top->weight < LOOP_NESTED_PERCENT) {
         find_markers(&finder, search, 0, true);
-    const struct marker *top = heaviest(&finder);
-    bool found = !search->cancelled && is_heavy(top, LOOP_MIN_PERCENT);
+        top = main_loop(&finder);
+    }
+    bool found = top && !search->cancelled;
     if (found) {
         const struct marker *inner = NULL, *step = next_loop(&finder, top, NULL), *outer;
         while ((outer = next_loop(&finder, top, step)) && is_part_of_step(&finder, step, outer)) {
             inner = step;
             step = outer;
         }
-        *out = (struct period){step->length, step->reference, list_positions(step), inner ? inner->length : 0,
-                               outer ? outer->length : 0};
+        *out = (struct period){step->length,
+                               step->reference,
+                               list_positions(step),
+                               inner ? inner->length : 0,
+                               outer ? outer->length : 0,
+                               !outer && roles_of(&finder, step) == ROLE_COMPUTE && step->length >= 4 &&
+                                   step->count <= LOOP_MOST_LAYERS};
     }
-    for (size_t i = 0; i < COUNT_OF(MARKER_LENGTHS); i++)
-        free(finder.positions[i]);
+    vec_each (positions, &finder.positions)
+        free(*positions);
+    vec_free(&finder.positions);
     vec_free(&finder.markers);
+    vec_free(&finder.debuts);
+    free(finder.done_ns);
     return found;
 }

@@ -9,7 +9,8 @@
 
 enum launch_role {
     ROLE_HANDOVER = 1, /* the host waits, or data comes or goes, which a model's layers seldom do */
-    ROLE_OPTIMIZER = 2
+    ROLE_OPTIMIZER = 2,
+    ROLE_COMPUTE = 4
 };
 
 /* A call's work, or a wait. */
@@ -29,6 +30,7 @@ struct period {
     int32_t reference; /* the marker that begins a turn of just that length */
     position_list markers;
     int32_t inner_length, outer_length; /* of the loops next inside and around it; 0 for none */
+    bool may_be_layers;                 /* nothing tells its turns from the layers of a model that ran once */
 };
 
 /* By how many launches a turn may differ from `length` and still be regular. */
@@ -36,6 +38,9 @@ static inline int32_t period_tolerance(int32_t length)
 {
     return (length + 4) / 8;
 }
+
+/* The percentage of their launches that two stretches share, in any order. */
+int period_likeness(const launch_list *launches, int32_t a, int32_t a_end, int32_t b, int32_t b_end);
 
 /* Finds the loop whose turn is a step. Returns false if there is none. The caller frees out->markers. */
 bool period_find(struct step_search *search, const launch_list *launches, struct period *out);

@@ -75,14 +75,7 @@ struct profile {
 
 static struct profile profile_of(const struct step_search *search, const struct step *step)
 {
-    size_t low = 0;
-    for (size_t high = search->ops.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (search->ops.items[middle].start_ns < step->start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FIRST_WHERE(i, search->ops.count, search->ops.items[i].start_ns >= step->start_ns);
     struct profile profile = {0};
     struct busy busy = {0};
     busy_add(&busy, step->start_ns, step->start_ns);

@@ -27,17 +27,12 @@ static void read_ops(struct step_search *search, int64_t from_ns, size_t limit)
     events_close(cursor);
 }
 
-static int by_end(const void *left, const void *right)
-{
-    return COMPARE(((const struct step *)left)->end_ns, ((const struct step *)right)->end_ns);
-}
-
 /* Starts each step where the one before it ends. Turns on several streams may end out of order. */
 static void tile(struct loop *loop)
 {
     int64_t at_ns = loop->steps.items[0].start_ns, host_ns = loop->steps.items[0].host_start_ns;
     size_t kept = 0;
-    vec_sort(&loop->steps, by_end);
+    vec_sort_by(&loop->steps, RISING(end_ns));
     vec_each (step, &loop->steps) {
         if (step->end_ns <= at_ns)
             continue;

@@ -16,6 +16,10 @@ enum {
     LOOP_LOOSE_PERCENT = 80,
     /* A loop with less of the work is a detail of start-up or of something that runs once. */
     LOOP_MIN_PERCENT = 30,
+    /* A few turns that update no weights must be this much of it, since start-up repeats things too. */
+    LOOP_MOST_PERCENT = 60,
+    /* Turns that share less of their launches are different parts of one. */
+    LOOP_ALIKE_PERCENT = 85,
     /* Loops that nest run through the same work. The layers of a backward pass have about two thirds of it.
      */
     LOOP_NESTED_PERCENT = 70,

@@ -17,6 +17,7 @@ struct thread {
     int32_t operators;   /* the track of those, or 0 */
     bool launches, is_backward;
     struct memo innermost, named;
+    size_t slice; /* where ranges_work last put its work */
 };
 
 struct ranges {
@@ -244,23 +245,22 @@ struct slices {
     int64_t seen;
 };
 
-static int compare_cuts(const void *left, const void *right)
+static bool is_after(const struct cut *cut, int64_t thread, int64_t at_ns)
 {
-    const struct cut *a = left, *b = right;
-    return a->thread != b->thread ? COMPARE(a->thread, b->thread) : COMPARE(a->at_ns, b->at_ns);
+    return cut->thread != thread ? cut->thread > thread : cut->at_ns > at_ns;
 }
 
 /* The node of the slice that holds a time on an event's thread. Before the thread's first cut that is a slice
  * which no range covers. */
-static size_t slice_at(const struct slices *slices, const struct event *event, int64_t at_ns)
+static size_t slice_at(struct slices *slices, const struct event *event, int64_t at_ns)
 {
-    struct cut place = {slices->ranges->thread_of[event->track], at_ns};
-    size_t low = 0, high = slices->cuts.count;
-    while (high - low > 1) {
-        size_t middle = low + (high - low) / 2;
-        *(compare_cuts(&slices->cuts.items[middle], &place) <= 0 ? &low : &high) = middle;
-    }
-    return slices->cuts.count + low;
+    const struct cut *cuts = slices->cuts.items;
+    int32_t thread = slices->ranges->thread_of[event->track];
+    size_t *last = &slices->ranges->threads[thread].slice, count = slices->cuts.count;
+    if (*last + 1 >= count || is_after(&cuts[*last], thread, at_ns) ||
+        !is_after(&cuts[*last + 1], thread, at_ns))
+        *last = FIRST_WHERE(i, count, is_after(&cuts[i], thread, at_ns)) - 1;
+    return count + *last;
 }
 
 static void add_work(struct range_work *sum, struct range_work more)
@@ -332,11 +332,12 @@ bool ranges_work(struct ranges *ranges, const struct event *list, size_t count, 
 {
     struct slices slices = {.ranges = ranges, .streams = streams, .progress = progress};
     vec_push(&slices.cuts, (struct cut){0});
+    vec_push(&slices.cuts, (struct cut){.thread = INT64_MAX});
     for (const struct event *range = list; range < list + count; range++) {
         vec_push(&slices.cuts, (struct cut){ranges->thread_of[range->track], range->start_ns});
         vec_push(&slices.cuts, (struct cut){ranges->thread_of[range->track], end_of(ranges, range)});
     }
-    vec_sort(&slices.cuts, compare_cuts);
+    vec_sort_by(&slices.cuts, RISING(thread), RISING(at_ns));
     struct range_work *tree = slices.tree = xcalloc(2 * slices.cuts.count, sizeof *tree);
     bool done = !count || read_work(&slices, list, count);
     for (size_t node = 2 * slices.cuts.count - 1; node > 1; node--)
