@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -80,6 +81,10 @@ def main() -> int:
     version = "{}.{}".format(*sys.version_info)
     report.figure(f"5 Python {version} frames", python_us(probe, 2), "µs")
     report.at_most(f"30 Python {version} frames", python_us(probe, 27), PYTHON_TARGET_US, "µs")
+    with ThreadPoolExecutor(1) as pool:  # whose thread has five frames of its own
+        for frames, depth in (5, 0), (30, 24):
+            time_us = pool.submit(python_us, probe, depth).result()
+            report.at_most(f"{frames} Python frames on another thread", time_us, PYTHON_TARGET_US, "µs")
     return report.status
 
 

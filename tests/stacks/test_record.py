@@ -98,6 +98,18 @@ class Stacks(RecordingTest):
                 self.assertEqual(functions[:3], ["item", "step", "run"])
                 self.assertEqual(self.warnings(), "")
 
+    def test_every_wait_of_a_tight_loop_has_its_own_line(self):
+        script = self.folder / "loop.py"
+        start = f"import ctypes; runtime = ctypes.CDLL({str(RUNTIME)!r}); runtime.pretend_init()"
+        script.write_text(f"{start}\nfor _ in range(1000):" + "\n    runtime.pretend_wait(0)" * 2)
+        for python in interpreters.supported():
+            with self.subTest(python.path):
+                self.record(command=(python.path, "-S", script))
+                lines = self.column("""SELECT f.line FROM calls c
+                    LEFT JOIN stack_frames f ON f.stack_id = c.stack_id AND f.language = 'python'
+                    WHERE c.category = 'sync' ORDER BY c.correlation""")
+                self.assertEqual(lines, [3, 4] * 1000)
+
     def test_an_unknown_interpreter_gets_native_frames_and_one_notice(self):
         python = next(iter(interpreters.unsupported()), None) or self.skipTest("none is installed")
         result = self.record(command=(python.path, "-S", PROGRAMS / "application.py", RUNTIME))

@@ -6,6 +6,7 @@
 #include "collect/guest/graphs.h"
 #include "collect/guest/library.h"
 #include "collect/guest/stacks/capture.h"
+#include "collect/guest/stacks/policy.h"
 #include "collect/guest/streams.h"
 #include "collect/guest/window.h"
 
@@ -148,13 +149,12 @@ static void take_stack(struct guest_thread *thread, int64_t end_ns)
 {
     struct open_call *call = &thread->call;
     struct finished_call finished = {call->kind->class, call->arguments.detail.direction,
-                                     call->outcome.result, call->start_ns, end_ns};
-    if (!stack_policy_wants(&chunks_settings->stacks, &thread->stack_ration, &finished))
+                                     call->outcome.result, end_ns - call->start_ns};
+    if (!stack_policy_wants(&chunks_settings->stacks, &finished))
         return;
     uint64_t key = stack_capture(write_stack, thread);
     if (key)
         call->outcome.stack = (int64_t)key;
-    stack_policy_charge(&thread->stack_ration, &finished, clock_now_ns());
 }
 
 static void write_return(struct guest_thread *thread, int64_t end_ns)

@@ -6,7 +6,6 @@
 #include "collect/guest/arguments.h"
 #include "collect/guest/chunks.h"
 #include "collect/guest/definitions.h"
-#include "collect/guest/stacks/policy.h"
 #include "collect/guest/table.h"
 
 #include <pthread.h>
@@ -36,7 +35,6 @@ struct guest_thread {
         int64_t context, id;
     } stream_cache[16];
     struct text_cache texts;
-    struct stack_ration stack_ration;
     struct open_range *ranges;
     size_t range_count, range_capacity;
     struct table range_depths; /* by domain */

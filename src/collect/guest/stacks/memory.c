@@ -13,6 +13,7 @@
 void memory_init(struct memory *memory)
 {
     memory->thread = (pid_t)syscall(SYS_gettid);
+    memory->is_main_thread = memory->thread == getpid();
     pthread_attr_t attributes;
     if (pthread_getattr_np(pthread_self(), &attributes) != 0)
         return;
@@ -95,7 +96,8 @@ static int want_block(struct memory *memory, uintptr_t address)
 
 void memory_want(struct memory *memory, uintptr_t address, size_t size)
 {
-    for (size_t done = 0; done < address % MEMORY_BLOCK_BYTES + size; done += MEMORY_BLOCK_BYTES)
+    for (size_t done = 0; !memory->trusts_pointers && done < address % MEMORY_BLOCK_BYTES + size;
+         done += MEMORY_BLOCK_BYTES)
         want_block(memory, address + done);
 }
 
@@ -109,15 +111,16 @@ static const char *find_bytes(struct memory *memory, uintptr_t address)
     return memory->sources[block].iov_base ? memory->blocks[block] + address % MEMORY_BLOCK_BYTES : NULL;
 }
 
-static bool is_on_stack(const struct memory *memory, uintptr_t address, size_t size)
+static bool can_read_directly(const struct memory *memory, uintptr_t address, size_t size)
 {
-    return address >= LOWEST_ADDRESS && address >= memory->live_bottom && address < memory->stack_top &&
-           size <= memory->stack_top - address;
+    bool is_on_stack =
+        address >= memory->live_bottom && address < memory->stack_top && size <= memory->stack_top - address;
+    return address >= LOWEST_ADDRESS && (is_on_stack || memory->trusts_pointers);
 }
 
 bool memory_read(struct memory *memory, uintptr_t address, void *out, size_t size)
 {
-    if (is_on_stack(memory, address, size)) {
+    if (can_read_directly(memory, address, size)) {
         memcpy(out, (const void *)address, size);
         return true;
     }
@@ -141,7 +144,7 @@ uintptr_t memory_word(struct memory *memory, uintptr_t address)
     if (address % sizeof word != 0)
         return 0;
     const void *bytes =
-        is_on_stack(memory, address, sizeof word) ? (const void *)address : find_bytes(memory, address);
+        can_read_directly(memory, address, sizeof word) ? (const void *)address : find_bytes(memory, address);
     if (bytes)
         memcpy(&word, bytes, sizeof word);
     return word;

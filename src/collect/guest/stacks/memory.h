@@ -17,7 +17,8 @@ enum {
 
 struct memory {
     pid_t thread;
-    bool copy_is_forbidden;
+    bool is_main_thread, copy_is_forbidden;
+    bool trusts_pointers;                /* while its owner sets this, every read is a plain one */
     uintptr_t stack_bottom, stack_top;   /* the thread's whole stack */
     uintptr_t live_bottom;               /* from here to stack_top may be read directly */
     int fetched, wanted;                 /* counts of blocks: the fetched ones come first */

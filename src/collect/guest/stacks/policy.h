@@ -1,9 +1,7 @@
 /* Decides, as a call returns, whether it gets a stack.
  *
- * No one threshold suits as a default. The copy and the wait behind a tensor's .item() take 20 µs when the
- * GPU is idle, and so does one launch in thirty; and a loop of nothing but such waits would run at half speed
- * if each got Python frames. So `auto` has a lower threshold for calls that can wait for the GPU, and rations
- * the stacks of short calls to a share of the thread's time. */
+ * Under `auto` a call that can block gets one however short it was: the wait behind a tensor's .item() takes
+ * 2 µs when the copy before it has already waited, and still belongs to the line that is to blame. */
 #pragma once
 
 #include "base/api.h"
@@ -12,15 +10,7 @@
 struct finished_call {
     enum api_class class;
     int64_t direction, result; /* as in struct call_detail */
-    int64_t start_ns, end_ns;
+    int64_t duration_ns;
 };
 
-/* One per thread; starts zeroed. */
-struct stack_ration {
-    int64_t spent_until_ns;
-};
-
-bool stack_policy_wants(const struct stack_setting *setting, const struct stack_ration *ration,
-                        const struct finished_call *call);
-/* After a capture that lasted from the call's end until `now_ns`. */
-void stack_policy_charge(struct stack_ration *ration, const struct finished_call *call, int64_t now_ns);
+bool stack_policy_wants(const struct stack_setting *setting, const struct finished_call *call);

@@ -57,6 +57,7 @@ void python_examine(struct python *python, struct memory *memory, const struct m
     const char *oddity = is_final ? odd_build(memory, module, minor) : " (pre-release)";
     snprintf(python->version, sizeof python->version, "%lu.%lu%s", major, minor, oddity);
     python->found = true;
+    python->layout_is_proven = false;
     python->layout = major == 3 && !oddity[0] ? python_layout_of((int)minor) : NULL;
     python->this_thread_state = get_state;
     python->module_serial = module->serial;
@@ -172,5 +173,9 @@ bool python_add_frames(struct python *python, struct memory *memory, struct entr
     }
     /* This only reads a thread-local value, and is documented to need no GIL. */
     uintptr_t thread = (uintptr_t)((void *(*)(void))python->this_thread_state)();
-    return thread && python_add_frames_of(python, memory, thread, record);
+    memory->trusts_pointers = memory->is_main_thread && python->layout_is_proven;
+    bool added = thread && python_add_frames_of(python, memory, thread, record);
+    memory->trusts_pointers = false;
+    python->layout_is_proven |= added;
+    return added;
 }

@@ -3,8 +3,9 @@
  * Only a thread itself changes its chain of frames, and this one is busy here. The frames keep their code
  * objects alive, and those never change their names or line tables. So there is nothing to race with, except
  * that an interpreter which is shutting down frees the state of its daemon threads; and a frame may be half
- * built or half torn down when an allocator or a destructor calls CUDA. For those, every read goes through
- * memory.h and every object's type is checked. */
+ * built or half torn down when an allocator or a destructor calls CUDA. So every object's type is checked,
+ * and the kernel makes the reads (memory.h). That is most of a stack's cost, so the main thread, whose state
+ * nobody else frees, reads directly once a first stack has shown that the layout is right. */
 #pragma once
 
 #include "collect/common/stack_record.h"
@@ -15,7 +16,7 @@
 
 /* What one thread knows of the interpreter. Zeroed means that it has seen none. */
 struct python {
-    bool found;
+    bool found, layout_is_proven;       /* by frames that were read with it */
     const struct python_layout *layout; /* NULL if it is one that we do not know */
     char version[32];
     uintptr_t this_thread_state; /* the function that gives it */
