@@ -92,28 +92,23 @@ void text_clean(struct buffer *out, const char *text, bool ascii)
     }
 }
 
-static bool fits(const char *text, int width)
-{
-    while (*text && width >= 0)
-        width -= text_character_width(next_clean(&text));
-    return width >= 0;
-}
-
 int text_fit(struct buffer *out, const char *text, int width, bool ascii)
 {
-    if (width <= 0)
-        return 0;
-    bool cut = !fits(text, width);
-    int used = cut;
-    while (*text) {
+    int used = 0, before_ellipsis = 0;
+    for (size_t size_before_ellipsis = out->size; width > 0 && *text;) {
         uint32_t character = next_clean(&text);
-        if (used + text_character_width(character) > width)
-            break;
         used += text_character_width(character);
+        if (used > width) {
+            out->size = size_before_ellipsis;
+            put(out, ELLIPSIS, ascii);
+            return before_ellipsis + 1;
+        }
         put(out, character, ascii);
+        if (used < width) {
+            before_ellipsis = used;
+            size_before_ellipsis = out->size;
+        }
     }
-    if (cut)
-        put(out, ELLIPSIS, ascii);
     return used;
 }
 

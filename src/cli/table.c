@@ -81,17 +81,6 @@ static void csv_end_row(struct table *table)
     write_line(table);
 }
 
-static void csv_header(struct table *table)
-{
-    for (const struct column *column = table->columns; column->key || column->title; column++) {
-        if (column->key) {
-            csv_text(&table->line, column->key);
-            buffer_puts(&table->line, ",");
-        }
-    }
-    csv_end_row(table);
-}
-
 static void measure(struct table *table, int index, const char *text)
 {
     int width_cols = text_width(text);
@@ -174,8 +163,8 @@ struct table *table_open(FILE *out, enum table_format format, const struct colum
             table->last_shown = i;
         }
     }
-    if (format == TABLE_CSV)
-        csv_header(table);
+    for (int i = 0; format == TABLE_CSV && i < table->column_count; i++)
+        table_text(table, columns[i].key);
     return table;
 }
 

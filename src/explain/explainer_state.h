@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "explain/calls/enclosing.h"
+#include "explain/explainer.h"
 #include "explain/order/order.h"
 #include "explain/work/ranges.h"
 

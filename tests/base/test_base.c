@@ -61,6 +61,8 @@ static void text_stays_text(void **state)
     buffer_clear(&out);
     assert_int_equal(text_fit(&out, "漢字漢字", 6, false), 5);
     assert_string_equal(out.data, "漢字…");
+    assert_int_equal(text_line_length("it took 3 ms in all", 11), strlen("it took"));
+    assert_int_equal(text_line_length("漢字漢字", 5), strlen("漢字"));
     assert_int_equal(text_width("e\u0301"), 1);
     assert_int_equal(text_width("\u0915\u093e"), 2);
     assert_int_equal(text_width("\u1112\u1161\u11ab"), 2);

@@ -1,5 +1,7 @@
 #include "collect/guest/chunks.h"
 
+#include "base/clock.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -29,7 +31,7 @@ static char file_path[PATH_MAX];
 
 int64_t clock_now_ns(void)
 {
-    return spool_now_ns(chunks_settings);
+    return clock_ns(CLOCK_REALTIME);
 }
 
 /* Touching a mapped page that has no disk space raises SIGBUS, and passing the limit raises SIGXFSZ. */

@@ -1,5 +1,6 @@
 #include "collect/guest/data.h"
 
+#include "base/vec.h"
 #include "collect/guest/library.h"
 
 #include <cuda.h>
@@ -46,15 +47,7 @@ void data_start(void)
 /* The first allocation that ends after the address. */
 static size_t place_of(uint64_t address)
 {
-    size_t low = 0, high = allocation_count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        if (allocations[middle].address + allocations[middle].bytes <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FIRST_WHERE(i, allocation_count, allocations[i].address + allocations[i].bytes > address);
 }
 
 static void forget_range(uint64_t address, uint64_t bytes)

@@ -1,5 +1,6 @@
 #include "collect/guest/streams.h"
 
+#include "base/hash.h"
 #include "collect/guest/library.h"
 #include "collect/guest/table.h"
 
@@ -102,8 +103,7 @@ static int64_t resolve(struct guest_thread *thread, const CUpti_CallbackData *da
     if (!handle)
         handle = thread->call.kind->per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     size_t slots = sizeof thread->stream_cache / sizeof thread->stream_cache[0];
-    __typeof__(thread->stream_cache[0]) *cached =
-        &thread->stream_cache[table_hash((uintptr_t)handle) % slots];
+    __typeof__(thread->stream_cache[0]) *cached = &thread->stream_cache[hash_word((uintptr_t)handle) % slots];
     uint64_t now = generation;
     if (cached->handle == (uintptr_t)handle && cached->context == data->contextUid &&
         cached->generation == now)

@@ -18,8 +18,3 @@ struct table {
 int64_t *table_find(const struct table *table, uint64_t key); /* the values, or NULL */
 int64_t *table_insert(struct table *table, uint64_t key);     /* zeroed if new; NULL without memory */
 void table_remove(struct table *table, uint64_t key);
-
-static inline size_t table_hash(uint64_t key)
-{
-    return (size_t)(key * UINT64_C(0x9e3779b97f4a7c15) >> 32);
-}

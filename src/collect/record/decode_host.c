@@ -10,12 +10,8 @@ enum {
 
 static struct decoded_thread *thread_of(struct decoder *decoder, int64_t tid)
 {
-    int64_t *place = map_slot(&decoder->thread_places, tid, 0);
-    if (!*place) {
-        vec_push(&decoder->threads, (struct decoded_thread){.tid = tid});
-        *place = (int64_t)decoder->threads.count;
-    }
-    return &decoder->threads.items[*place - 1];
+    return vec_at_slot(&decoder->threads, map_slot(&decoder->thread_places, tid, 0),
+                       (struct decoded_thread){.tid = tid});
 }
 
 static int32_t add_track(struct decoder *decoder, const struct decoded_thread *thread, enum track_kind kind,

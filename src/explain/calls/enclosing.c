@@ -1,3 +1,5 @@
+#include "explain/calls/enclosing.h"
+
 #include "explain/explainer_state.h"
 
 bool enclosing_range(struct explainer *explainer, const struct event *event, struct enclosing *out)

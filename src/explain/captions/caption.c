@@ -1,5 +1,6 @@
 #include "db/events.h"
 #include "explain/calls/captured.h"
+#include "explain/calls/enclosing.h"
 #include "explain/captions/caption_parts.h"
 
 #include <string.h>

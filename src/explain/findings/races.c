@@ -10,15 +10,6 @@ struct races {
     struct event earlier, later;
 };
 
-static int compare_uses(const void *a, const void *b)
-{
-    const struct buffer_use *x = a, *y = b;
-    if (x->process != y->process)
-        return COMPARE(x->process, y->process);
-    return x->allocation != y->allocation ? COMPARE(x->allocation, y->allocation)
-                                          : COMPARE(x->correlation, y->correlation);
-}
-
 static void check_pair(struct races *races, const struct buffer_use *first, const struct buffer_use *second)
 {
     struct trace *trace = explainer_trace(races->explainer);
@@ -74,7 +65,7 @@ bool find_races(struct analysis *analysis)
     bool going = true;
     if (order_has_parallel_streams(analysis->explainer->order))
         trace_buffer_uses_of_call(analysis->trace, 0, 0, &uses);
-    vec_sort(&uses, compare_uses);
+    vec_sort_by(&uses, RISING(process), RISING(allocation), RISING(correlation));
     for (size_t at = 0; going && at < uses.count; at++, going = analysis_advance(analysis))
         if (uses.items[at].bytes != UNKNOWN) {
             check_around(&races, &uses, at, -1);

@@ -75,16 +75,6 @@ static struct end end_of(const struct viewer *viewer, const struct event *event,
     return (struct end){event, row, row < 0 ? 0 : layout_row_y(viewer, row), column, ns};
 }
 
-static bool is_free(const struct canvas *canvas, int x, int y, int width)
-{
-    for (int i = 0; i < width; i++) {
-        const struct glyph *glyph = canvas_at(canvas, x + i, y);
-        if (!glyph || glyph->style.paper != COLOUR_NONE || glyph->character != ' ')
-            return false;
-    }
-    return true;
-}
-
 /* The first empty line between the two, or else the line of the end that is in sight. */
 static int crossing_y(const struct board *board, struct end from, struct end to)
 {
@@ -92,7 +82,7 @@ static int crossing_y(const struct board *board, struct end from, struct end to)
     for (int y = from.y + step; from.y != to.y && y != to.y; y += step) {
         int row = layout_row_at(board->viewer, y);
         if (row >= 0 && (board->viewer->rows.list.items[row].kind <= ROW_HEADER ||
-                         is_free(board->canvas, board->box.x, y, board->box.width)))
+                         canvas_is_blank(board->canvas, board->box.x, y, board->box.width)))
             return y;
     }
     return layout_row_at(board->viewer, to.y) == to.row ? to.y : from.y;
@@ -119,7 +109,7 @@ static void draw_offscreen_label(struct board *board, struct end end, int y, int
     buffer_free(&name);
     int width = text_width(text), right = board->box.x + board->box.width;
     int x = is_right ? right - width : board->box.x;
-    if (width < room && is_free(board->canvas, x, y, width)) {
+    if (width < room && canvas_is_blank(board->canvas, x, y, width)) {
         canvas_text(board->canvas, x, y, width, style_of(look), text);
         for (int i = 0; i < width; i++)
             mark(board, x - board->box.x + i, y, LABEL);

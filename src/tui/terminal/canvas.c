@@ -150,3 +150,13 @@ void canvas_print(const struct canvas *canvas, struct buffer *out)
         buffer_puts(out, "\n");
     }
 }
+
+bool canvas_is_blank(const struct canvas *canvas, int x, int y, int width)
+{
+    for (int i = 0; i < width; i++) {
+        const struct glyph *glyph = canvas_at(canvas, x + i, y);
+        if (!glyph || glyph->style.paper != COLOUR_NONE || glyph->character != ' ')
+            return false;
+    }
+    return true;
+}

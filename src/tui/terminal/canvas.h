@@ -44,6 +44,7 @@ void canvas_free(struct canvas *canvas);
 
 /* NULL outside the canvas. */
 struct glyph *canvas_at(const struct canvas *canvas, int x, int y);
+bool canvas_is_blank(const struct canvas *canvas, int x, int y, int width);
 /* These two take a character one column wide. */
 void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct style style);
 void canvas_fill(struct canvas *canvas, int x, int y, int width, uint32_t character, struct style style);

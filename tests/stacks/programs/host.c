@@ -1,8 +1,8 @@
 /* stack_host TRACE STEP...: records stacks into a trace with no CUDA. A step is `LIBRARY:FUNCTION`, which
  * loads the library, calls the function for a stack and unloads it, or `FROM>TO`, which renames a file. */
+#include "base/hash.h"
 #include "base/vec.h"
 #include "collect/common/stack_record.h"
-#include "collect/guest/stacks/hash.h"
 #include "collect/record/stacks/store.h"
 
 #include <dlfcn.h>
@@ -46,7 +46,7 @@ int main(int argc, char **argv)
         return 1;
     struct stack_store *store = stack_store_open(writer, 0);
     for (size_t i = 0; i < count; i++) {
-        uint64_t key = stack_hash(records[i].bytes, records[i].size);
+        uint64_t key = XXH3_64bits(records[i].bytes, records[i].size);
         stack_store_add(store, key, records[i].bytes, records[i].size);
         printf("%lld\n", (long long)stack_store_find(store, key));
     }

@@ -1,6 +1,6 @@
 #include "collect/guest/stacks/capture.h"
 
-#include "collect/guest/stacks/hash.h"
+#include "base/hash.h"
 #include "collect/guest/stacks/python.h"
 #include "collect/guest/stacks/unwind.h"
 
@@ -125,7 +125,7 @@ static uint64_t send_record(struct capturer *capturer, stack_sink *sink, void *c
     const struct entry_list *record = &capturer->record;
     if (record->size == 0)
         return 0;
-    uint64_t key = stack_hash(record->bytes, record->size) >> 1 | 1;
+    uint64_t key = XXH3_64bits(record->bytes, record->size) >> 1 | 1;
     uint64_t *set = capturer->sent[(key >> 1) % SENT_SETS];
     for (int i = 0; i < SENT_WAYS; i++)
         if (set[i] == key)
