@@ -112,7 +112,7 @@ class Recording(StandinTest):
     def test_library_is_a_quiet_guest(self):
         library = standins.BUILD / "libcutline-inject.so"
         exported = subprocess.check_output(["nm", "-D", "--defined-only", library], text=True).split()[2::3]
-        self.assertEqual(exported, ["InitializeInjection", "InitializeInjectionNvtx2"])
+        self.assertEqual(exported, [f"InitializeInjection{end}" for end in ("", "Nvtx2", "NvtxExtension")])
         dynamic = subprocess.check_output(["readelf", "-d", library], text=True).splitlines()
         needed = [line.split("[")[1] for line in dynamic if "NEEDED" in line]
         self.assertEqual(

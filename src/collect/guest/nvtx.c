@@ -1,5 +1,6 @@
 /* NVTX ranges, marks and names. Implemented here and not through CUPTI, which loses whatever comes
  * before the first CUDA call. A domain's or registered string's handle is the address of its text. */
+#include "collect/guest/payloads.h"
 #include "collect/guest/streams.h"
 #include "collect/guest/threads.h"
 #include "collect/guest/window.h"
@@ -25,8 +26,17 @@ enum {
 #define ID_IS_TRIGGER (UINT64_C(1) << 63)
 #define ID_NOT_RECORDED 1
 
+#define PAYLOAD_TYPE_EXTENDED ((int32_t)0xDFBD0009)
+
 struct wide_text {
     char text[LONGEST_WIDE_TEXT + 5];
+};
+
+/* What the program says of an event. */
+struct description {
+    const char *domain, *text;
+    const nvtxEventAttributes_t *attributes; /* or NULL */
+    struct payloads payloads;
 };
 
 struct kept_text {
@@ -52,15 +62,31 @@ static const char *narrow(const wchar_t *wide, struct wide_text *out)
     return out->text;
 }
 
-static const char *message_of(const nvtxEventAttributes_t *event, struct wide_text *room)
+static struct description describe_payloads(const char *domain, const struct payload *items, size_t count,
+                                            struct wide_text *room)
 {
+    struct payloads payloads = {items, count};
+    return (struct description){domain, payloads_message(domain, payloads, room->text, sizeof room->text),
+                                NULL, payloads};
+}
+
+static struct description describe(const char *domain, const nvtxEventAttributes_t *event,
+                                   struct wide_text *room)
+{
+    struct description description = {.domain = domain};
     if (!event || event->size < offsetof(nvtxEventAttributes_t, message) + sizeof event->message)
-        return NULL;
+        return description;
+    if (event->payloadType == PAYLOAD_TYPE_EXTENDED && event->reserved0 > 0)
+        description =
+            describe_payloads(domain, (const void *)event->payload.ullValue, (size_t)event->reserved0, room);
+    description.attributes = event;
     if (event->messageType == NVTX_MESSAGE_TYPE_UNICODE)
-        return narrow(event->message.unicode, room);
-    if (event->messageType == NVTX_MESSAGE_TYPE_REGISTERED)
-        return (const char *)event->message.registered;
-    return event->messageType == NVTX_MESSAGE_TYPE_ASCII ? event->message.ascii : NULL;
+        description.text = narrow(event->message.unicode, room);
+    else if (event->messageType == NVTX_MESSAGE_TYPE_REGISTERED)
+        description.text = (const char *)event->message.registered;
+    else if (event->messageType == NVTX_MESSAGE_TYPE_ASCII)
+        description.text = event->message.ascii;
+    return description;
 }
 
 /* A range goes by its start, so no two may share one. */
@@ -73,12 +99,35 @@ static int64_t unique_start_ns(void)
     return start_ns;
 }
 
-static bool write_text(struct guest_thread *thread, struct spool_entry entry, const char *domain,
-                       const char *text)
+/* The one number that plain NVTX lets an event carry. */
+static void list_number(const nvtxEventAttributes_t *event, struct entry_list *out)
 {
-    entry.name = domain ? definitions_cached_text(&thread->texts, domain) : 0;
-    entry.text = text ? text : "";
+    struct list_entry entry = {VALUE_INTEGER, event->payload.llValue, "payload", ""};
+    if (event->payloadType == NVTX_PAYLOAD_TYPE_UNSIGNED_INT32)
+        entry.number = event->payload.uiValue;
+    else if (event->payloadType == NVTX_PAYLOAD_TYPE_INT32)
+        entry.number = event->payload.iValue;
+    else if (event->payloadType == NVTX_PAYLOAD_TYPE_FLOAT)
+        memcpy(&entry.number, &(double){event->payload.fValue}, sizeof entry.number);
+    if (event->payloadType == NVTX_PAYLOAD_TYPE_FLOAT || event->payloadType == NVTX_PAYLOAD_TYPE_DOUBLE)
+        entry.kind = VALUE_REAL;
+    if (event->payloadType > NVTX_PAYLOAD_UNKNOWN && event->payloadType <= NVTX_PAYLOAD_TYPE_FLOAT)
+        entry_list_add(out, entry);
+}
+
+static bool write_event(struct guest_thread *thread, struct spool_entry entry, const struct description *said)
+{
+    entry.name = said->domain ? definitions_cached_text(&thread->texts, said->domain) : 0;
+    entry.text = said->text ? said->text : "";
     entry.text_bytes = spool_text_length(entry.text);
+    if (said->payloads.count || (said->attributes && said->attributes->payloadType)) {
+        struct entry_list *args = thread_begin_args(thread, entry.text);
+        payloads_list(said->domain, said->payloads, args);
+        if (said->attributes)
+            list_number(said->attributes, args);
+        entry.text = args->bytes;
+        entry.text_bytes = args->size;
+    }
     return thread_write(thread, &entry);
 }
 
@@ -90,25 +139,26 @@ static bool is_trigger(const char *domain, const char *text)
             strcmp(settings->trigger_domain, domain ? domain : "") == 0);
 }
 
-static struct open_range begin_range(struct guest_thread *thread, const char *domain, const char *text,
-                                     int depth)
+static struct open_range begin_range(struct guest_thread *thread, const struct description *said, int depth)
 {
-    struct open_range range = {.domain = domain, .is_trigger = is_trigger(domain, text)};
+    struct open_range range = {.domain = said->domain, .is_trigger = is_trigger(said->domain, said->text)};
     if (range.is_trigger)
         window_enter_range();
     window_poll();
     if (window_is_open()) {
         struct spool_entry entry = {.type = RECORD_RANGE_BEGIN, .time_ns = unique_start_ns(), .key = depth};
-        range.start_ns = write_text(thread, entry, domain, text) ? entry.time_ns : 0;
+        range.start_ns = write_event(thread, entry, said) ? entry.time_ns : 0;
     }
     return range;
 }
 
-static void end_range(struct guest_thread *thread, struct open_range range)
+static void end_range(struct guest_thread *thread, struct open_range range, struct payloads payloads)
 {
     if (range.start_ns)
-        thread_write(thread, &(struct spool_entry){
-                                 .type = RECORD_RANGE_END, .time_ns = clock_now_ns(), .key = range.start_ns});
+        write_event(
+            thread,
+            (struct spool_entry){.type = RECORD_RANGE_END, .time_ns = clock_now_ns(), .key = range.start_ns},
+            &(struct description){.domain = range.domain, .payloads = payloads});
     if (range.is_trigger)
         window_leave_range();
 }
@@ -125,7 +175,7 @@ static int recorded_depth(struct guest_thread *thread, const char *domain)
     return depths ? (int)depths[DEPTH_RECORDED] : 0;
 }
 
-static int push(const char *domain, const char *text)
+static int push(struct description said)
 {
     struct guest_thread *thread = threads_current();
     if (!thread)
@@ -138,16 +188,16 @@ static int push(const char *domain, const char *text)
         thread->ranges = larger;
         thread->range_capacity = thread->range_capacity * 2 + 16;
     }
-    int64_t *depths = depths_in(thread, domain);
+    int64_t *depths = depths_in(thread, said.domain);
     if (!depths)
         return NVTX_FAIL;
-    struct open_range range = begin_range(thread, domain, text, (int)depths[DEPTH_RECORDED]);
+    struct open_range range = begin_range(thread, &said, (int)depths[DEPTH_RECORDED]);
     thread->ranges[thread->range_count++] = range;
     depths[DEPTH_RECORDED] += range.start_ns != 0;
     return (int)depths[DEPTH_PUSHED]++;
 }
 
-static int NVTX_API domain_pop(const char *domain)
+static int NVTX_API pop_payloads(const char *domain, const struct payload *items, size_t count)
 {
     struct guest_thread *thread = threads_current();
     if (!thread)
@@ -159,42 +209,47 @@ static int NVTX_API domain_pop(const char *domain)
     while (thread->ranges[after - 1].domain != domain)
         after--;
     depths[DEPTH_RECORDED] -= thread->ranges[after - 1].start_ns != 0;
-    end_range(thread, thread->ranges[after - 1]);
+    end_range(thread, thread->ranges[after - 1], (struct payloads){items, count});
     memmove(&thread->ranges[after - 1], &thread->ranges[after],
             (thread->range_count-- - after) * sizeof *thread->ranges);
     return (int)--depths[DEPTH_PUSHED];
 }
 
-static nvtxRangeId_t start(const char *domain, const char *text)
+static nvtxRangeId_t start(struct description said)
 {
     struct guest_thread *thread = threads_current();
     if (!thread)
         return ID_NOT_RECORDED;
-    struct open_range range = begin_range(thread, domain, text, recorded_depth(thread, domain));
+    struct open_range range = begin_range(thread, &said, recorded_depth(thread, said.domain));
     return (range.start_ns ? (uint64_t)range.start_ns : ID_NOT_RECORDED) |
            (range.is_trigger ? ID_IS_TRIGGER : 0);
 }
 
-static void NVTX_API range_end(nvtxRangeId_t id)
+static void NVTX_API end_payloads(const char *domain, nvtxRangeId_t id, const struct payload *items,
+                                  size_t count)
 {
     struct guest_thread *thread = threads_current();
     int64_t start_ns = (int64_t)(id & ~ID_IS_TRIGGER);
     if (thread)
-        end_range(thread, (struct open_range){.start_ns = start_ns == ID_NOT_RECORDED ? 0 : start_ns,
-                                              .is_trigger = id & ID_IS_TRIGGER});
+        end_range(thread,
+                  (struct open_range){.domain = domain,
+                                      .start_ns = start_ns == ID_NOT_RECORDED ? 0 : start_ns,
+                                      .is_trigger = id & ID_IS_TRIGGER},
+                  (struct payloads){items, count});
 }
 
-static void mark(const char *domain, const char *text)
+static void mark(struct description said)
 {
     struct guest_thread *thread = threads_current();
     if (!thread)
         return;
     window_poll();
     if (window_is_open())
-        write_text(thread,
-                   (struct spool_entry){
-                       .type = RECORD_MARK, .time_ns = clock_now_ns(), .key = recorded_depth(thread, domain)},
-                   domain, text);
+        write_event(thread,
+                    (struct spool_entry){.type = RECORD_MARK,
+                                         .time_ns = clock_now_ns(),
+                                         .key = recorded_depth(thread, said.domain)},
+                    &said);
 }
 
 static const char *NVTX_API register_string(const char *domain, const char *text)
@@ -241,30 +296,40 @@ static void NVTX_API name_stream(void *stream, const char *name)
         streams_name(stream, name);
 }
 
-/* The four spellings of each action that takes a message. `give` is `return`, or nothing for void. */
-#define SPELLINGS(type, give, action)                                                               \
-    static type NVTX_API action##_ascii(const char *text)                                           \
-    {                                                                                               \
-        give action(NULL, text);                                                                    \
-    }                                                                                               \
-    static type NVTX_API action##_wide(const wchar_t *text)                                         \
-    {                                                                                               \
-        struct wide_text room;                                                                      \
-        give action(NULL, narrow(text, &room));                                                     \
-    }                                                                                               \
-    static type NVTX_API action##_in_domain(const char *domain, const nvtxEventAttributes_t *event) \
-    {                                                                                               \
-        struct wide_text room;                                                                      \
-        give action(domain, message_of(event, &room));                                              \
-    }                                                                                               \
-    static type NVTX_API action##_event(const nvtxEventAttributes_t *event)                         \
-    {                                                                                               \
-        give action##_in_domain(NULL, event);                                                       \
+/* The five spellings of each action that takes a message. `give` is `return`, or nothing for void. */
+#define SPELLINGS(type, give, action)                                                                     \
+    static type NVTX_API action##_ascii(const char *text)                                                 \
+    {                                                                                                     \
+        give action((struct description){.text = text});                                                  \
+    }                                                                                                     \
+    static type NVTX_API action##_wide(const wchar_t *text)                                               \
+    {                                                                                                     \
+        struct wide_text room;                                                                            \
+        give action((struct description){.text = narrow(text, &room)});                                   \
+    }                                                                                                     \
+    static type NVTX_API action##_in_domain(const char *domain, const nvtxEventAttributes_t *event)       \
+    {                                                                                                     \
+        struct wide_text room;                                                                            \
+        give action(describe(domain, event, &room));                                                      \
+    }                                                                                                     \
+    static type NVTX_API action##_payloads(const char *domain, const struct payload *items, size_t count) \
+    {                                                                                                     \
+        struct wide_text room;                                                                            \
+        give action(describe_payloads(domain, items, count, &room));                                      \
+    }                                                                                                     \
+    static type NVTX_API action##_event(const nvtxEventAttributes_t *event)                               \
+    {                                                                                                     \
+        give action##_in_domain(NULL, event);                                                             \
     }
 
 SPELLINGS(int, return, push)
 SPELLINGS(nvtxRangeId_t, return, start)
 SPELLINGS(void, , mark)
+
+static int NVTX_API domain_pop(const char *domain)
+{
+    return pop_payloads(domain, NULL, 0);
+}
 
 static int NVTX_API pop(void)
 {
@@ -273,8 +338,12 @@ static int NVTX_API pop(void)
 
 static void NVTX_API domain_range_end(const char *domain, nvtxRangeId_t id)
 {
-    (void)domain;
-    range_end(id);
+    end_payloads(domain, id, NULL, 0);
+}
+
+static void NVTX_API range_end(nvtxRangeId_t id)
+{
+    domain_range_end(NULL, id);
 }
 
 static const char *NVTX_API register_wide_string(const char *domain, const wchar_t *text)
@@ -353,5 +422,44 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
             table[HANDLERS[i].id])
             *table[HANDLERS[i].id] = (NvtxFunctionPointer)HANDLERS[i].function;
     }
+    return 1;
+}
+
+/* NVTX's nvtxExtModuleInfo_t, which CUDA 12's headers lack. */
+struct extension {
+    uint16_t version, bytes, module, compatibility;
+    size_t segment_count;
+    struct {
+        size_t id, slot_count;
+        intptr_t *slots;
+    } * segments;
+};
+
+static uint8_t NVTX_API domain_is_enabled(const char *domain)
+{
+    (void)domain;
+    return 1;
+}
+
+/* The same for each extension that it uses. Payloads bring their own pushes and pops, which pair with the
+ * plain ones. */
+__attribute__((visibility("default"))) int InitializeInjectionNvtxExtension(struct extension *extension);
+int InitializeInjectionNvtxExtension(struct extension *extension)
+{
+    enum {
+        MODULE_PAYLOAD = 2
+    };
+    const intptr_t by_slot[] = {(intptr_t)payloads_register_schema,
+                                (intptr_t)payloads_register_enumeration,
+                                (intptr_t)mark_payloads,
+                                (intptr_t)push_payloads,
+                                (intptr_t)pop_payloads,
+                                (intptr_t)start_payloads,
+                                (intptr_t)end_payloads,
+                                (intptr_t)domain_is_enabled};
+    if (extension->module != MODULE_PAYLOAD || !extension->segment_count)
+        return 0;
+    for (size_t i = 0; i < sizeof by_slot / sizeof by_slot[0] && i < extension->segments->slot_count; i++)
+        extension->segments->slots[i] = by_slot[i];
     return 1;
 }

@@ -152,38 +152,42 @@ static struct event range_event(struct decoder *decoder, const struct spool_reco
     }
     int64_t time_ns = decoder_time_ns(decoder, record->time_ns);
     decoder->ranges++;
-    return (struct event){.start_ns = time_ns,
+    struct event event = {.start_ns = time_ns,
                           .end_ns = time_ns,
                           .track = (int32_t)*track,
                           .name = writer_name(decoder->writer, spool_text(record), NAME_PLAIN),
                           .lane = (int8_t)CLAMP(record->key, 0, MAX_LANES - 1),
                           .category = category};
+    attach_args(decoder, record, &event);
+    return event;
+}
+
+/* Another thread may end a range, and its chunk may be read first. A copy of the record waits then. */
+static void end_range(struct decoder *decoder, const struct spool_record *record)
+{
+    int64_t end_ns = decoder_time_ns(decoder, MAX(record->time_ns, record->key));
+    const int64_t *id = map_find(&decoder->open_ranges, record->key, 0);
+    if (id) {
+        attach_args(decoder, record, &(struct event){.id = *id});
+        writer_end_event(decoder->writer, *id, end_ns, 0);
+        map_remove(&decoder->open_ranges, record->key, 0);
+    } else if (decoder->intake == INTAKE_ALL && !map_find(&decoder->early_range_ends, record->key, 0)) {
+        void *copy = memcpy(xcalloc(record->words, 8), record, record->words * (size_t)8);
+        *map_slot(&decoder->early_range_ends, record->key, 0) = (intptr_t)copy;
+    }
 }
 
 /* Written at once, unfinished, so that a range has its lane before those inside it take theirs. */
 static void begin_range(struct decoder *decoder, const struct spool_record *record)
 {
     struct event range = range_event(decoder, record, CATEGORY_RANGE);
-    const int64_t *end_ns = map_find(&decoder->early_range_ends, record->time_ns, 0);
-    range.unfinished = !end_ns;
-    range.end_ns = end_ns ? MAX(*end_ns, range.start_ns) : range.start_ns;
-    int64_t id = writer_event(decoder->writer, &range);
-    if (end_ns)
+    range.unfinished = true;
+    *map_slot(&decoder->open_ranges, record->time_ns, 0) = writer_event(decoder->writer, &range);
+    const int64_t *early_end = map_find(&decoder->early_range_ends, record->time_ns, 0);
+    if (early_end) {
+        end_range(decoder, (const void *)*early_end);
+        free((void *)*early_end);
         map_remove(&decoder->early_range_ends, record->time_ns, 0);
-    else
-        *map_slot(&decoder->open_ranges, record->time_ns, 0) = id;
-}
-
-/* Another thread may end a range, and its chunk may be read first. */
-static void end_range(struct decoder *decoder, const struct spool_record *record)
-{
-    int64_t end_ns = decoder_time_ns(decoder, MAX(record->time_ns, record->key));
-    const int64_t *id = map_find(&decoder->open_ranges, record->key, 0);
-    if (id) {
-        writer_end_event(decoder->writer, *id, end_ns, 0);
-        map_remove(&decoder->open_ranges, record->key, 0);
-    } else if (decoder->intake == INTAKE_ALL) {
-        *map_slot(&decoder->early_range_ends, record->key, 0) = end_ns;
     }
 }
 

@@ -19,6 +19,9 @@ struct decoder *decoder_new(struct writer *writer, struct spool_file *file, int6
 
 void decoder_free(struct decoder *decoder)
 {
+    for (size_t i = 0; i < decoder->early_range_ends.capacity; i++)
+        if (decoder->early_range_ends.entries[i].used)
+            free((void *)decoder->early_range_ends.entries[i].value);
     struct map *maps[] = {&decoder->names,
                           &decoder->thread_places,
                           &decoder->range_tracks,

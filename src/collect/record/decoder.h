@@ -49,7 +49,8 @@ struct decoder {
     struct map names; /* (text id, style) to the trace's id */
     VEC(struct decoded_thread) threads;
     struct map thread_places, range_tracks;
-    struct map open_ranges, early_range_ends; /* by start, to the event's id and to the end */
+    struct map open_ranges,
+        early_range_ends; /* by start, to the event's id and to a copy of the end's record */
 
     VEC(struct decoded_stream) streams;
     VEC(size_t) changed_streams;
