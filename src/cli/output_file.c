@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/files.h"
+#include "collect/record/output.h"
+#include "collect/record/recover.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -31,23 +33,18 @@ static bool cannot_write(const char *output, struct error *error)
 
 static bool publish(const char *draft, const char *output, bool force, struct error *error)
 {
+    if (!recover_before_replacing(output, error)) /* a recording may have begun meanwhile */
+        return false;
     /* Linking fails if another program has made the file meanwhile. Not every disk has links. */
-    bool linked = !force && link(draft, output) == 0;
-    if (!linked && ((!force && errno == EEXIST) || rename(draft, output) != 0))
+    if (!force && link(draft, output) != 0 && errno == EEXIST)
         return cannot_write(output, error);
-    static const char *const LOGS[] = {"-wal", "-shm", "-journal"}; /* SQLite would apply an old file's */
-    for (size_t i = 0; i < COUNT_OF(LOGS); i++) {
-        char *log = xasprintf("%s%s", output, LOGS[i]);
-        unlink(log);
-        free(log);
-    }
-    return true;
+    return output_replace(draft, output) || cannot_write(output, error);
 }
 
 bool output_file_begin(struct output_file *file, const char *path, bool force, int input_count,
                        char *const *inputs, struct error *error)
 {
-    if (!check_output(path, force, input_count, inputs, error))
+    if (!check_output(path, force, input_count, inputs, error) || !recover_before_replacing(path, error))
         return false;
     *file = (struct output_file){.path = path, .force = force, .scratch = scratch_create(path)};
     if (!file->scratch)

@@ -17,7 +17,8 @@ struct output_file {
     char *draft;   /* the path to write, in that folder; nothing is there yet */
 };
 
-/* Refuses a path that exists unless `force`, and even then all but an ordinary file that is no input. */
+/* Refuses a path that exists unless `force`, and even then all but an ordinary file that is no input and
+ * is not being recorded. */
 bool output_file_begin(struct output_file *file, const char *path, bool force, int input_count,
                        char *const *inputs, struct error *error);
 /* Moves the draft into place if `keep`, and removes the folder. Returns whether the file is in place. */

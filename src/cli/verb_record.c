@@ -5,7 +5,7 @@
 #include "cli/record_counters.h"
 #include "cli/verb.h"
 #include "cli/warnings.h"
-#include "collect/record/output.h"
+#include "collect/record/output_name.h"
 #include "collect/record/recorder.h"
 #include "collect/record/stacks/setting.h"
 
@@ -138,18 +138,24 @@ static int record(const struct verb *verb, struct recording *recording, const ch
         verb_say("taking the place of %s, since CUDA loads one tool at a time", other);
     struct error error;
     struct recording_outcome outcome;
-    if (!recorder_run(recording, &outcome, &error)) {
+    bool recorded = recorder_run(recording, &outcome, &error);
+    if (outcome.rescued_path)
+        recording->path = outcome.rescued_path;
+    if (recorded)
+        summarise(recording, &outcome);
+    else
         verb_fail(&error);
-        return outcome.status ? outcome.status : EXIT_FAILED;
-    }
-    summarise(recording, &outcome);
-    return outcome.status;
+    free(outcome.rescued_path);
+    return recorded || outcome.status ? outcome.status : EXIT_FAILED;
 }
 
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct choices choices = {.output = DEFAULT_TRACE, .spool_size = DEFAULT_SPOOL_SIZE, .stacks = "auto"};
-    struct recording recording = {.settings.flush_interval_ns = DEFAULT_FLUSH_INTERVAL_NS, .say = verb_say};
+    struct recording recording = {.settings.flush_interval_ns = DEFAULT_FLUSH_INTERVAL_NS,
+                                  .spool_parent = spool_default_parent(),
+                                  .wait_ns = UNKNOWN,
+                                  .say = verb_say};
     struct spool_settings *settings = &recording.settings;
     struct counters_request counters = NO_COUNTER_CHOICE;
     const struct flag flags[] = {
@@ -167,6 +173,8 @@ static int run(const struct verb *verb, int argc, char **argv)
          .text = &choices.capture_end},
         {"delay", 'y', "TIME", "start recording after this long", .duration_ns = &settings->delay_ns},
         {"duration", 'd', "TIME", "stop recording after this long", .duration_ns = &settings->duration_ns},
+        {"wait", 0, "TIME", "how long to wait for leftover processes to use CUDA (10s)",
+         .duration_ns = &recording.wait_ns},
         {"max-size", 0, "SIZE", "stop recording before the trace outgrows this", .text = &choices.max_size},
         {"all-calls", 0, NULL, "include bookkeeping calls such as cudaGetDevice", .on = &settings->all_calls},
         {"stacks", 0, "WHICH", "stacks of calls slower than a time such as 1ms, or all, none or auto",
@@ -191,7 +199,7 @@ static int run(const struct verb *verb, int argc, char **argv)
     struct error error;
     char *path = NULL;
     if (!choose_trigger(&choices, settings, &error) || !choose_limits(&choices, &recording, &error) ||
-        !(recording.path = path = output_expand(choices.output, &error)))
+        !(recording.path = path = output_name_expand(choices.output, &error)))
         return verb_misused(verb, "%s", error.message);
     status = record(verb, &recording, choices.cupti, counters);
     counters_free_plan(&recording.counters);

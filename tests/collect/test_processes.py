@@ -86,6 +86,27 @@ class Ranks(StandinTest):
         self.finish(recorder)
         self.assertTrue((self.folder / f"{recorder.pid}.db").exists())
 
+    def test_innermost_launcher_gives_the_rank(self):
+        torchrun = "RANK=5 WORLD_SIZE=8 LOCAL_RANK=1"
+        mpi = "OMPI_COMM_WORLD_RANK=1 OMPI_COMM_WORLD_SIZE=2"
+        for variables, rank in (
+            (f"RANK=0 {mpi}", 1),
+            (f"RANK=0 WORLD_SIZE=4 {mpi}", 1),
+            (f"{torchrun} {mpi} OMPI_COMM_WORLD_LOCAL_SIZE=2", 1),
+            ("RANK=0 WORLD_SIZE=1 PMI_RANK=2 PMI_SIZE=4", 2),
+            ("RANK=0 SLURM_PROCID=3 SLURM_STEP_NUM_TASKS=4", 3),
+            (f"SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 {mpi}", 1),
+            (f"SLURM_PROCID=0 {torchrun}", 5),
+            (f"SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 {torchrun}", 5),
+            (f"{mpi} OMPI_COMM_WORLD_LOCAL_SIZE=2 {torchrun} TORCHELASTIC_RUN_ID=none", 5),
+        ):
+            with self.subTest(variables):
+                self.record("init launch=1", env=dict(pair.split("=") for pair in variables.split()))
+                (trace,) = self.folder.glob("*.db")
+                found = (trace.name, self.value("SELECT rank FROM processes", trace=trace))
+                trace.unlink()
+                self.assertEqual(found, (f"cutline.{rank}.db", rank))
+
     def test_open_mpi(self):
         mpirun = shutil.which("mpirun.openmpi") or self.skipTest("Open MPI is not installed")
         launcher = [
@@ -98,7 +119,7 @@ class Ranks(StandinTest):
             "-n",
             "3",
         ]
-        self.record("init launch=10", "-o", "run.db", wrapper=launcher)
+        self.record("init launch=10", "-o", "run.db", wrapper=launcher, env={"RANK": "0"})
         files = sorted(self.folder.glob("run.*"))
         self.assertEqual([file.name for file in files], ["run.0.db", "run.1.db", "run.2.db"])
         self.assertEqual([self.value("SELECT rank FROM processes", trace=file) for file in files], [0, 1, 2])

@@ -189,6 +189,7 @@ class DeadRecorder(StandinTest):
             "ASAN_OPTIONS": "verify_asan_link_order=0",
         }
         for dies in (False, True):
+            earlier_bytes = self.trace.stat().st_size if dies else 0
             recorder = self.start_recording(
                 f"init launch=50 block=go{dies} launch=1", "--force", "-o", self.trace, env=env
             )
@@ -198,7 +199,7 @@ class DeadRecorder(StandinTest):
                     for live in local.glob("*/trace.db")
                 )
             )
-            self.assertEqual(self.trace.stat().st_size, 0)
+            self.assertEqual(self.trace.stat().st_size, earlier_bytes)
             self.assertEqual(json.loads(self.run_cutline("info", self.trace, "--json").stdout)["kernels"], 50)
             if dies:
                 self.kill(recorder)

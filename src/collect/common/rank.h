@@ -1,9 +1,15 @@
-/* A process's place in a job started by mpirun, srun or torchrun, from the launcher's variables. */
+/* A process's place in a job started by mpirun, srun or torchrun, from the launcher's variables.
+ *
+ * Launchers nest, and variables are inherited, so a process may have those of several. The innermost
+ * launcher's are the ones that tell it from its neighbours. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* The first of these variables that holds digits, or NULL. */
+#define RANK_VARIABLE(...) rank_first_number((const char *const[]){__VA_ARGS__, NULL})
 
 static inline const char *rank_first_number(const char *const *variables)
 {
@@ -15,16 +21,38 @@ static inline const char *rank_first_number(const char *const *variables)
     return NULL;
 }
 
-/* Digits, or NULL outside such a job. The launcher that usually runs innermost comes first. */
-static inline const char *rank_from_environment(void)
+struct rank {
+    const char *digits; /* NULL outside such a job */
+    long job_size;      /* 0 if unknown */
+};
+
+static inline long rank_count(const char *digits)
 {
-    return rank_first_number(
-        (const char *const[]){"RANK", "OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID", NULL});
+    return digits ? strtol(digits, NULL, 10) : 0;
 }
 
-static inline bool rank_has_peers(void)
+static inline struct rank rank_in_job(void)
 {
-    const char *size = rank_first_number((const char *const[]){"WORLD_SIZE", "OMPI_COMM_WORLD_SIZE",
-                                                               "PMI_SIZE", "SLURM_STEP_NUM_TASKS", NULL});
-    return rank_from_environment() && size && strtol(size, NULL, 10) > 1;
+    struct rank torch = {RANK_VARIABLE("RANK"), rank_count(RANK_VARIABLE("WORLD_SIZE"))};
+    struct rank mpi = {RANK_VARIABLE("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK", "SLURM_PROCID"),
+                       rank_count(RANK_VARIABLE("OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"))};
+    if (!torch.digits || !mpi.digits)
+        return torch.digits ? torch : mpi;
+    /* A batch script has a SLURM_PROCID too, and no job size. */
+    bool mpi_is_alone = mpi.job_size == 1 ||
+                        (!mpi.job_size && !RANK_VARIABLE("OMPI_COMM_WORLD_RANK", "PMI_RANK", "PMIX_RANK") &&
+                         !rank_count(mpi.digits));
+    /* Inside mpirun or srun, a launcher such as torchrun is started once for each machine, and sets
+     * LOCAL_RANK. */
+    bool once_a_machine = rank_count(RANK_VARIABLE("OMPI_COMM_WORLD_LOCAL_SIZE", "MPI_LOCALNRANKS")) <= 1 &&
+                          RANK_VARIABLE("LOCAL_RANK") && torch.job_size > mpi.job_size;
+    bool by_torchrun = getenv("TORCHELASTIC_RUN_ID") && torch.job_size >= mpi.job_size;
+    if (mpi_is_alone || once_a_machine || by_torchrun)
+        return torch;
+    return (struct rank){mpi.digits, mpi.job_size ? mpi.job_size : torch.job_size};
+}
+
+static inline const char *rank_from_environment(void)
+{
+    return rank_in_job().digits;
 }

@@ -170,7 +170,13 @@ static void check_spool(diagnosis_list *list)
 {
     const char *parent = spool_default_parent(), *remedy = "record with --spool-dir and a roomy local folder";
     int64_t room_bytes = free_disk_bytes(parent);
-    int orphans = spool_count_orphans(parent);
+    spool_folder_list unowned = spool_folder_orphans(parent);
+    int orphans = 0;
+    vec_each (folder, &unowned) {
+        orphans += spool_folder_has_processes(folder);
+        spool_folder_close(folder);
+    }
+    vec_free(&unowned);
     if (access(parent, W_OK | X_OK) != 0)
         diagnosis_add(list, "spool", HEALTH_FAILED, remedy, "%s: %s", parent, strerror(errno));
     else if (orphans)

@@ -228,6 +228,7 @@ bool drain_commit(struct drain *drain, int64_t now_ns, struct error *error)
     write_number(drain, PROPERTY_END_NS, drain->end_ns);
     if (saves && !writer_commit(drain->writer, error))
         return false;
+    drain->folder->settings->last_commit = drain->commit;
     release_processes(drain);
     drain->has_news = false;
     return true;

@@ -37,6 +37,7 @@ struct drain {
     bool disk_full, has_news;
 };
 
+#define PROPERTY_SPOOL "spool" /* its folder */
 #define PROPERTY_SPOOL_COMMIT "spool_commit"
 
 /* Reads a batch from every process. Returns whether it has caught up. */

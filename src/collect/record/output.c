@@ -1,84 +1,25 @@
 #include "collect/record/output.h"
 
 #include "base/alloc.h"
-#include "base/buffer.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "collect/common/rank.h"
-#include "collect/record/spool_folder.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
 #define STAND_IN_FOLDER "/cutline-live-"
 
-/* Returns what follows the field, or NULL if it is none. */
-static const char *expand_field(struct buffer *path, const char *field, struct error *error)
-{
-    char host[HOST_NAME_MAX + 1] = "";
-    const char *close = strchr(field, '}');
-    if (*field == 'q' && field[1] == '{' && close) {
-        char *variable = xstrndup(field + 2, (size_t)(close - field - 2));
-        const char *value = getenv(variable);
-        if (value)
-            buffer_puts(path, value);
-        else
-            error_format(error, "-o names the variable %s, which is not set", variable);
-        free(variable);
-        return value ? close + 1 : NULL;
-    }
-    if (*field == 'h' && gethostname(host, sizeof host - 1) == 0)
-        buffer_puts(path, host);
-    else if (*field == 'p')
-        buffer_printf(path, "%d", (int)getpid());
-    else if (*field == 'r')
-        buffer_puts(path, rank_from_environment() ? rank_from_environment() : "0");
-    else if (*field == '%')
-        buffer_puts(path, "%");
-    else
-        return error_format(error,
-                            "-o takes only %%h, %%p, %%r, %%q{VARIABLE} and %%%% after a percent sign"),
-               NULL;
-    return field + 1;
-}
-
-char *output_expand(const char *pattern, struct error *error)
-{
-    struct buffer path = {0};
-    bool tells_ranks_apart = false, has_host = false, has_pid = false;
-    while (pattern && *pattern) {
-        if (*pattern != '%') {
-            buffer_append(&path, pattern++, 1);
-            continue;
-        }
-        tells_ranks_apart |= pattern[1] == 'r' || pattern[1] == 'q';
-        has_host |= pattern[1] == 'h';
-        has_pid |= pattern[1] == 'p';
-        pattern = expand_field(&path, pattern + 1, error);
-    }
-    if (pattern && !path.size)
-        error_format(error, "-o needs the name of a file");
-    if (!pattern || !path.size) {
-        buffer_free(&path);
-        return NULL;
-    }
-    if (!rank_has_peers() || tells_ranks_apart || (has_host && has_pid))
-        return buffer_take(&path);
-    const char *dot = strrchr(path.data, '.');
-    size_t stem =
-        dot && dot > path.data && dot[-1] != '/' && !strchr(dot, '/') ? (size_t)(dot - path.data) : path.size;
-    char *ranked = xasprintf("%.*s.%s%s", (int)stem, path.data, rank_from_environment(), path.data + stem);
-    buffer_free(&path);
-    return ranked;
-}
-
 static void remove_log(const char *path)
 {
-    static const char *const SUFFIXES[] = {"-wal", "-shm"};
+    static const char *const SUFFIXES[] = {"-wal", "-shm", "-journal"};
     for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
         char *beside = xasprintf("%s%s", path, SUFFIXES[i]);
         unlink(beside);
@@ -97,72 +38,25 @@ void output_remove(const char *path)
     free(folder);
 }
 
-/* The spool of an earlier recording to this path is no use without that trace. */
-static bool discard_spool(const char *path, struct error *error)
+bool output_replace(const char *draft, const char *path)
 {
-    struct spool_folder folder;
-    enum spool_claim claim = spool_folder_claim(&folder, path);
-    if (claim == SPOOL_IN_USE) {
-        spool_folder_close(&folder);
-        return error_set(error, "cannot write %s: it is still being recorded; choose another path with -o",
-                         path);
+    struct stat earlier;
+    if (stat(path, &earlier) == 0) {
+        bool has_group = chown(draft, (uid_t)-1, earlier.st_gid) == 0;
+        chmod(draft, earlier.st_mode & (has_group ? 0777 : 0707));
     }
-    if (claim == SPOOL_ORPHANED) {
-        if (*folder.settings->live_path)
-            output_remove(folder.settings->live_path);
-        spool_folder_remove(&folder);
-    }
-    return true;
+    remove_log(path); /* SQLite would apply it to the new file */
+    return rename(draft, path) == 0;
 }
 
-static char *aside_path(const char *path)
+bool output_is_claimed(const char *path)
 {
-    return xasprintf("%s.%d.replaced", path, (int)getpid());
-}
-
-/* A trace that still has its log is not whole without that and its spool, so it is not worth keeping. */
-static void set_aside(const char *path)
-{
-    char *aside = aside_path(path), *log = xasprintf("%s-wal", path);
-    if (access(log, F_OK) == 0 || rename(path, aside) != 0)
-        unlink(path);
-    free(aside);
-    free(log);
-}
-
-void output_settle(const char *path, bool started)
-{
-    char *aside = aside_path(path);
-    if (started)
-        unlink(aside);
-    else
-        rename(aside, path);
-    free(aside);
-}
-
-bool output_claim(const char *path, bool force, struct error *error)
-{
-    struct stat status;
-    bool exists = lstat(path, &status) == 0;
-    if (exists && !S_ISREG(status.st_mode) && !S_ISLNK(status.st_mode))
-        return error_set(error, "cannot write %s: it is not an ordinary file; choose another path with -o",
-                         path);
-    if ((force || !exists) && !discard_spool(path, error))
+    int file = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (file < 0)
         return false;
-    if (force)
-        set_aside(path);
-    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (file < 0 && errno == EEXIST && !force)
-        return error_set(error, "%s already exists; replace it with --force, or choose another path with -o",
-                         path);
-    if (file < 0) {
-        error_format(error, "cannot write %s: %s; choose another path with -o", path, strerror(errno));
-        output_settle(path, false);
-        return false;
-    }
+    bool claimed = flock(file, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
     close(file);
-    remove_log(path); /* an old one would be applied to the new file */
-    return true;
+    return claimed;
 }
 
 static bool is_on_network(const char *path)
@@ -188,16 +82,105 @@ static bool is_on_network(const char *path)
     return false;
 }
 
-char *output_local_stand_in(const char *path)
+static char *make_stand_in(void)
 {
-    if (!is_on_network(path))
-        return NULL;
     char *parent = realpath(is_on_network(temporary_folder()) ? "/tmp" : temporary_folder(), NULL);
     char *folder = xasprintf("%s" STAND_IN_FOLDER "XXXXXX", parent ? parent : "/tmp");
     char *stand_in = mkdtemp(folder) ? xasprintf("%s/trace.db", folder) : NULL;
     free(parent);
     free(folder);
     return stand_in;
+}
+
+static bool cannot_write(const char *path, const char *cause, struct error *error)
+{
+    return error_set(error, "cannot write %s: %s; choose another path with -o", path, cause);
+}
+
+bool output_claim(struct output *output, const char *path, bool force, struct error *error)
+{
+    struct stat status;
+    bool exists = stat(path, &status) == 0;
+    *output = (struct output){.path = path, .lock = -1, .has_earlier_file = exists};
+    if (exists && !S_ISREG(status.st_mode))
+        return cannot_write(path, "it is not an ordinary file", error);
+    if (force && !exists)
+        unlink(path); /* a link that leads nowhere */
+    /* NFS locks a file only if it is open for writing. */
+    int flags = !force || !exists ? O_RDWR | O_CREAT | O_EXCL : access(path, W_OK) == 0 ? O_RDWR : O_RDONLY;
+    output->lock = open(path, flags | O_CLOEXEC, 0666);
+    if (output->lock < 0 && errno == EEXIST && !force)
+        return error_set(error, "%s already exists; replace it with --force, or choose another path with -o",
+                         path);
+    if (output->lock < 0 || fstat(output->lock, &status) != 0)
+        return cannot_write(path, strerror(errno), error);
+    if (flock(output->lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
+        return cannot_write(path, "it is still being recorded", error);
+    output->mode = status.st_mode & 0777;
+    output->stand_in = is_on_network(path) ? make_stand_in() : NULL;
+    output->live_path = output->stand_in ? output->stand_in : path;
+    return true;
+}
+
+bool output_place(struct output *output, const char *draft, struct error *error)
+{
+    if (output->stand_in)
+        return output_replace(draft, output->stand_in) ||
+               cannot_write(output->stand_in, strerror(errno), error);
+    int earlier = output->lock;
+    struct stat status;
+    output->lock = open(draft, O_RDWR | O_CLOEXEC);
+    flock(output->lock, LOCK_EX);
+    bool placed = (output_replace(draft, output->path) && fstat(output->lock, &status) == 0) ||
+                  cannot_write(output->path, strerror(errno), error);
+    close(earlier);
+    if (placed) {
+        output->has_earlier_file = false;
+        output->mode = status.st_mode & 0777;
+        fchmod(output->lock, output->mode | S_IWUSR); /* until output_close */
+    }
+    return placed;
+}
+
+static bool is_in_place(const struct output *output)
+{
+    struct stat ours, there;
+    return fstat(output->lock, &ours) == 0 && stat(output->path, &there) == 0 &&
+           ours.st_dev == there.st_dev && ours.st_ino == there.st_ino;
+}
+
+char *output_rescue_path(const struct output *output)
+{
+    if (is_in_place(output))
+        return NULL;
+    char *choices[] = {xstrdup(output->path), xasprintf("%s.%d.db", output->path, (int)getpid()),
+                       xasprintf("%s/cutline.%d.db", temporary_folder(), (int)getpid())};
+    char *chosen = NULL;
+    for (size_t i = 0; i < COUNT_OF(choices); i++) {
+        if (!chosen && mknod(choices[i], S_IFREG | output->mode | S_IWUSR, 0) == 0) {
+            remove_log(choices[i]);
+            chosen = realpath(choices[i], NULL);
+        }
+        free(choices[i]);
+    }
+    return chosen;
+}
+
+void output_discard(struct output *output)
+{
+    if (output->stand_in)
+        output_remove(output->stand_in);
+    if (!output->has_earlier_file && is_in_place(output))
+        output_remove(output->path);
+}
+
+void output_close(struct output *output)
+{
+    if (output->live_path && !output->has_earlier_file)
+        fchmod(output->lock, output->mode);
+    if (output->lock >= 0)
+        close(output->lock);
+    free(output->stand_in);
 }
 
 static bool copy_bytes(int from, int to)
@@ -218,7 +201,7 @@ bool output_move(const char *stand_in, const char *path, struct error *error)
     char *draft = xasprintf("%s.%d.part", path, (int)getpid());
     int from = open(stand_in, O_RDONLY | O_CLOEXEC);
     int to = from < 0 ? -1 : open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    bool moved = to >= 0 && copy_bytes(from, to) && rename(draft, path) == 0;
+    bool moved = to >= 0 && copy_bytes(from, to) && output_replace(draft, path);
     if (moved)
         output_remove(stand_in);
     else

@@ -3,21 +3,24 @@
 
 #include "collect/record/counters/counters.h"
 #include "collect/record/drain.h"
+#include "collect/record/recover.h"
 
 struct recording {
     char *const *command;
     const char *path;
-    const char *spool_parent; /* NULL for the usual place */
+    const char *spool_parent;
     bool force, live;
+    int64_t wait_ns;                /* for descendants that outlive the program and have not used CUDA */
     struct spool_settings settings; /* what to record; the recorder fills in the rest */
     struct counters_plan counters;
-    void (*say)(const char *format, ...) __attribute__((format(printf, 1, 2)));
+    say_function *say;
 };
 
 struct recording_outcome {
     int status; /* the program's, as a shell gives it; or why it did not start */
     struct drain_totals totals;
-    bool has_trace; /* false if there was nothing to put in one */
+    char *rescued_path; /* where the trace is if its file was removed meanwhile; the caller frees it */
+    bool has_trace;     /* false if there was nothing to put in one */
 };
 
 bool recorder_run(const struct recording *recording, struct recording_outcome *outcome, struct error *error);

@@ -1,86 +1,214 @@
 #include "collect/record/recover.h"
 
 #include "collect/record/drain.h"
+#include "collect/record/missing.h"
 #include "collect/record/output.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
 
-/* A program that has not reached CUDA yet has no spool file to show that it lives. */
-static bool is_running(int64_t pid)
+enum {
+    MOVED_TRACE_WAIT_S = 24 * 60 * 60
+};
+
+struct recovery {
+    struct spool_folder folder;
+    const char *path, *live_path;
+    say_function *say;
+    bool running; /* the program, or a descendant */
+    struct error error;
+};
+
+static const char *live_path_of(const struct spool_folder *folder, const char *path)
 {
-    char path[64], line[512] = "";
-    snprintf(path, sizeof path, "/proc/%lld/stat", (long long)pid);
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return false;
-    const char *name_end = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
-    fclose(file);
-    return name_end && name_end[1] && name_end[2] != 'Z';
+    return *folder->settings->live_path ? folder->settings->live_path : path;
 }
 
-/* Closes drain->earlier, and the writer. */
-static bool drain_rest(struct drain *drain, bool *running, struct error *error)
+/* NULL if the file is not, or not yet, the trace of this spool. */
+static struct trace *open_own_trace(const struct spool_folder *folder, const char *path, struct error *error)
 {
-    *running = is_running(drain->folder->settings->program_pid);
-    drain->commit = trace_number(drain->earlier, PROPERTY_SPOOL_COMMIT);
-    drain->end_ns = trace_number(drain->earlier, PROPERTY_END_NS);
-    writer_notice(drain->writer, &(struct notice){NOTICE_OTHER, UNKNOWN, UNKNOWN,
-                                                  "The recorder stopped before the program did. The rest of "
-                                                  "the trace was recovered from its spool."});
+    struct trace *trace = trace_open(path, error);
+    if (!trace || trace_number(trace, PROPERTY_EPOCH_NS) == folder->settings->epoch_ns)
+        return trace;
+    trace_close(trace);
+    error_format(error, "it belongs to another recording; remove %s and that folder", folder->link);
+    return NULL;
+}
+
+static bool has_draft(const struct spool_folder *folder, const char *live_path)
+{
+    char *draft = spool_folder_draft_path(folder, live_path);
+    bool found = access(draft, F_OK) == 0;
+    free(draft);
+    return found;
+}
+
+static void discard_spool(struct spool_folder *folder, const char *path)
+{
+    char *draft = spool_folder_draft_path(folder, live_path_of(folder, path));
+    output_remove(draft);
+    free(draft);
+    if (*folder->settings->live_path)
+        output_remove(folder->settings->live_path);
+    spool_folder_remove(folder);
+}
+
+static void add_notice(struct drain *drain, enum notice_kind kind, const char *text)
+{
+    writer_notice(drain->writer, &(struct notice){kind, UNKNOWN, UNKNOWN, text});
+}
+
+/* Closes `earlier`. */
+static bool drain_rest(struct recovery *recovery, struct trace *earlier)
+{
+    struct drain drain = {.folder = &recovery->folder,
+                          .writer = writer_resume(recovery->live_path, &recovery->error),
+                          .trace_path = recovery->live_path,
+                          .earlier = earlier,
+                          .commit = MAX(trace_number(earlier, PROPERTY_SPOOL_COMMIT), 0),
+                          .end_ns = trace_number(earlier, PROPERTY_END_NS)};
+    if (!drain.writer) {
+        trace_close(earlier);
+        return false;
+    }
+    if (drain.commit < drain.folder->settings->last_commit)
+        add_notice(&drain, NOTICE_INCOMPLETE,
+                   "Part of the recording is missing: it was in the trace's log, the file that ends in -wal, "
+                   "and the trace was parted from that.");
+    if (trace_process_count(earlier) || spool_folder_has_processes(drain.folder))
+        add_notice(&drain, NOTICE_OTHER,
+                   "The recorder stopped before the program did. The rest of the trace was recovered from "
+                   "its spool.");
+    else if (!recovery->running)
+        add_notice(&drain, NOTICE_INCOMPLETE, "The recorder was killed before the program used CUDA.");
     bool written = true;
     for (bool caught_up = false; written && !caught_up;) {
-        caught_up = drain_read(drain);
-        trace_close(drain->earlier);
-        drain->earlier = NULL;
-        written = drain_commit(drain, UNKNOWN, error);
+        caught_up = drain_read(&drain);
+        trace_close(drain.earlier);
+        drain.earlier = NULL;
+        written = drain_commit(&drain, UNKNOWN, &recovery->error);
     }
-    *running |= drain->processes.count > 0;
-    if (written && !*running)
-        drain_abandon_processes(drain); /* there are none, but it also names the last stacks */
-    drain_free(drain);
-    if (written && !*running)
-        return writer_finish(drain->writer, error);
-    writer_abandon(drain->writer);
+    recovery->running |= drain.processes.count > 0;
+    if (written && !recovery->running)
+        drain_abandon_processes(&drain); /* there are none, but it also names the last stacks */
+    drain_free(&drain);
+    if (written && !recovery->running)
+        return writer_finish(drain.writer, &recovery->error);
+    writer_abandon(drain.writer);
     return written;
 }
 
-static bool recover(struct spool_folder *folder, const char *live_path, bool *running, struct error *error)
+static void recover(struct recovery *recovery)
 {
-    struct drain drain = {.folder = folder, .trace_path = live_path, .earlier = trace_open(live_path, error)};
-    if (!drain.earlier)
-        return false;
-    bool matches = trace_number(drain.earlier, PROPERTY_EPOCH_NS) == folder->settings->epoch_ns &&
-                   trace_number(drain.earlier, PROPERTY_SPOOL_COMMIT) > 0;
-    bool live = trace_is_live(drain.earlier);
-    if (matches && live && (drain.writer = writer_resume(live_path, error)))
-        return drain_rest(&drain, running, error);
-    trace_close(drain.earlier);
-    if (!matches)
-        return error_set(error, "it belongs to another recording; remove %s and that folder", folder->link);
-    return !live; /* its recorder died while tidying up */
+    struct spool_folder *folder = &recovery->folder;
+    const char *path = recovery->path;
+    recovery->running = spool_folder_has_program(folder); /* asked first, so that nothing comes after */
+    bool has_processes = spool_folder_has_processes(folder);
+    char *draft = spool_folder_draft_path(folder, recovery->live_path);
+    if (has_processes && has_draft(folder, recovery->live_path))
+        output_replace(draft, recovery->live_path);
+    free(draft);
+    struct trace *trace = open_own_trace(folder, recovery->live_path, &recovery->error);
+    if (!trace && !has_processes && folder->settings->last_commit <= 1) {
+        recovery->say("a recorder of %s was killed before its program used CUDA, and left the file as it was",
+                      path);
+        if (!recovery->running)
+            discard_spool(folder, path);
+        return;
+    }
+    /* A finished trace keeps its spool while descendants of the program may yet use CUDA. */
+    bool has_news = has_processes || !trace || trace_is_live(trace);
+    if (trace)
+        spool_folder_link(folder, path);
+    if (!has_news)
+        trace_close(trace);
+    if (has_news && !(trace && drain_rest(recovery, trace))) {
+        recovery->say("%s lacks its end, which stays in %s until it can be recovered: %s", path, folder->path,
+                      recovery->error.message);
+    } else if (recovery->running) {
+        if (has_news)
+            recovery->say(
+                "the recorder of %s has gone and its program runs on; recovered what it has done so far",
+                path);
+    } else if (recovery->live_path != path && !output_move(recovery->live_path, path, &recovery->error)) {
+        recovery->say("%s", recovery->error.message);
+    } else {
+        if (has_news)
+            recovery->say("recovered %s from the spool that its recorder left behind", path);
+        spool_folder_remove(folder);
+    }
 }
 
-char *recover_trace(const char *path, void (*say)(const char *format, ...))
+char *recover_trace(const char *path, say_function *say)
 {
+    struct recovery recovery = {.path = path, .say = say};
+    struct spool_folder *folder = &recovery.folder;
+    char *real = realpath(path, NULL); /* the link to the spool lies beside the file itself */
+    enum spool_claim claim = spool_folder_claim(folder, path);
+    if (claim == SPOOL_ABSENT && real)
+        claim = spool_folder_claim(folder, recovery.path = real);
+    if (claim == SPOOL_ABSENT)
+        missing_say(path, say);
+    else
+        recovery.live_path = live_path_of(folder, recovery.path);
+    if (claim == SPOOL_ORPHANED)
+        recover(&recovery);
+    if (claim == SPOOL_IN_USE && has_draft(folder, recovery.live_path))
+        say("this is the earlier %s; a recording will replace it once its program uses CUDA", path);
+    bool is_elsewhere =
+        folder->settings && *folder->settings->live_path && access(recovery.live_path, F_OK) == 0;
+    char *current = xstrdup(is_elsewhere ? recovery.live_path : path);
+    spool_folder_close(folder);
+    free(real);
+    return current;
+}
+
+static void say_nothing(const char *format, ...)
+{
+    (void)format;
+}
+
+bool recover_before_replacing(const char *path, struct error *error)
+{
+    if (access(path, F_OK) == 0)
+        free(recover_trace(path, say_nothing));
     struct spool_folder folder;
     enum spool_claim claim = spool_folder_claim(&folder, path);
-    if (claim == SPOOL_ABSENT)
-        return xstrdup(path);
-    bool is_elsewhere = *folder.settings->live_path, running = false;
-    char *live_path = xstrdup(is_elsewhere ? folder.settings->live_path : path);
-    struct error error;
-    if (claim == SPOOL_ORPHANED && !recover(&folder, live_path, &running, &error)) {
-        say("cannot recover the spool in %s: %s", folder.path, error.message);
-    } else if (claim == SPOOL_ORPHANED && running) {
-        say("the recorder of %s has died and its program runs on; recovered what it has done so far", path);
-    } else if (claim == SPOOL_ORPHANED && is_elsewhere && !output_move(live_path, path, &error)) {
-        say("%s", error.message);
-    } else if (claim == SPOOL_ORPHANED) {
-        say("recovered %s from the spool that its recorder left behind", path);
-        spool_folder_remove(&folder);
-        free(live_path);
-        return xstrdup(path);
-    }
+    struct trace *trace = claim == SPOOL_ORPHANED && access(path, F_OK) == 0
+                              ? open_own_trace(&folder, live_path_of(&folder, path), error)
+                              : NULL;
+    bool runs_on = trace && trace_is_live(trace) && spool_folder_has_program(&folder);
+    trace_close(trace);
+    bool is_busy = claim == SPOOL_IN_USE || runs_on || output_is_claimed(path);
+    if (claim == SPOOL_ORPHANED && !is_busy)
+        discard_spool(&folder, path);
     spool_folder_close(&folder);
-    return live_path;
+    return !is_busy || error_set(error,
+                                 "cannot write %s: it is still being recorded; stop its program, or choose "
+                                 "another path with -o",
+                                 path);
+}
+
+/* A trace that has gone together with its link may only have been moved, so what it lacks waits a while. */
+void recover_sweep(const char *parent, say_function *say)
+{
+    spool_folder_list orphans = spool_folder_orphans(parent);
+    vec_each (folder, &orphans) {
+        struct stat status;
+        const char *path = folder->settings->trace_path;
+        bool is_gone = stat(path, &status) != 0 ? errno == ENOENT : !folder->link;
+        bool may_be_wanted =
+            !folder->link && (*folder->settings->live_path || spool_folder_has_processes(folder) ||
+                              spool_folder_has_program(folder));
+        if (is_gone && may_be_wanted && stat(folder->path, &status) == 0 &&
+            time(NULL) - status.st_mtime < MOVED_TRACE_WAIT_S)
+            say("%s holds the end of %s, which has gone; if you moved that, open it within a day",
+                folder->path, path);
+        else if (is_gone)
+            discard_spool(folder, path);
+        spool_folder_close(folder);
+    }
+    vec_free(&orphans);
 }

@@ -3,10 +3,12 @@
 #include "base/alloc.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "collect/record/descendants.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/mman.h>
@@ -61,10 +63,42 @@ static bool make_folder(struct spool_folder *folder, const char *parent)
     return folder->path && open_settings(folder, O_CREAT | O_EXCL) && flock(folder->lock, LOCK_EX) == 0;
 }
 
+static bool leads_to(const char *link, const struct spool_folder *folder)
+{
+    char target[PATH_MAX] = "";
+    return readlink(link, target, sizeof target - 1) > 0 && strcmp(target, folder->path) == 0;
+}
+
+void spool_folder_link(struct spool_folder *folder, const char *trace_path)
+{
+    /* The file may be a symbolic link that is about to be replaced, so only its folder is resolved. */
+    const char *name = basename(trace_path);
+    char *parent = xasprintf("%.*s.", (int)(name - trace_path), trace_path),
+         *absolute = realpath(parent, NULL);
+    snprintf(folder->settings->trace_path, sizeof folder->settings->trace_path, "%s/%s",
+             absolute ? absolute : parent, name);
+    free(absolute);
+    free(parent);
+    char *link = xasprintf("%s" SPOOL_SUFFIX, trace_path), target[PATH_MAX] = "";
+    bool is_there = leads_to(link, folder);
+    if (!is_there && folder->link && leads_to(folder->link, folder))
+        unlink(folder->link);
+    if (!is_there && readlink(link, target, sizeof target - 1) > 0 && strstr(target, "/" FOLDER_PREFIX))
+        unlink(link);
+    free(folder->link);
+    /* Without the link, as on a filesystem that has none, only recovery is lost. */
+    folder->link = is_there || symlink(folder->path, link) == 0 ? xstrdup(link) : NULL;
+    free(link);
+}
+
+char *spool_folder_draft_path(const struct spool_folder *folder, const char *live_path)
+{
+    return xasprintf("%s.%s.part", live_path, basename(folder->path) + strlen(FOLDER_PREFIX));
+}
+
 bool spool_folder_create(struct spool_folder *folder, const char *parent, const char *trace_path,
                          const struct spool_settings *settings, struct error *error)
 {
-    parent = parent ? parent : spool_default_parent();
     *folder = (struct spool_folder){.lock = -1};
     if (!make_folder(folder, parent)) {
         error_format(error, "cannot make a spool in %s: %s; choose another folder with --spool-dir", parent,
@@ -73,15 +107,8 @@ bool spool_folder_create(struct spool_folder *folder, const char *parent, const 
         return false;
     }
     memcpy(folder->settings, settings, sizeof *settings);
+    spool_folder_link(folder, trace_path);
     folder->settings->magic = SPOOL_MAGIC;
-    char *link = xasprintf("%s" SPOOL_SUFFIX, trace_path), target[PATH_MAX] = "";
-    if (readlink(link, target, sizeof target - 1) > 0 && strstr(target, "/" FOLDER_PREFIX))
-        unlink(link);
-    /* Without the link, as on a filesystem that has none, only recovery is lost. */
-    if (symlink(folder->path, link) == 0)
-        folder->link = link;
-    else
-        free(link);
     return true;
 }
 
@@ -94,33 +121,98 @@ static bool is_own_spool(const char *path)
            S_ISDIR(status.st_mode) && status.st_uid == geteuid() && !(status.st_mode & 077);
 }
 
+bool spool_folder_open(struct spool_folder *folder, const char *path)
+{
+    *folder = (struct spool_folder){.path = xstrdup(path), .lock = -1};
+    if (is_own_spool(path) && open_settings(folder, 0) && folder->settings->magic == SPOOL_MAGIC &&
+        memchr(folder->settings->live_path, 0, PATH_MAX) && memchr(folder->settings->trace_path, 0, PATH_MAX))
+        return true;
+    spool_folder_close(folder);
+    return false;
+}
+
+/* The link beside the trace as last seen, or NULL if that has gone. The caller frees it. */
+static char *known_link(const struct spool_folder *folder)
+{
+    char *link = xasprintf("%s" SPOOL_SUFFIX, folder->settings->trace_path);
+    if (leads_to(link, folder))
+        return link;
+    free(link);
+    return NULL;
+}
+
+/* A trace that was moved takes its spool along. One that was copied does not, while the original is there. */
+static bool is_link_of_copy(const struct spool_folder *folder)
+{
+    struct stat ours, known;
+    char *link = known_link(folder);
+    bool is_copy = link && access(folder->settings->trace_path, F_OK) == 0 && lstat(link, &known) == 0 &&
+                   lstat(folder->link, &ours) == 0 &&
+                   (ours.st_dev != known.st_dev || ours.st_ino != known.st_ino);
+    free(link);
+    return is_copy;
+}
+
 enum spool_claim spool_folder_claim(struct spool_folder *folder, const char *trace_path)
 {
-    char target[PATH_MAX] = "";
-    *folder = (struct spool_folder){.link = xasprintf("%s" SPOOL_SUFFIX, trace_path), .lock = -1};
-    if (readlink(folder->link, target, sizeof target - 1) > 0 && is_own_spool(target))
-        folder->path = xstrdup(target);
-    if (!folder->path || !open_settings(folder, 0) || folder->settings->magic != SPOOL_MAGIC ||
-        !memchr(folder->settings->live_path, 0, sizeof folder->settings->live_path)) {
+    char target[PATH_MAX] = "", *link = xasprintf("%s" SPOOL_SUFFIX, trace_path);
+    bool opened = spool_folder_open(folder, readlink(link, target, sizeof target - 1) > 0 ? target : "");
+    folder->link = link;
+    if (!opened || is_link_of_copy(folder)) {
         spool_folder_close(folder);
         return SPOOL_ABSENT;
     }
     return flock(folder->lock, LOCK_EX | LOCK_NB) == 0 ? SPOOL_ORPHANED : SPOOL_IN_USE;
 }
 
-int spool_count_orphans(const char *parent)
+spool_folder_list spool_folder_orphans(const char *parent)
 {
-    int count = 0;
-    DIR *listing = opendir(parent);
+    spool_folder_list orphans = {0};
+    char *absolute = realpath(parent, NULL);
+    DIR *listing = absolute ? opendir(absolute) : NULL;
     for (const struct dirent *entry; listing && (entry = readdir(listing));) {
-        struct spool_folder folder = {.path = xasprintf("%s/%s", parent, entry->d_name), .lock = -1};
-        count += is_own_spool(folder.path) && open_settings(&folder, 0) &&
-                 flock(folder.lock, LOCK_EX | LOCK_NB) == 0;
-        spool_folder_close(&folder);
+        struct spool_folder folder;
+        char *path = xasprintf("%s/%s", absolute, entry->d_name);
+        if (spool_folder_open(&folder, path) && flock(folder.lock, LOCK_EX | LOCK_NB) == 0) {
+            folder.link = known_link(&folder);
+            vec_push(&orphans, folder);
+        } else {
+            spool_folder_close(&folder);
+        }
+        free(path);
     }
     if (listing)
         closedir(listing);
-    return count;
+    free(absolute);
+    return orphans;
+}
+
+bool spool_folder_has_processes(const struct spool_folder *folder)
+{
+    bool found = folder->settings->unspooled > 0;
+    DIR *listing = opendir(folder->path);
+    if (!listing)
+        return found;
+    for (const struct dirent *entry; !found && (entry = readdir(listing));)
+        found = text_ends_with(entry->d_name, SPOOL_SUFFIX);
+    closedir(listing);
+    return found;
+}
+
+int spool_folder_lend(const struct spool_folder *folder)
+{
+    int lent = open(folder->path, O_RDONLY);
+    flock(lent, LOCK_SH);
+    return lent;
+}
+
+/* The pid is for a program that closes the descriptors it inherits. */
+bool spool_folder_has_program(const struct spool_folder *folder)
+{
+    int probe = open(folder->path, O_RDONLY | O_CLOEXEC);
+    bool is_lent = flock(probe, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    close(probe);
+    return is_lent || descendants_is_running((pid_t)folder->settings->program_pid);
 }
 
 void spool_folder_close(struct spool_folder *folder)
@@ -138,7 +230,7 @@ void spool_folder_remove(struct spool_folder *folder)
 {
     if (folder->settings)
         folder->settings->stop = true;
-    if (folder->link)
+    if (folder->link && leads_to(folder->link, folder))
         unlink(folder->link);
     if (folder->path)
         scratch_remove(folder->path);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/vec.h"
 #include "collect/common/spool.h"
 
 struct spool_folder {
@@ -11,12 +12,12 @@ struct spool_folder {
     struct spool_settings *settings; /* shared with the traced processes */
 };
 
-/* Makes it inside `parent`; with NULL, in memory if there is plenty, and else among temporary files. */
+/* Makes it inside `parent`. */
 bool spool_folder_create(struct spool_folder *folder, const char *parent, const char *trace_path,
                          const struct spool_settings *settings, struct error *error);
 
 enum spool_claim {
-    SPOOL_ABSENT, /* or not this user's, or gone with a restart, or on another machine */
+    SPOOL_ABSENT, /* or another user's or machine's, or that of the trace which this is a copy of */
     SPOOL_IN_USE,
     SPOOL_ORPHANED
 };
@@ -27,7 +28,24 @@ void spool_folder_close(struct spool_folder *folder);
 /* Removes the folder and the link, and closes it. */
 void spool_folder_remove(struct spool_folder *folder);
 
-/* How many of this user's spools in `parent` have lost their recorder. */
-int spool_count_orphans(const char *parent);
+/* Opens it by its own path, without claiming it, and says whether it could. */
+bool spool_folder_open(struct spool_folder *folder, const char *path);
+/* Notes where its trace is now, and puts the link there. */
+void spool_folder_link(struct spool_folder *folder, const char *trace_path);
+/* Where the trace is kept until it is put at `live_path`. The caller frees the result. */
+char *spool_folder_draft_path(const struct spool_folder *folder, const char *live_path);
+
+/* Whether a process has used CUDA or NVTX, and has not been read to its end. */
+bool spool_folder_has_processes(const struct spool_folder *folder);
+/* Returns a descriptor for the program to inherit, by which spool_folder_has_program knows of descendants
+ * that have not reached CUDA yet. The caller closes it once the program has started. */
+int spool_folder_lend(const struct spool_folder *folder);
+bool spool_folder_has_program(const struct spool_folder *folder);
+
+typedef VEC(struct spool_folder) spool_folder_list;
+
+/* Claims this user's spools in `parent` that have no recorder. The caller closes each. */
+spool_folder_list spool_folder_orphans(const char *parent);
+/* In memory if there is plenty, and else among temporary files. */
 const char *spool_default_parent(void);
 int64_t free_disk_bytes(const char *path); /* INT64_MAX if it cannot be told */

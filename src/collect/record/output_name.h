@@ -1,0 +1,8 @@
+/* The name of a recording's file, from the pattern that -o gives. */
+#pragma once
+
+#include "base/error.h"
+
+/* Expands %h (host), %p (pid), %r (rank), %q{VARIABLE} and %%. In a job of several ranks, a pattern that
+ * would give them all one name gets the rank before its extension. The caller frees the result. */
+char *output_name_expand(const char *pattern, struct error *error);
