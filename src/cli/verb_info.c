@@ -14,12 +14,6 @@ enum {
     LISTED = 16 /* processes or devices, in the text form */
 };
 
-static int64_t duration_ns(const struct trace *trace)
-{
-    struct extent all = trace_extent(trace, 0);
-    return all.end_ns - all.start_ns;
-}
-
 static void json_totals(struct json *json, struct trace *trace, const struct totals *totals)
 {
     json_integer(json, "api_calls", totals->api_calls);
@@ -83,10 +77,11 @@ static void print_json(struct trace *trace, const char *file, const struct total
     json_finish(&json);
 }
 
-/* Prints `text` under the label, and empties it. */
+/* Prints `text` under the label if there is any, and empties it. */
 static void print_line(const char *label, struct buffer *text)
 {
-    text_print(stdout, "  %-9s %s\n", label, buffer_text(text));
+    if (text->size)
+        text_print(stdout, "  %-9s %s\n", label, buffer_text(text));
     buffer_clear(text);
 }
 
@@ -105,9 +100,10 @@ static const char *describe_source(const char *source)
 
 static void print_time(const struct trace *trace, struct buffer *line)
 {
-    buffer_puts(line, units_duration(duration_ns(trace)).text);
+    struct extent all = trace_extent(trace, 0);
+    buffer_puts(line, units_duration(all.end_ns - all.start_ns).text);
     int64_t epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS);
-    time_t began = epoch_ns / 1000000000 + trace_extent(trace, 0).start_ns / 1000000000;
+    time_t began = epoch_ns / 1000000000 + all.start_ns / 1000000000;
     struct tm parts;
     char date[64];
     if (epoch_ns > 0 && gmtime_r(&began, &parts) && strftime(date, sizeof date, "%F %H:%M UTC", &parts))
@@ -131,8 +127,7 @@ static void print_processes(const struct trace *trace, struct buffer *line)
             buffer_puts(line, line->size ? ": " : "");
             text_fit(line, what, 200, false);
         }
-        if (line->size)
-            print_line("process", line);
+        print_line("process", line);
     }
     if (count > LISTED)
         text_print(stdout, "  %-9s and %d more\n", "", count - LISTED);
@@ -199,8 +194,7 @@ static void print_gpu_totals(const struct totals *totals, struct buffer *line)
               "unified-memory migrations among the copies");
     add_count(line, totals->gpu_without_api, "operation with no call in the trace",
               "operations with no call in the trace");
-    if (line->size)
-        print_line("", line);
+    print_line("", line);
 }
 
 static void print_text(struct trace *trace, const char *file, const struct totals *totals,
@@ -217,11 +211,9 @@ static void print_text(struct trace *trace, const char *file, const struct total
     print_gpu_totals(totals, &line);
     add_count(&line, counters_count_measured(trace), "measured launch", "measured launches");
     add_count(&line, totals_load_series(trace), "row of GPU load", "rows of GPU load");
-    if (line.size)
-        print_line("counters", &line);
+    print_line("counters", &line);
     add_count(&line, totals_dropped(trace), "record", "records");
-    if (line.size)
-        print_line("dropped", &line);
+    print_line("dropped", &line);
     vec_each (warning, warnings)
         text_print(stdout, "  %-9s %s\n", "warning", *warning);
     buffer_free(&line);

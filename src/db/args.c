@@ -59,8 +59,7 @@ void writer_link_args(struct writer *writer, const struct event *event)
 {
     struct store *store = &writer->trace->store;
     if (event->args)
-        store_step(store,
-                   store_query(store, "REPLACE INTO event_args VALUES (?, ?)", event->id, event->args));
+        store_run(store, "REPLACE INTO event_args VALUES (?, ?)", event->id, event->args);
 }
 
 void writer_add_args(struct writer *writer, int64_t id, const struct arg *args, size_t count)

@@ -129,7 +129,7 @@ static void copy_processes_and_tracks(struct copy *copy)
 static void copy_table(struct copy *copy, const struct table_layout *table)
 {
     int64_t *row = xcalloc(1, table->row_size);
-    sqlite3_stmt *rows = rows_select(&copy->trace->store, table, "", NULL, 0);
+    sqlite3_stmt *rows = rows_select(&copy->trace->store, table, "");
     while (rows_next(&copy->trace->store, table, rows, row)) {
         if (trace_process(copy->trace, *row)) {
             *row += copy->process_shift;
@@ -155,7 +155,7 @@ static void copy_counters(struct copy *copy, int64_t metric_shift)
 {
     static const char SQL[] = "SELECT process_id, correlation, metric_id, value FROM counter_values"
                               " JOIN metrics m ON m.id = metric_id JOIN processes p ON p.id = process_id";
-    sqlite3_stmt *row = store_statement(&copy->trace->store, SQL);
+    sqlite3_stmt *row = store_query(&copy->trace->store, SQL);
     while (store_step(&copy->trace->store, row))
         counters_put(copy->writer, store_column(row, 0) + copy->process_shift, store_column(row, 1),
                      (struct counter){store_column(row, 2) + metric_shift, store_column_real(row, 3)});

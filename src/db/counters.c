@@ -4,17 +4,11 @@
 
 #include <math.h>
 
-const char *measurement_state_name(int64_t state)
-{
-    static const char *const NAMES[] = {NULL, "measured", "skipped", "failed", "unfinished"};
-    return state >= 0 && state < (int64_t)COUNT_OF(NAMES) ? NAMES[state] : NULL;
-}
-
 int64_t counters_add_metric(struct writer *writer, const struct metric *metric)
 {
     struct store *store = &writer->trace->store;
     struct metric row = *metric;
-    row.id = store_integer(store, store_statement(store, "SELECT coalesce(max(id), 0) + 1 FROM metrics"));
+    row.id = store_run(store, "SELECT coalesce(max(id), 0) + 1 FROM metrics");
     rows_put(store, &TABLE_METRICS, &row);
     return MAX(row.id, 0);
 }
@@ -29,7 +23,7 @@ void counters_put(struct writer *writer, int64_t process, int64_t correlation, s
     struct store *store = &writer->trace->store;
     sqlite3_stmt *statement = store_query(store, "REPLACE INTO counter_values VALUES (?, ?, ?, ?)", process,
                                           correlation, counter.metric, UNKNOWN);
-    if (statement && isfinite(counter.value))
+    if (isfinite(counter.value))
         sqlite3_bind_double(statement, 4, counter.value);
     store_step(store, statement);
 }
@@ -37,7 +31,7 @@ void counters_put(struct writer *writer, int64_t process, int64_t correlation, s
 void counters_metrics(struct trace *trace, metric_list *out)
 {
     struct store *store = &trace->store;
-    rows_load(store, &TABLE_METRICS, rows_select(store, &TABLE_METRICS, "ORDER BY id", NULL, 0), out);
+    rows_load(store, &TABLE_METRICS, out, "ORDER BY id");
     vec_each (metric, out)
         if (metric->id != metric - out->items + 1 || !metric->name || !metric->unit)
             store_damaged(store, "its metrics make no sense");
@@ -47,18 +41,17 @@ void counters_metrics(struct trace *trace, metric_list *out)
 
 void counters_free_metrics(metric_list *metrics)
 {
-    rows_free(&TABLE_METRICS, metrics->items, metrics->count);
-    vec_free(metrics);
+    rows_unload(&TABLE_METRICS, metrics);
 }
 
 void counters_measurements(struct trace *trace, int64_t process, int64_t correlation, measurement_list *out)
 {
     struct store *store = &trace->store;
-    const char *clause =
-        process ? "WHERE process_id = ? AND correlation = ?" : "ORDER BY process_id, correlation";
-    const int64_t key[] = {process, correlation};
-    rows_load(store, &TABLE_MEASUREMENTS,
-              rows_select(store, &TABLE_MEASUREMENTS, clause, key, process ? 2 : 0), out);
+    if (process)
+        rows_load(store, &TABLE_MEASUREMENTS, out, "WHERE process_id = ? AND correlation = ?", process,
+                  correlation);
+    else
+        rows_load(store, &TABLE_MEASUREMENTS, out, "ORDER BY process_id, correlation");
     vec_each (measurement, out)
         if (!measurement_state_name(measurement->state))
             store_damaged(store, "its measurements make no sense");
@@ -68,28 +61,22 @@ void counters_measurements(struct trace *trace, int64_t process, int64_t correla
 
 void counters_free_measurements(measurement_list *measurements)
 {
-    rows_free(&TABLE_MEASUREMENTS, measurements->items, measurements->count);
-    vec_free(measurements);
+    rows_unload(&TABLE_MEASUREMENTS, measurements);
 }
 
 int64_t counters_count_measured(struct trace *trace)
 {
-    measurement_list all = {0};
-    int64_t count = 0;
-    counters_measurements(trace, 0, 0, &all);
-    vec_each (measurement, &all)
-        count += measurement->state == MEASUREMENT_DONE;
-    counters_free_measurements(&all);
-    return count;
+    int64_t count =
+        store_run(&trace->store, "SELECT count(*) FROM measurements WHERE state = ?", MEASUREMENT_DONE);
+    return MAX(count, 0);
 }
 
 void counters_of(struct trace *trace, const metric_list *metrics, int64_t process, int64_t correlation,
                  counter_list *out)
 {
-    static const char SQL[] =
-        "SELECT metric_id, value FROM counter_values WHERE process_id = ? AND correlation = ?"
-        " AND metric_id BETWEEN 1 AND ? ORDER BY metric_id";
-    sqlite3_stmt *rows = store_query(&trace->store, SQL, process, correlation, (int64_t)metrics->count);
+    static const char SQL[] = "SELECT metric_id, value FROM counter_values WHERE process_id = ? AND "
+                              "correlation = ? ORDER BY metric_id";
+    sqlite3_stmt *rows = store_query(&trace->store, SQL, process, correlation);
     out->count = 0;
     while (store_step(&trace->store, rows)) {
         struct counter counter = {sqlite3_column_int64(rows, 0), store_column_real(rows, 1)};

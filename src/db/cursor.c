@@ -5,8 +5,8 @@
 struct pending {
     int64_t start_ns, id; /* a node not yet opened has the least id, to come before events of that start */
     struct lane *lane;
-    size_t summary;    /* for such a node, its place in `summaries` */
-    struct node *leaf; /* pinned */
+    const struct summary *summary; /* of a node not yet opened, else NULL */
+    struct node *pinned;           /* the branch that holds that summary, if any; or the open leaf */
     struct run run;
 };
 
@@ -16,8 +16,6 @@ struct cursor {
     int direction;
     int64_t start_ns, id; /* the place that it set out from */
     VEC(struct pending) heap;
-    summary_list summaries;
-    VEC(size_t) free_summaries;
 };
 
 static bool is_sooner(const struct pending *a, const struct pending *b)
@@ -53,23 +51,20 @@ static void pop(struct cursor *cursor)
     sink_top(cursor);
 }
 
-static void push_node(struct cursor *cursor, struct lane *lane, const struct summary *summary)
+static void push_node(struct cursor *cursor, struct lane *lane, const struct summary *summary,
+                      struct node *parent)
 {
     bool forward = cursor->direction > 0;
     if ((forward ? summary->last_start_ns < cursor->start_ns : summary->first_start_ns > cursor->start_ns) ||
         !match_summary(&cursor->filter, lane, summary))
         return;
-    size_t place = cursor->summaries.count;
-    if (cursor->free_summaries.count) {
-        place = cursor->free_summaries.items[--cursor->free_summaries.count];
-        cursor->summaries.items[place] = *summary;
-    } else {
-        vec_push(&cursor->summaries, *summary);
-    }
+    if (parent)
+        parent->pins++;
     push(cursor, (struct pending){.start_ns = forward ? summary->first_start_ns : -summary->last_start_ns,
                                   .id = INT64_MIN,
                                   .lane = lane,
-                                  .summary = place});
+                                  .summary = summary,
+                                  .pinned = parent});
 }
 
 static const struct event *take(const struct cursor *cursor, struct run *run)
@@ -88,7 +83,7 @@ static bool settle(struct cursor *cursor, struct pending *open)
             return true;
         }
     }
-    index_release(open->leaf);
+    index_release(open->pinned);
     return false;
 }
 
@@ -96,13 +91,13 @@ static void open_top(struct cursor *cursor)
 {
     struct pending top = cursor->heap.items[0];
     pop(cursor);
-    struct node *node =
-        match_node(cursor->trace, &cursor->filter, top.lane, &cursor->summaries.items[top.summary]);
-    vec_push(&cursor->free_summaries, top.summary);
+    struct node *node = match_node(cursor->trace, &cursor->filter, top.lane, top.summary);
+    index_release(top.pinned);
     if (!node)
         return;
     if (node->level == 0) {
-        top.leaf = node;
+        top.summary = NULL;
+        top.pinned = node;
         top.run = run_beyond(match_run(&cursor->filter, top.lane, node), cursor->direction, cursor->start_ns,
                              cursor->id);
         if (settle(cursor, &top))
@@ -110,7 +105,7 @@ static void open_top(struct cursor *cursor)
         return;
     }
     vec_each (child, &node->children)
-        push_node(cursor, top.lane, child);
+        push_node(cursor, top.lane, child, node);
     index_release(node);
 }
 
@@ -118,7 +113,7 @@ static void push_lanes(struct cursor *cursor, const lane_list *lanes)
 {
     vec_each (lane, lanes)
         for (size_t i = 0; i <= (*lane)->roots.count && match_lane(&cursor->filter, *lane); i++)
-            push_node(cursor, *lane, lane_root(*lane, i));
+            push_node(cursor, *lane, lane_root(*lane, i), NULL);
 }
 
 struct cursor *events_open_from(struct trace *trace, const struct filter *filter, int direction,
@@ -149,7 +144,7 @@ struct cursor *events_open(struct trace *trace, const struct filter *filter)
 
 bool events_read(struct cursor *cursor, struct event *out)
 {
-    while (cursor->heap.count && !cursor->heap.items[0].leaf)
+    while (cursor->heap.count && cursor->heap.items[0].summary)
         open_top(cursor);
     if (!cursor->heap.count)
         return false;
@@ -167,10 +162,7 @@ void events_close(struct cursor *cursor)
     if (!cursor)
         return;
     vec_each (pending, &cursor->heap)
-        if (pending->leaf)
-            index_release(pending->leaf);
+        index_release(pending->pinned);
     vec_free(&cursor->heap);
-    vec_free(&cursor->summaries);
-    vec_free(&cursor->free_summaries);
     free(cursor);
 }

@@ -134,8 +134,8 @@ static void find_windows(struct trace *trace, struct launch *launches, size_t co
 static void link_orphan(struct inference *inference, const struct orphan *orphan, const struct launch *launch)
 {
     struct store *store = &inference->trace->store;
-    store_step(store, store_query(store, "REPLACE INTO inferred_launches VALUES (?, ?, ?)", orphan->id,
-                                  launch->call.correlation, launch->call.id));
+    store_run(store, "REPLACE INTO inferred_launches VALUES (?, ?, ?)", orphan->id, launch->call.correlation,
+              launch->call.id);
     *map_slot(&inference->correlations, orphan->id, 0) = launch->call.correlation;
     map_slot(&inference->lanes, orphan->lane->id, 0);
 }
@@ -207,7 +207,7 @@ void graph_launches_infer(struct trace *trace)
 {
     static const char ANY_GRAPH[] = "SELECT 1 FROM op_details WHERE graph > 0 LIMIT 1";
     struct inference inference = {.trace = trace};
-    if (store_integer(&trace->store, store_statement(&trace->store, ANY_GRAPH)) == 1)
+    if (store_run(&trace->store, ANY_GRAPH) == 1)
         events_each(trace, &(struct filter){.categories = CATEGORIES_OP}, collect_orphan, &inference);
     if (!inference.orphans.count)
         return;

@@ -61,47 +61,33 @@ void lane_clear(struct lane *lane)
     lane_summarise(lane);
 }
 
-static void unlink_node(struct node_cache *cache, struct node *node)
+static void free_node(struct node *node)
 {
-    *(node->newer ? &node->newer->older : &cache->newest) = node->older;
-    *(node->older ? &node->older->newer : &cache->oldest) = node->newer;
+    node_clear(node);
+    free(node);
 }
 
-static void make_newest(struct node_cache *cache, struct node *node)
+static void empty_cache(struct node_cache *cache, bool keep_pinned)
 {
-    node->newer = NULL;
-    node->older = cache->newest;
-    *(cache->newest ? &cache->newest->newer : &cache->oldest) = node;
-    cache->newest = node;
-}
-
-static struct node **recent_slot(struct node_cache *cache, int64_t id)
-{
-    return &cache->recent[(uint64_t)id % RECENT_NODES];
-}
-
-static void evict(struct node_cache *cache, size_t allowed_bytes)
-{
-    for (struct node *node = cache->oldest, *next; node && cache->bytes > allowed_bytes; node = next) {
-        next = node->newer;
-        if (node->pins && allowed_bytes)
-            continue;
-        unlink_node(cache, node);
-        *recent_slot(cache, node->id) = NULL;
-        map_remove(&cache->by_id, node->id, 0);
-        cache->bytes -= node_size_bytes(node);
-        node_clear(node);
-        free(node);
+    struct map all = cache->by_id;
+    *cache = (struct node_cache){0};
+    for (size_t i = 0; i < all.capacity; i++) {
+        struct node *node = all.entries[i].used ? (struct node *)(intptr_t)all.entries[i].value : NULL;
+        if (node && node->pins && keep_pinned)
+            *map_slot(&cache->by_id, node->id, 0) = (intptr_t)node;
+        else if (node)
+            free_node(node);
     }
+    map_free(&all);
 }
 
 void index_adopt(struct trace *trace, struct node *node)
 {
     struct node_cache *cache = &trace->index.cache;
-    evict(cache, CACHE_BYTES + trace->index.lanes.count * CACHE_BYTES_PER_LANE);
+    if (cache->added_bytes > CACHE_BYTES + trace->index.lanes.count * CACHE_BYTES_PER_LANE)
+        empty_cache(cache, true);
     *map_slot(&cache->by_id, node->id, 0) = (intptr_t)node;
-    cache->bytes += node_size_bytes(node);
-    make_newest(cache, node);
+    cache->added_bytes += node_size_bytes(node);
 }
 
 static struct varint_reader blob(sqlite3_stmt *statement, int column)
@@ -128,8 +114,7 @@ static struct node *load(struct trace *trace, struct lane *lane, const struct su
     sqlite3_reset(row);
     if (!sound) {
         store_damaged(&trace->store, "a part of its index is unreadable");
-        node_clear(node);
-        free(node);
+        free_node(node);
         return NULL;
     }
     index_adopt(trace, node);
@@ -138,24 +123,13 @@ static struct node *load(struct trace *trace, struct lane *lane, const struct su
 
 struct node *index_node(struct trace *trace, struct lane *lane, const struct summary *summary)
 {
-    struct node_cache *cache = &trace->index.cache;
-    struct node **recent = recent_slot(cache, summary->node), *node = summary->node ? *recent : &lane->tail;
-    if (summary->node && (!node || node->id != summary->node)) {
-        const int64_t *cached = map_find(&cache->by_id, summary->node, 0);
-        node = cached ? (struct node *)(intptr_t)*cached : load(trace, lane, summary);
-        if (!node)
-            return NULL;
-        unlink_node(cache, node);
-        make_newest(cache, node);
-        *recent = node;
-    }
-    node->pins++;
+    const int64_t *cached = summary->node ? map_find(&trace->index.cache.by_id, summary->node, 0) : NULL;
+    struct node *node = cached          ? (struct node *)(intptr_t)*cached
+                        : summary->node ? load(trace, lane, summary)
+                                        : &lane->tail;
+    if (node)
+        node->pins++;
     return node;
-}
-
-void index_release(struct node *node)
-{
-    node->pins--;
 }
 
 static bool load_lane(struct trace *trace, sqlite3_stmt *row)
@@ -214,8 +188,7 @@ void index_load(struct trace *trace, int64_t revision)
 
 void index_free(struct index *index)
 {
-    evict(&index->cache, 0);
-    map_free(&index->cache.by_id);
+    empty_cache(&index->cache, false);
     vec_each (lane, &index->lanes) {
         lane_clear(*lane);
         free(*lane);

@@ -23,8 +23,7 @@ void index_create_tables(struct trace *trace, const char *prefix)
 
 static void bind_encoded(struct index *index, sqlite3_stmt *statement, int parameter)
 {
-    if (statement)
-        sqlite3_bind_blob64(statement, parameter, index->encoded.data, index->encoded.size, SQLITE_TRANSIENT);
+    sqlite3_bind_blob64(statement, parameter, index->encoded.data, index->encoded.size, SQLITE_TRANSIENT);
     buffer_clear(&index->encoded);
 }
 
@@ -51,25 +50,11 @@ static void store_node(struct trace *trace, const struct lane *lane, struct node
     index_adopt(trace, node);
 }
 
-/* Collects a key set. `recent` drops most repeats before they have to be sorted. */
-struct key_collector {
-    struct key_set *set;
-    uint64_t recent[512];
-};
-
-static void collect_key(struct key_collector *collector, uint32_t key)
+static void collect_set(struct key_set *into, struct map *keys, const struct key_set *from)
 {
-    uint64_t *recent = &collector->recent[key % COUNT_OF(collector->recent)];
-    if (*recent != key + UINT64_C(1))
-        vec_push(&collector->set->keys, key);
-    *recent = key + UINT64_C(1);
-}
-
-static void collect_set(struct key_collector *collector, const struct key_set *set)
-{
-    collector->set->overflowed |= set->overflowed;
-    vec_each (key, &set->keys)
-        collect_key(collector, *key);
+    into->overflowed |= from->overflowed;
+    vec_each (key, &from->keys)
+        map_slot(keys, *key, 0);
 }
 
 static int compare_keys(const void *a, const void *b)
@@ -77,40 +62,37 @@ static int compare_keys(const void *a, const void *b)
     return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
-static void finish_set(struct key_set *set)
+static void finish_set(struct key_set *set, struct map *keys)
 {
+    set->overflowed |= keys->count > MAX_KEYS;
+    for (size_t i = 0; !set->overflowed && i < keys->capacity; i++)
+        if (keys->entries[i].used)
+            vec_push(&set->keys, (uint32_t)keys->entries[i].a);
     vec_sort(&set->keys, compare_keys);
-    size_t kept = 0;
-    vec_each (key, &set->keys)
-        if (!kept || set->keys.items[kept - 1] != *key)
-            set->keys.items[kept++] = *key;
-    set->keys.count = kept;
-    set->overflowed |= kept > MAX_KEYS;
-    if (set->overflowed)
-        vec_free(&set->keys);
+    map_free(keys);
 }
 
 static void gather_keys(struct trace *trace, struct lane *lane, struct node *branch)
 {
-    struct key_collector names = {.set = &branch->names}, order = {.set = &branch->order_keys};
+    struct map names = {0}, order_keys = {0};
     vec_each (summary, &branch->children) {
         struct node *child = index_node(trace, lane, summary);
         if (!child)
-            return;
-        collect_set(&names, &child->names);
-        collect_set(&order, &child->order_keys);
+            break;
+        collect_set(&branch->names, &names, &child->names);
+        collect_set(&branch->order_keys, &order_keys, &child->order_keys);
         vec_each (event, &child->events) {
-            collect_key(&names, (uint32_t)event->name);
+            map_slot(&names, event->name, 0);
             const struct call_detail *detail = match_keyed_detail(trace, event);
-            if (!detail)
-                continue;
-            collect_key(&order, stream_key(detail->stream));
-            collect_key(&order, event_key(detail->event));
+            if (detail) {
+                map_slot(&order_keys, stream_key(detail->stream), 0);
+                map_slot(&order_keys, event_key(detail->event), 0);
+            }
         }
         index_release(child);
     }
-    finish_set(&branch->names);
-    finish_set(&branch->order_keys);
+    finish_set(&branch->names, &names);
+    finish_set(&branch->order_keys, &order_keys);
 }
 
 static void gather_histogram(struct trace *trace, struct lane *lane, struct node *branch,
@@ -157,6 +139,7 @@ static void seal_tail(struct trace *trace, struct lane *lane)
         else
             vec_push(&leaf->events, *event);
     lane->tail.events.count = kept;
+    lane->unsaved = true;
     lane->tail_summary = leaf_summarise(&lane->tail);
     vec_push(&lane->roots, leaf_summarise(leaf));
     store_node(trace, lane, leaf);
@@ -170,11 +153,10 @@ static void save_uses(struct trace *trace)
     struct map *uses = &trace->index.unsaved_uses;
     for (size_t i = 0; i < uses->capacity; i++)
         if (uses->entries[i].used)
-            store_step(&trace->store,
-                       store_query(&trace->store,
-                                   "INSERT INTO index_uses VALUES (?1, ?2, ?3)"
-                                   " ON CONFLICT (name_id, category) DO UPDATE SET count = count + ?3",
-                                   uses->entries[i].a, uses->entries[i].b, uses->entries[i].value));
+            store_run(&trace->store,
+                      "INSERT INTO index_uses VALUES (?1, ?2, ?3)"
+                      " ON CONFLICT (name_id, category) DO UPDATE SET count = count + ?3",
+                      uses->entries[i].a, uses->entries[i].b, uses->entries[i].value);
     map_free(uses);
 }
 
@@ -211,7 +193,6 @@ struct event index_take(struct trace *trace, struct lane *lane, int64_t id)
     memmove(place, place + 1, (size_t)(end - place - 1) * sizeof *place);
     lane->tail.events.count--;
     lane->unfinished--;
-    lane->unsaved = true;
     lane_summarise(lane);
     lane_changed(lane, -1);
     --*map_slot(&trace->index.unsaved_uses, event.name, event.category);
@@ -220,20 +201,16 @@ struct event index_take(struct trace *trace, struct lane *lane, int64_t id)
 
 void index_finish(struct trace *trace)
 {
-    vec_each (entry, &trace->index.lanes) {
-        struct lane *lane = *entry;
-        if (lane->tail.events.count > lane->unfinished) {
-            seal_tail(trace, lane);
-            lane->unsaved = true;
-        }
-    }
+    vec_each (lane, &trace->index.lanes)
+        if ((*lane)->tail.events.count > (*lane)->unfinished)
+            seal_tail(trace, *lane);
 }
 
 void index_save(struct trace *trace)
 {
     struct index *index = &trace->index;
-    for (size_t i = 0; i < index->lanes.count; i++) {
-        struct lane *lane = index->lanes.items[i];
+    vec_each (entry, &index->lanes) {
+        struct lane *lane = *entry;
         if (!lane->unsaved)
             continue;
         sqlite3_stmt *row = store_query(&trace->store, "REPLACE INTO index_lanes VALUES (?, ?, ?, ?, ?, ?)",
@@ -252,8 +229,8 @@ static bool is_current(struct store *store)
 {
     static const char count[] = "SELECT count(*) FROM sqlite_master WHERE type = 'table' AND name IN"
                                 " ('index_version', 'index_nodes', 'index_lanes', 'index_uses')";
-    return store_integer(store, store_statement(store, count)) == 4 &&
-           store_integer(store, store_statement(store, "SELECT version FROM index_version")) == INDEX_VERSION;
+    return store_run(store, count) == 4 &&
+           store_run(store, "SELECT version FROM index_version") == INDEX_VERSION;
 }
 
 void index_ensure(struct trace *trace)
@@ -262,7 +239,7 @@ void index_ensure(struct trace *trace)
         return;
     trace->live = false; /* a writer of another version would not update this copy */
     index_create_tables(trace, "temp.");
-    sqlite3_stmt *row = store_statement(&trace->store, SELECT_EVENTS " ORDER BY id");
+    sqlite3_stmt *row = store_query(&trace->store, SELECT_EVENTS " ORDER BY id");
     for (struct event event; store_step(&trace->store, row);) {
         if (schema_read_event(row, &event) && trace_track(trace, event.track) && event.name >= 0 &&
             event.name <= trace->name_count)

@@ -43,15 +43,10 @@ struct lane_group {
 
 typedef VEC(struct lane_group *) group_list;
 
-#define RECENT_NODES 4096
-
-/* Decoded nodes, least recently used first out. */
+/* Decoded nodes. When it is full, all that are not pinned go: those in use are few and soon read again. */
 struct node_cache {
     struct map by_id;
-    /* A short cut by id, small enough to stay in the processor's cache. */
-    struct node *recent[RECENT_NODES];
-    struct node *newest, *oldest;
-    size_t bytes;
+    size_t added_bytes; /* since it was last emptied */
 };
 
 struct index {
@@ -123,12 +118,17 @@ void lane_summarise(struct lane *lane); /* works out `total` and `tail_summary` 
 void lane_clear(struct lane *lane);     /* leaves it with no events */
 /* The node, pinned in memory until index_release; NULL if the file is damaged. */
 struct node *index_node(struct trace *trace, struct lane *lane, const struct summary *summary);
-void index_release(struct node *node);
 /* Takes a newly built node into the cache. */
 void index_adopt(struct trace *trace, struct node *node);
 /* Reads the lanes saved after `revision`. */
 void index_load(struct trace *trace, int64_t revision);
 void index_free(struct index *index);
+
+static inline void index_release(struct node *node)
+{
+    if (node)
+        node->pins--;
+}
 
 /* index_build.c: growing the trees. `prefix` is "" or "temp.". */
 void index_create_tables(struct trace *trace, const char *prefix);

@@ -1,7 +1,5 @@
 #include "db/match.h"
 
-#include <stddef.h>
-
 const struct call_detail *match_keyed_detail(struct trace *trace, const struct event *event)
 {
     if (!event_is(event, CATEGORIES_KEYED))
@@ -43,12 +41,9 @@ struct node *match_node(struct trace *trace, const struct filter *filter, struct
     return NULL;
 }
 
-/* The first event whose field at `offset`, which ascends along the run, is at least `value`. */
-static inline const struct event *first_reaching(struct run run, size_t offset, int64_t value)
-{
-    return run.first + FIRST_WHERE(i, (size_t)(run.end - run.first),
-                                   *(const int64_t *)((const char *)&run.first[i] + offset) >= value);
-}
+/* Binary search of a run by a comparison of one field, as in `start_ns >= 5`. */
+#define FIRST_EVENT(run, condition) \
+    ((run).first + FIRST_WHERE(i, (size_t)((run).end - (run).first), (run).first[i].condition))
 
 struct run match_run(const struct filter *filter, const struct lane *lane, const struct node *leaf)
 {
@@ -56,26 +51,21 @@ struct run match_run(const struct filter *filter, const struct lane *lane, const
         return (struct run){0};
     struct run run = {leaf->events.items, leaf->events.items + leaf->events.count};
     if (match_has_time(filter, lane)) {
-        run.end = first_reaching(run, offsetof(struct event, start_ns), filter->to_ns);
+        run.end = FIRST_EVENT(run, start_ns >= filter->to_ns);
         if (leaf->ends_ascend)
-            run.first = first_reaching(run, offsetof(struct event, end_ns), filter->from_ns);
+            run.first = FIRST_EVENT(run, end_ns >= filter->from_ns);
     }
     if (leaf->correlations_ascend && filter->min_correlation)
-        run.first = first_reaching(run, offsetof(struct event, correlation), filter->min_correlation);
-    if (leaf->correlations_ascend && filter->max_correlation && filter->max_correlation < INT64_MAX)
-        run.end = first_reaching(run, offsetof(struct event, correlation), filter->max_correlation + 1);
+        run.first = FIRST_EVENT(run, correlation >= filter->min_correlation);
+    if (leaf->correlations_ascend && filter->max_correlation)
+        run.end = FIRST_EVENT(run, correlation > filter->max_correlation);
     return run;
-}
-
-/* The first event of the run that does not precede the place. */
-static const struct event *run_seek(struct run run, int64_t start_ns, int64_t id)
-{
-    return run.first +
-           FIRST_WHERE(i, (size_t)(run.end - run.first), !event_precedes(&run.first[i], start_ns, id));
 }
 
 struct run run_beyond(struct run run, int direction, int64_t start_ns, int64_t id)
 {
-    return direction > 0 ? (struct run){run_seek(run, start_ns, id + (id < INT64_MAX)), run.end}
-                         : (struct run){run.first, run_seek(run, start_ns, id)};
+    id += direction > 0 && id < INT64_MAX;
+    const struct event *place = run.first + FIRST_WHERE(i, (size_t)(run.end - run.first),
+                                                        !event_precedes(&run.first[i], start_ns, id));
+    return direction > 0 ? (struct run){place, run.end} : (struct run){run.first, place};
 }

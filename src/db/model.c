@@ -1,6 +1,7 @@
 #include "db/model.h"
 
 #include "base/alloc.h"
+#include "db/counters.h"
 
 #define NAME_OF(value, ...)                           \
     static const char *const names[] = {__VA_ARGS__}; \
@@ -71,6 +72,11 @@ const char *track_kind_name(int64_t kind)
 const char *stream_kind_name(int64_t kind)
 {
     NAME_OF(kind, NULL, "blocking", "non-blocking", "legacy default", "per-thread default");
+}
+
+const char *measurement_state_name(int64_t state)
+{
+    NAME_OF(state, NULL, "measured", "skipped", "failed", "unfinished");
 }
 
 const char *notice_kind_name(int64_t kind)

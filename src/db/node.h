@@ -50,7 +50,6 @@ struct node {
     struct buffer histogram;
 
     int pins;
-    struct node *newer, *older; /* in the cache */
 };
 
 static inline bool event_precedes(const struct event *event, int64_t start_ns, int64_t id)

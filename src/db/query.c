@@ -115,7 +115,7 @@ static bool compute(struct query *query, const struct computed_table *table, str
         buffer_puts(&sql, *letter == ',' ? ", ?" : "");
     buffer_puts(&sql, ")");
     store_exec(query->store, "BEGIN");
-    query->insert = store_statement(query->store, sql.data);
+    query->insert = store_query(query->store, sql.data);
     buffer_free(&sql);
     bool filled = table->fill(query, trace, error);
     store_exec(query->store, "COMMIT");

@@ -7,14 +7,6 @@ static void *field(const void *row, const struct table_column *column)
     return (char *)row + column->offset;
 }
 
-static void list_columns(const struct table_layout *table, struct buffer *sql)
-{
-    for (int i = 0; i < table->column_count; i++) {
-        buffer_puts(sql, i ? ", " : "");
-        buffer_puts(sql, table->columns[i].name);
-    }
-}
-
 void rows_define(const struct table_layout *table, struct buffer *sql)
 {
     buffer_printf(sql, "CREATE TABLE %s (", table->name);
@@ -32,9 +24,9 @@ void rows_put(struct store *store, const struct table_layout *table, const void 
     for (int i = 1; i < table->column_count; i++)
         buffer_append(&sql, ",?", 2);
     buffer_puts(&sql, ")");
-    sqlite3_stmt *statement = store_statement(store, sql.data);
+    sqlite3_stmt *statement = store_query(store, sql.data);
     buffer_free(&sql);
-    for (int i = 0; statement && i < table->column_count; i++) {
+    for (int i = 0; i < table->column_count; i++) {
         const void *value = field(row, &table->columns[i]);
         if (table->columns[i].is_text)
             sqlite3_bind_text(statement, i + 1, *(const char *const *)value, -1, SQLITE_STATIC);
@@ -44,12 +36,14 @@ void rows_put(struct store *store, const struct table_layout *table, const void 
     store_step(store, statement);
 }
 
-sqlite3_stmt *rows_select(struct store *store, const struct table_layout *table, const char *clause,
-                          const int64_t *values, size_t count)
+sqlite3_stmt *rows_select_array(struct store *store, const struct table_layout *table, const char *clause,
+                                const int64_t *values, size_t count)
 {
     struct buffer sql = {0};
-    buffer_puts(&sql, "SELECT ");
-    list_columns(table, &sql);
+    for (int i = 0; i < table->column_count; i++) {
+        buffer_puts(&sql, i ? ", " : "SELECT ");
+        buffer_puts(&sql, table->columns[i].name);
+    }
     buffer_printf(&sql, " FROM %s %s", table->name, clause);
     sqlite3_stmt *statement = store_query_array(store, sql.data, values, count);
     buffer_free(&sql);
@@ -70,6 +64,13 @@ bool rows_next(struct store *store, const struct table_layout *table, sqlite3_st
         }
     }
     return true;
+}
+
+bool rows_only(struct store *store, const struct table_layout *table, sqlite3_stmt *statement, void *row)
+{
+    bool found = rows_next(store, table, statement, row);
+    sqlite3_reset(statement);
+    return found;
 }
 
 void rows_merge(const struct table_layout *table, void *row, const void *from)

@@ -22,18 +22,23 @@ void rows_define(const struct table_layout *table, struct buffer *sql);
 /* Replaces a row with the same key. */
 void rows_put(struct store *store, const struct table_layout *table, const void *row);
 /* Selects every column, with `clause` after FROM; read each row with rows_next. */
-sqlite3_stmt *rows_select(struct store *store, const struct table_layout *table, const char *clause,
-                          const int64_t *values, size_t count);
+#define rows_select(store, table, clause, ...) rows_select_array(store, table, clause, INTEGERS(__VA_ARGS__))
+sqlite3_stmt *rows_select_array(struct store *store, const struct table_layout *table, const char *clause,
+                                const int64_t *values, size_t count);
 /* The row owns its text: release it with rows_free. */
 bool rows_next(struct store *store, const struct table_layout *table, sqlite3_stmt *statement, void *row);
 /* Copies the fields that `from` knows into `row`, which owns its text. */
 void rows_merge(const struct table_layout *table, void *row, const void *from);
 void rows_free(const struct table_layout *table, void *rows, size_t count);
 
-/* Replaces the contents of a VEC with the statement's rows. */
-#define rows_load(store, table, statement, vec)                                        \
+/* Reads the first row that the clause selects, and says whether there is one. */
+#define rows_get(store, table, row, ...) rows_only(store, table, rows_select(store, table, __VA_ARGS__), row)
+bool rows_only(struct store *store, const struct table_layout *table, sqlite3_stmt *statement, void *row);
+
+/* Replaces the contents of a VEC with the rows that the clause selects. */
+#define rows_load(store, table, vec, ...)                                              \
     do {                                                                               \
-        sqlite3_stmt *rows_statement = (statement);                                    \
+        sqlite3_stmt *rows_statement = rows_select(store, table, __VA_ARGS__);         \
         rows_free(table, (vec)->items, (vec)->count);                                  \
         for ((vec)->count = 0;; (vec)->count++) {                                      \
             vec_reserve(vec, (vec)->count + 1);                                        \
@@ -41,3 +46,4 @@ void rows_free(const struct table_layout *table, void *rows, size_t count);
                 break;                                                                 \
         }                                                                              \
     } while (0)
+#define rows_unload(table, vec) (rows_free(table, (vec)->items, (vec)->count), vec_free(vec))

@@ -33,11 +33,10 @@ static int64_t series_of(struct store *store, int64_t process, int64_t device, i
 {
     static const char FIND[] =
         "SELECT id FROM sample_series WHERE process_id = ? AND device = ? AND metric_id = ?";
-    int64_t id = store_integer(store, store_query(store, FIND, process, device, metric));
+    int64_t id = store_run(store, FIND, process, device, metric);
     if (id != UNKNOWN)
         return id;
-    store_step(store, store_query(store, "INSERT INTO sample_series VALUES (NULL, ?, ?, ?, 0)", process,
-                                  device, metric));
+    store_run(store, "INSERT INTO sample_series VALUES (NULL, ?, ?, ?, 0)", process, device, metric);
     return sqlite3_last_insert_rowid(store->db);
 }
 
@@ -46,8 +45,6 @@ static void put_reading(struct store *store, int64_t series, struct reading read
     int64_t duration_ns = reading.end_ns - reading.start_ns;
     sqlite3_stmt *row = store_query(store, "INSERT INTO sample_values VALUES (?, ?, ?, ?5, ?4, ?6)", series,
                                     reading.start_ns, duration_ns, running->sampled_ns);
-    if (!row)
-        return;
     sqlite3_bind_double(row, 5, reading.value);
     sqlite3_bind_double(row, 6, running->sum);
     store_step(store, row);
@@ -72,8 +69,7 @@ void samples_add(struct writer *writer, int64_t process, int64_t device, int64_t
     }
     sqlite3_stmt *update =
         store_query(store, "UPDATE sample_series SET peak = max(peak, ?2) WHERE id = ?1", series);
-    if (update)
-        sqlite3_bind_double(update, 2, peak);
+    sqlite3_bind_double(update, 2, peak);
     store_step(store, update);
 }
 
@@ -81,7 +77,7 @@ void samples_series(struct trace *trace, sample_series_list *out)
 {
     static const char SQL[] = "SELECT s.id, process_id, device, metric_id, peak FROM sample_series s"
                               " JOIN metrics m ON m.id = metric_id ORDER BY process_id, device, metric_id";
-    sqlite3_stmt *rows = store_statement(&trace->store, SQL);
+    sqlite3_stmt *rows = store_query(&trace->store, SQL);
     out->count = 0;
     while (store_step(&trace->store, rows))
         vec_push(out, (struct sample_series){sqlite3_column_int64(rows, 0), sqlite3_column_int64(rows, 1),

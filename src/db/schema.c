@@ -3,26 +3,13 @@
 #include "db/counters.h"
 
 /* Each column is described as a field of the struct that ROW names. */
-#define NUMBER(field)                       \
-    {                                       \
-#field, offsetof(ROW, field), false \
+#define NAMED(name, field)                                                                            \
+    {                                                                                                 \
+        name, offsetof(ROW, field), _Generic(((ROW *)0)->field, int64_t : false, const char * : true) \
     }
-#define TEXT(field)                        \
-    {                                      \
-#field, offsetof(ROW, field), true \
-    }
-#define REFERENCE(field)                          \
-    {                                             \
-#field "_id", offsetof(ROW, field), false \
-    }
-#define DETAIL(field)                              \
-    {                                              \
-#field, offsetof(ROW, detail.field), false \
-    }
-#define DETAIL_AS(name, field)                   \
-    {                                            \
-        name, offsetof(ROW, detail.field), false \
-    }
+#define FIELD(field) NAMED(#field, field)
+#define REFERENCE(field) NAMED(#field "_id", field)
+#define DETAIL(field) NAMED(#field, detail.field)
 #define DETAIL_XYZ(field) DETAIL(field##_x), DETAIL(field##_y), DETAIL(field##_z)
 #define TABLE(variable, name, key, ...)                                                                \
     static const struct table_column variable##_COLUMNS[] = {__VA_ARGS__};                             \
@@ -30,81 +17,80 @@
                                           sizeof(ROW)}
 
 #define ROW struct process
-TABLE(TABLE_PROCESSES, "processes", NULL, NUMBER(id), NUMBER(pid), NUMBER(rank), TEXT(name), TEXT(command),
-      TEXT(host));
+TABLE(TABLE_PROCESSES, "processes", NULL, FIELD(id), FIELD(pid), FIELD(rank), FIELD(name), FIELD(command),
+      FIELD(host));
 #undef ROW
 
 #define ROW struct track
-TABLE(TABLE_TRACKS, "tracks", NULL, NUMBER(id), REFERENCE(process), NUMBER(kind), NUMBER(tid), NUMBER(device),
-      NUMBER(stream), NUMBER(context), NUMBER(stream_kind), NUMBER(priority), TEXT(domain), TEXT(name));
+TABLE(TABLE_TRACKS, "tracks", NULL, FIELD(id), REFERENCE(process), FIELD(kind), FIELD(tid), FIELD(device),
+      FIELD(stream), FIELD(context), FIELD(stream_kind), FIELD(priority), FIELD(domain), FIELD(name));
 #undef ROW
 
 #define ROW struct device
-TABLE(TABLE_DEVICES, "devices", "process_id, device", REFERENCE(process), NUMBER(device), TEXT(name),
-      TEXT(uuid), NUMBER(compute_major), NUMBER(compute_minor), NUMBER(memory_bytes), NUMBER(copy_engines),
-      NUMBER(sm_count), NUMBER(max_warps_per_sm), NUMBER(max_blocks_per_sm), NUMBER(registers_per_sm),
-      NUMBER(shared_bytes_per_sm));
+TABLE(TABLE_DEVICES, "devices", "process_id, device", REFERENCE(process), FIELD(device), FIELD(name),
+      FIELD(uuid), FIELD(compute_major), FIELD(compute_minor), FIELD(memory_bytes), FIELD(copy_engines),
+      FIELD(sm_count), FIELD(max_warps_per_sm), FIELD(max_blocks_per_sm), FIELD(registers_per_sm),
+      FIELD(shared_bytes_per_sm));
 #undef ROW
 
 #define ROW struct name_row
-TABLE(TABLE_NAMES, "names", NULL, NUMBER(id), TEXT(name), TEXT(full_name));
+TABLE(TABLE_NAMES, "names", NULL, FIELD(id), FIELD(name), FIELD(full_name));
 #undef ROW
 
 #define ROW struct call_detail_row
-TABLE(TABLE_CALL_DETAILS, "call_details", NULL, NUMBER(id), DETAIL(result), DETAIL(context), DETAIL(stream),
+TABLE(TABLE_CALL_DETAILS, "call_details", NULL, FIELD(id), DETAIL(result), DETAIL(context), DETAIL(stream),
       DETAIL(event), DETAIL(recorded_by), DETAIL(bytes), DETAIL(source), DETAIL(destination),
-      DETAIL(direction), DETAIL(flags), DETAIL_AS("kernel_name_id", kernel), DETAIL_XYZ(grid),
+      DETAIL(direction), DETAIL(flags), NAMED("kernel_name_id", detail.kernel), DETAIL_XYZ(grid),
       DETAIL_XYZ(block), DETAIL(shared_bytes), DETAIL(programmatic), DETAIL(captured), DETAIL(graph),
-      DETAIL(graph_node), DETAIL_AS("stack_id", stack));
+      DETAIL(graph_node), NAMED("stack_id", detail.stack));
 #undef ROW
 
 #define ROW struct op_detail_row
-TABLE(TABLE_OP_DETAILS, "op_details", NULL, NUMBER(id), DETAIL(context), DETAIL(channel),
-      DETAIL(channel_type), DETAIL(graph), DETAIL(graph_node), DETAIL_XYZ(grid), DETAIL_XYZ(block),
-      DETAIL(registers), DETAIL(static_shared_bytes), DETAIL(dynamic_shared_bytes), DETAIL(local_bytes),
-      DETAIL(bytes), DETAIL(direction), DETAIL(source_kind), DETAIL(destination_kind), DETAIL(source_device),
+TABLE(TABLE_OP_DETAILS, "op_details", NULL, FIELD(id), DETAIL(context), DETAIL(channel), DETAIL(channel_type),
+      DETAIL(graph), DETAIL(graph_node), DETAIL_XYZ(grid), DETAIL_XYZ(block), DETAIL(registers),
+      DETAIL(static_shared_bytes), DETAIL(dynamic_shared_bytes), DETAIL(local_bytes), DETAIL(bytes),
+      DETAIL(direction), DETAIL(source_kind), DETAIL(destination_kind), DETAIL(source_device),
       DETAIL(destination_device), DETAIL(copy_count), DETAIL(migration), DETAIL(value),
       DETAIL(carveout_bytes));
 #undef ROW
 
 #define ROW struct property
-TABLE(TABLE_PROPERTIES, "properties", "process_id, key", REFERENCE(process), TEXT(key), TEXT(value));
+TABLE(TABLE_PROPERTIES, "properties", "process_id, key", REFERENCE(process), FIELD(key), FIELD(value));
 #undef ROW
 
 #define ROW struct notice
-TABLE(TABLE_NOTICES, "notices", NULL, NUMBER(kind), REFERENCE(process), NUMBER(count), TEXT(text));
+TABLE(TABLE_NOTICES, "notices", NULL, FIELD(kind), REFERENCE(process), FIELD(count), FIELD(text));
 #undef ROW
 
 #define ROW struct graph_node
-TABLE(TABLE_GRAPH_NODES, "graph_nodes", "process_id, node", REFERENCE(process), NUMBER(node), NUMBER(graph),
-      NUMBER(type), NUMBER(original), NUMBER(correlation), NUMBER(child_graph));
+TABLE(TABLE_GRAPH_NODES, "graph_nodes", "process_id, node", REFERENCE(process), FIELD(node), FIELD(graph),
+      FIELD(type), FIELD(original), FIELD(correlation), FIELD(child_graph));
 #undef ROW
 
 #define ROW struct graph_edge
 TABLE(TABLE_GRAPH_EDGES, "graph_edges", "process_id, to_node, from_node", REFERENCE(process),
-      NUMBER(from_node), NUMBER(to_node));
+      FIELD(from_node), FIELD(to_node));
 #undef ROW
 
 #define ROW struct buffer_use
 TABLE(TABLE_BUFFER_USES, "buffer_uses", "process_id, allocation, correlation, byte_offset",
-      REFERENCE(process), NUMBER(allocation), NUMBER(correlation),
-      {"byte_offset", offsetof(ROW, offset), false}, NUMBER(bytes), NUMBER(writes));
+      REFERENCE(process), FIELD(allocation), FIELD(correlation), NAMED("byte_offset", offset), FIELD(bytes),
+      FIELD(writes));
 #undef ROW
 
 #define ROW struct frame
-TABLE(TABLE_STACK_FRAMES, "stack_frames", "stack_id, depth", REFERENCE(stack), NUMBER(depth), TEXT(language),
-      TEXT(function), TEXT(file), NUMBER(line), TEXT(module),
-      {"module_offset", offsetof(ROW, offset), false});
+TABLE(TABLE_STACK_FRAMES, "stack_frames", "stack_id, depth", REFERENCE(stack), FIELD(depth), FIELD(language),
+      FIELD(function), FIELD(file), FIELD(line), FIELD(module), NAMED("module_offset", offset));
 #undef ROW
 
 #define ROW struct metric
-TABLE(TABLE_METRICS, "metrics", NULL, NUMBER(id), TEXT(name), TEXT(unit), TEXT(description), TEXT(formula),
-      NUMBER(derived));
+TABLE(TABLE_METRICS, "metrics", NULL, FIELD(id), FIELD(name), FIELD(unit), FIELD(description), FIELD(formula),
+      FIELD(derived));
 #undef ROW
 
 #define ROW struct measurement
-TABLE(TABLE_MEASUREMENTS, "measurements", "process_id, correlation", REFERENCE(process), NUMBER(correlation),
-      NUMBER(state), NUMBER(passes), TEXT(reason), TEXT(origin));
+TABLE(TABLE_MEASUREMENTS, "measurements", "process_id, correlation", REFERENCE(process), FIELD(correlation),
+      FIELD(state), FIELD(passes), FIELD(reason), FIELD(origin));
 #undef ROW
 
 /* `events` has no index: one costs a third of its size, and the index_ tables serve the viewer. */
@@ -150,7 +136,7 @@ void schema_create(struct store *store)
 
 int64_t schema_format(struct store *store)
 {
-    return store_integer(store, store_statement(store, "PRAGMA user_version"));
+    return store_run(store, "PRAGMA user_version");
 }
 
 /* Format 2 only adds tables, so that an old file of any size needs no row copied. */

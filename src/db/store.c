@@ -123,7 +123,7 @@ bool store_ok(const struct store *store, struct error *error)
     return !store->failed;
 }
 
-sqlite3_stmt *store_statement(struct store *store, const char *sql)
+static sqlite3_stmt *prepare(struct store *store, const char *sql)
 {
     if (store->failed)
         return NULL;
@@ -144,7 +144,7 @@ sqlite3_stmt *store_statement(struct store *store, const char *sql)
 
 sqlite3_stmt *store_query_array(struct store *store, const char *sql, const int64_t *values, size_t count)
 {
-    sqlite3_stmt *statement = store_statement(store, sql);
+    sqlite3_stmt *statement = prepare(store, sql);
     for (size_t i = 0; i < count; i++)
         store_bind(statement, (int)i + 1, values[i]);
     return statement;
@@ -189,9 +189,9 @@ void store_execf(struct store *store, const char *format, ...)
 
 void store_bind(sqlite3_stmt *statement, int parameter, int64_t value)
 {
-    if (statement && value == UNKNOWN)
+    if (value == UNKNOWN)
         sqlite3_bind_null(statement, parameter);
-    else if (statement)
+    else
         sqlite3_bind_int64(statement, parameter, value);
 }
 
@@ -209,10 +209,10 @@ double store_column_real(sqlite3_stmt *statement, int column)
 
 void store_bind_value(sqlite3_stmt *statement, int parameter, struct value value)
 {
-    if (statement && value.type == VALUE_TEXT && value.text)
+    if (value.type == VALUE_TEXT && value.text)
         sqlite3_bind_text(statement, parameter, value.text, (int)strnlen(value.text, MAX_NAME_BYTES),
                           SQLITE_STATIC);
-    else if (statement && value.type == VALUE_REAL)
+    else if (value.type == VALUE_REAL)
         sqlite3_bind_double(statement, parameter, value.real);
     else
         store_bind(statement, parameter, value.type == VALUE_INTEGER ? value.integer : UNKNOWN);

@@ -1,5 +1,6 @@
 /* A connection to a trace file, for this folder alone. The first failure sticks and turns later
- * statements into no-ops, so callers check once, at the end. Statements may be NULL throughout. */
+ * statements into no-ops, so callers check once, at the end. Statements may be NULL throughout,
+ * which SQLite's bind functions accept too. */
 #pragma once
 
 #include "base/error.h"
@@ -28,15 +29,15 @@ bool store_has_log(const char *path);
 /* Records that the file's contents make no sense. */
 void store_damaged(struct store *store, const char *what);
 
-/* Prepared once, and returned reset. */
-sqlite3_stmt *store_statement(struct store *store, const char *sql);
-/* The same, with integers bound from the first parameter on. */
-#define store_query(store, sql, ...) \
-    store_query_array(store, sql, (const int64_t[]){__VA_ARGS__}, COUNT_OF(((const int64_t[]){__VA_ARGS__})))
+/* Prepared once, and returned reset, with any integers bound from the first parameter on. */
+#define store_query(store, sql, ...) store_query_array(store, sql, INTEGERS(__VA_ARGS__))
 sqlite3_stmt *store_query_array(struct store *store, const char *sql, const int64_t *values, size_t count);
+/* An array and its length, which may be 0. */
+#define INTEGERS(...) (const int64_t[]){0, __VA_ARGS__} + 1, COUNT_OF(((const int64_t[]){0, __VA_ARGS__})) - 1
 /* True if there is a row. A caller that stops before the last row resets the statement. */
 bool store_step(struct store *store, sqlite3_stmt *statement);
-/* The first column of the first row, or UNKNOWN. */
+/* These run a statement with any integers bound, and give the first column of its first row, or UNKNOWN. */
+#define store_run(store, ...) store_integer(store, store_query(store, __VA_ARGS__))
 int64_t store_integer(struct store *store, sqlite3_stmt *statement);
 void store_exec(struct store *store, const char *sql);
 void store_execf(struct store *store, const char *format, ...) __attribute__((format(printf, 2, 3)));

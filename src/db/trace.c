@@ -60,9 +60,6 @@ struct trace *trace_new(void)
     return trace;
 }
 
-#define LOAD_ALL(trace, table, vec, order) \
-    rows_load(&(trace)->store, table, rows_select(&(trace)->store, table, order, NULL, 0), vec)
-
 static bool tables_are_sound(const struct trace *trace)
 {
     for (size_t i = 0; i < trace->processes.count; i++)
@@ -86,8 +83,8 @@ static bool tables_are_sound(const struct trace *trace)
 static void load_name_count(struct trace *trace)
 {
     struct store *store = &trace->store;
-    int64_t count = store_integer(store, store_statement(store, "SELECT coalesce(max(id), 0) FROM names"));
-    int64_t pages = store_integer(store, store_statement(store, "PRAGMA page_count"));
+    int64_t count = store_run(store, "SELECT coalesce(max(id), 0) FROM names");
+    int64_t pages = store_run(store, "PRAGMA page_count");
     /* Callers size arrays by it, and no page holds more rows than this. */
     if (count < trace->name_count || count >= INT32_MAX || count / 8192 > pages)
         store_damaged(store, "its names are misnumbered");
@@ -103,11 +100,11 @@ void trace_list_stream(struct trace *trace, const struct track *track)
 
 static void load_tables(struct trace *trace)
 {
-    LOAD_ALL(trace, &TABLE_PROCESSES, &trace->processes, "ORDER BY id");
-    LOAD_ALL(trace, &TABLE_TRACKS, &trace->tracks, "ORDER BY id");
-    LOAD_ALL(trace, &TABLE_DEVICES, &trace->devices, "ORDER BY process_id, device");
-    LOAD_ALL(trace, &TABLE_NOTICES, &trace->notices, "ORDER BY rowid");
-    LOAD_ALL(trace, &TABLE_PROPERTIES, &trace->properties, "ORDER BY process_id, key");
+    rows_load(&trace->store, &TABLE_PROCESSES, &trace->processes, "ORDER BY id");
+    rows_load(&trace->store, &TABLE_TRACKS, &trace->tracks, "ORDER BY id");
+    rows_load(&trace->store, &TABLE_DEVICES, &trace->devices, "ORDER BY process_id, device");
+    rows_load(&trace->store, &TABLE_NOTICES, &trace->notices, "ORDER BY rowid");
+    rows_load(&trace->store, &TABLE_PROPERTIES, &trace->properties, "ORDER BY process_id, key");
     load_name_count(trace);
     if (!tables_are_sound(trace))
         store_damaged(&trace->store, "its tracks, processes or notices make no sense");
@@ -126,11 +123,10 @@ static bool load(struct trace *trace, bool first)
     struct store *store = &trace->store;
     store_exec(store, "BEGIN");
     int64_t known = first ? UNKNOWN + 1 : trace->revision;
-    trace->revision =
-        store_integer(store, store_statement(store, "SELECT coalesce(max(revision), 0) FROM state"));
+    trace->revision = store_run(store, "SELECT coalesce(max(revision), 0) FROM state");
     bool changed = !store->failed && trace->revision != known;
     if (changed) {
-        trace->live = store_integer(store, store_statement(store, "SELECT live FROM state")) == 1;
+        trace->live = store_run(store, "SELECT live FROM state") == 1;
         load_tables(trace);
         if (first)
             index_ensure(trace);
@@ -178,7 +174,7 @@ static void detach_from_log(struct trace *trace)
     }
     struct store fresh;
     if (store_open_for_reading(&fresh, trace->store.path) &&
-        store_integer(&fresh, store_statement(&fresh, "SELECT revision FROM state")) == trace->revision) {
+        store_run(&fresh, "SELECT revision FROM state") == trace->revision) {
         struct store old = trace->store;
         trace->store = fresh;
         fresh = old;
@@ -197,20 +193,18 @@ bool trace_refresh(struct trace *trace)
     return true;
 }
 
-#define FREE_ROWS(table, vec) (rows_free(table, (vec)->items, (vec)->count), vec_free(vec))
-
 void trace_close(struct trace *trace)
 {
     if (!trace)
         return;
     index_free(&trace->index);
-    FREE_ROWS(&TABLE_PROCESSES, &trace->processes);
-    FREE_ROWS(&TABLE_TRACKS, &trace->tracks);
-    FREE_ROWS(&TABLE_DEVICES, &trace->devices);
-    FREE_ROWS(&TABLE_NOTICES, &trace->notices);
-    FREE_ROWS(&TABLE_PROPERTIES, &trace->properties);
-    FREE_ROWS(&TABLE_STACK_FRAMES, &trace->frames);
-    FREE_ROWS(&TABLE_NAMES, &trace->names);
+    rows_unload(&TABLE_PROCESSES, &trace->processes);
+    rows_unload(&TABLE_TRACKS, &trace->tracks);
+    rows_unload(&TABLE_DEVICES, &trace->devices);
+    rows_unload(&TABLE_NOTICES, &trace->notices);
+    rows_unload(&TABLE_PROPERTIES, &trace->properties);
+    rows_unload(&TABLE_STACK_FRAMES, &trace->frames);
+    rows_unload(&TABLE_NAMES, &trace->names);
     map_free(&trace->stream_tracks);
     map_free(&trace->noticed);
     free(trace->call_details);

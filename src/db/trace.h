@@ -63,14 +63,15 @@ int64_t trace_name_uses(struct trace *trace, int64_t name, uint32_t categories);
 const struct call_detail *trace_call_detail(struct trace *trace, const struct event *call);
 const struct op_detail *trace_op_detail(struct trace *trace, const struct event *op);
 
-/* The functions below replace the contents of `out`, which the caller frees with vec_free.
- * Process 0 asks for the whole table. */
+/* The functions below replace the contents of `out`, which the caller frees with vec_free. */
 typedef VEC(struct graph_node) graph_node_list;
 typedef VEC(struct graph_edge) graph_edge_list;
 typedef VEC(struct buffer_use) buffer_use_list;
 
 bool trace_graph_node(struct trace *trace, int64_t process, int64_t node, struct graph_node *out);
 void trace_graph_nodes(struct trace *trace, int64_t process, int64_t graph, graph_node_list *out);
+void trace_graph_nodes_of_call(struct trace *trace, int64_t process, int64_t correlation,
+                               graph_node_list *out);
 void trace_graph_clones(struct trace *trace, int64_t process, int64_t original, graph_node_list *out);
 void trace_graph_parents(struct trace *trace, int64_t process, int64_t child_graph, graph_node_list *out);
 void trace_graph_edges_into(struct trace *trace, int64_t process, int64_t node, graph_edge_list *out);

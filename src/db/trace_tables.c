@@ -3,18 +3,6 @@
 
 #include <string.h>
 
-#define SELECT(trace, table, clause, ...)                                       \
-    rows_select(&(trace)->store, table, clause, (const int64_t[]){__VA_ARGS__}, \
-                COUNT_OF(((const int64_t[]){__VA_ARGS__})))
-
-static bool read_one(struct trace *trace, const struct table_layout *table, sqlite3_stmt *statement,
-                     void *row)
-{
-    bool found = rows_next(&trace->store, table, statement, row);
-    sqlite3_reset(statement);
-    return found;
-}
-
 int32_t trace_process_count(const struct trace *trace)
 {
     return (int32_t)trace->processes.count;
@@ -135,7 +123,7 @@ static const struct name_row *name_row(struct trace *trace, int64_t id)
         vec_push(&trace->names, none);
     struct name_row *row = &trace->names.items[id];
     if (!row->id)
-        read_one(trace, &TABLE_NAMES, SELECT(trace, &TABLE_NAMES, "WHERE id = ?", id), row);
+        rows_get(&trace->store, &TABLE_NAMES, row, "WHERE id = ?", id);
     return row;
 }
 
@@ -154,96 +142,85 @@ const char *trace_full_name(struct trace *trace, int64_t name)
 int64_t trace_name_uses(struct trace *trace, int64_t name, uint32_t categories)
 {
     static const char sql[] = "SELECT sum(count) FROM index_uses WHERE name_id = ? AND (1 << category) & ?";
-    int64_t uses = store_integer(&trace->store, store_query(&trace->store, sql, name, categories));
+    int64_t uses = store_run(&trace->store, sql, name, categories);
     return MAX(uses, 0);
 }
 
 const struct call_detail *trace_call_detail(struct trace *trace, const struct event *call)
 {
-    if (!call->detail || !event_is(call, CATEGORIES_CALL))
-        return &NO_CALL_DETAIL;
     struct call_detail_row *row = &trace->call_details[detail_slot(call->detail)];
-    if (row->id == call->detail ||
-        read_one(trace, &TABLE_CALL_DETAILS, SELECT(trace, &TABLE_CALL_DETAILS, "WHERE id = ?", call->detail),
-                 row))
-        return &row->detail;
-    return &NO_CALL_DETAIL;
+    bool found = call->detail && event_is(call, CATEGORIES_CALL) &&
+                 (row->id == call->detail ||
+                  rows_get(&trace->store, &TABLE_CALL_DETAILS, row, "WHERE id = ?", call->detail));
+    return found ? &row->detail : &NO_CALL_DETAIL;
 }
 
 const struct op_detail *trace_op_detail(struct trace *trace, const struct event *op)
 {
-    if (!op->detail || !event_is(op, CATEGORIES_OP))
-        return &NO_OP_DETAIL;
     struct op_detail_row *row = &trace->op_details[detail_slot(op->detail)];
-    if (row->id == op->detail ||
-        read_one(trace, &TABLE_OP_DETAILS, SELECT(trace, &TABLE_OP_DETAILS, "WHERE id = ?", op->detail), row))
-        return &row->detail;
-    return &NO_OP_DETAIL;
+    bool found = op->detail && event_is(op, CATEGORIES_OP) &&
+                 (row->id == op->detail ||
+                  rows_get(&trace->store, &TABLE_OP_DETAILS, row, "WHERE id = ?", op->detail));
+    return found ? &row->detail : &NO_OP_DETAIL;
 }
 
-/* The rows of one process with this value in a column; every row for process 0. */
-#define LOAD_BY(trace, table, column, process, value, out)                                                \
-    rows_load(&(trace)->store, table,                                                                     \
-              (process) ? SELECT(trace, table, "WHERE process_id = ? AND " column " = ?", process, value) \
-                        : rows_select(&(trace)->store, table, "", NULL, 0),                               \
-              out)
+#define WHERE_PROCESS_AND(column) "WHERE process_id = ? AND " column " = ?"
 
 bool trace_graph_node(struct trace *trace, int64_t process, int64_t node, struct graph_node *out)
 {
-    return read_one(trace, &TABLE_GRAPH_NODES,
-                    SELECT(trace, &TABLE_GRAPH_NODES, "WHERE process_id = ? AND node = ?", process, node),
-                    out);
+    return rows_get(&trace->store, &TABLE_GRAPH_NODES, out, WHERE_PROCESS_AND("node"), process, node);
 }
 
 void trace_graph_nodes(struct trace *trace, int64_t process, int64_t graph, graph_node_list *out)
 {
-    LOAD_BY(trace, &TABLE_GRAPH_NODES, "graph", process, graph, out);
+    rows_load(&trace->store, &TABLE_GRAPH_NODES, out, WHERE_PROCESS_AND("graph"), process, graph);
+}
+
+void trace_graph_nodes_of_call(struct trace *trace, int64_t process, int64_t correlation,
+                               graph_node_list *out)
+{
+    rows_load(&trace->store, &TABLE_GRAPH_NODES, out, WHERE_PROCESS_AND("correlation"), process, correlation);
 }
 
 void trace_graph_clones(struct trace *trace, int64_t process, int64_t original, graph_node_list *out)
 {
-    LOAD_BY(trace, &TABLE_GRAPH_NODES, "original", process, original, out);
+    rows_load(&trace->store, &TABLE_GRAPH_NODES, out, WHERE_PROCESS_AND("original"), process, original);
 }
 
 void trace_graph_parents(struct trace *trace, int64_t process, int64_t child_graph, graph_node_list *out)
 {
-    LOAD_BY(trace, &TABLE_GRAPH_NODES, "child_graph", process, child_graph, out);
+    rows_load(&trace->store, &TABLE_GRAPH_NODES, out, WHERE_PROCESS_AND("child_graph"), process, child_graph);
 }
 
 void trace_graph_edges_into(struct trace *trace, int64_t process, int64_t node, graph_edge_list *out)
 {
-    LOAD_BY(trace, &TABLE_GRAPH_EDGES, "to_node", process, node, out);
+    rows_load(&trace->store, &TABLE_GRAPH_EDGES, out, WHERE_PROCESS_AND("to_node"), process, node);
 }
 
 void trace_graph_edges_from(struct trace *trace, int64_t process, int64_t node, graph_edge_list *out)
 {
-    LOAD_BY(trace, &TABLE_GRAPH_EDGES, "from_node", process, node, out);
+    rows_load(&trace->store, &TABLE_GRAPH_EDGES, out, WHERE_PROCESS_AND("from_node"), process, node);
 }
 
 void trace_buffer_uses_of_call(struct trace *trace, int64_t process, int64_t correlation,
                                buffer_use_list *out)
 {
-    LOAD_BY(trace, &TABLE_BUFFER_USES, "correlation", process, correlation, out);
+    rows_load(&trace->store, &TABLE_BUFFER_USES, out, WHERE_PROCESS_AND("correlation"), process, correlation);
 }
 
 void trace_buffer_uses_before(struct trace *trace, const struct buffer_use *use, int limit,
                               buffer_use_list *out)
 {
-    static const char clause[] =
-        "WHERE process_id = ? AND allocation = ? AND correlation < ? ORDER BY correlation DESC LIMIT ?";
-    rows_load(
-        &trace->store, &TABLE_BUFFER_USES,
-        SELECT(trace, &TABLE_BUFFER_USES, clause, use->process, use->allocation, use->correlation, limit),
-        out);
+    rows_load(&trace->store, &TABLE_BUFFER_USES, out,
+              WHERE_PROCESS_AND("allocation") " AND correlation < ? ORDER BY correlation DESC LIMIT ?",
+              use->process, use->allocation, use->correlation, limit);
 }
 
 const struct frame *trace_stack(struct trace *trace, int64_t stack, size_t *count)
 {
-    if (!trace->frames.count || trace->frames.items[0].stack != stack)
-        rows_load(&trace->store, &TABLE_STACK_FRAMES,
-                  stack > 0 ? SELECT(trace, &TABLE_STACK_FRAMES, "WHERE stack_id = ? ORDER BY depth", stack)
-                            : NULL,
-                  &trace->frames);
-    *count = trace->frames.count;
+    if (stack > 0 && (!trace->frames.count || trace->frames.items[0].stack != stack))
+        rows_load(&trace->store, &TABLE_STACK_FRAMES, &trace->frames, "WHERE stack_id = ? ORDER BY depth",
+                  stack);
+    *count = stack > 0 ? trace->frames.count : 0;
     return trace->frames.items;
 }

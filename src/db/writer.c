@@ -53,8 +53,7 @@ static void commit(struct writer *writer, bool live)
     writer_flush_events(writer);
     trace->revision++;
     index_save(trace);
-    store_step(&trace->store,
-               store_query(&trace->store, "UPDATE state SET live = ?, revision = ?", live, trace->revision));
+    store_run(&trace->store, "UPDATE state SET live = ?, revision = ?", live, trace->revision);
     store_exec(&trace->store, "COMMIT");
 }
 
@@ -144,6 +143,6 @@ bool writer_failed(const struct writer *writer)
 int64_t writer_size_bytes(struct writer *writer)
 {
     static const char sql[] = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size";
-    int64_t bytes = store_integer(&writer->trace->store, store_statement(&writer->trace->store, sql));
+    int64_t bytes = store_run(&writer->trace->store, sql);
     return MAX(bytes, 0);
 }

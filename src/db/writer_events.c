@@ -9,43 +9,26 @@ enum {
     SLOW_BOOKKEEPING_NS = 1000000 /* past this it is doing more than that, such as starting the driver */
 };
 
-/* Ids count up from the last, as SQLite's own do, and given none it appends without a search. */
-#define INTO_EVENTS                                                                                   \
-    "INTO events (track_id, lane, category, start_ns, duration_ns, name_id, correlation, detail_id, " \
-    "call_id) VALUES "
-#define ROW_PARAMETERS "(?,?,?,?,?,?,?,?,?)"
-
-static void insert_rows(struct writer *writer, sqlite3_stmt *insert, int first, int count)
-{
-    for (int row = 0; row < count; row++)
-        for (int field = 1; field < EVENT_FIELDS; field++)
-            store_bind(insert, row * (EVENT_FIELDS - 1) + field, writer->batch[first + row][field]);
-    struct store *store = &writer->trace->store;
-    store_step(store, insert);
-    if (!store->failed && sqlite3_last_insert_rowid(store->db) != writer->batch[first + count - 1][0])
-        store_damaged(store, "its events are misnumbered");
-}
-
 void writer_flush_events(struct writer *writer)
 {
+    if (!writer->batched)
+        return;
+    /* OR FAIL spares SQLite a journal for undoing half a statement. Ids count up from the last, as SQLite's
+     * own do, and given none it appends without a search. */
+    struct buffer sql = {0};
+    buffer_puts(&sql, "INSERT OR FAIL INTO events (track_id, lane, category, start_ns, duration_ns, name_id,"
+                      " correlation, detail_id, call_id) VALUES (?,?,?,?,?,?,?,?,?)");
+    for (int row = 1; row < writer->batched; row++)
+        buffer_puts(&sql, ",(?,?,?,?,?,?,?,?,?)");
+    struct store *store = &writer->trace->store;
+    sqlite3_stmt *insert = store_query(store, sql.data);
+    buffer_free(&sql);
     for (int row = 0; row < writer->batched; row++)
-        insert_rows(writer, store_statement(&writer->trace->store, "INSERT " INTO_EVENTS ROW_PARAMETERS), row,
-                    1);
-    writer->batched = 0;
-}
-
-static void insert_batch(struct writer *writer)
-{
-    if (!writer->insert_batch) {
-        struct buffer sql = {0};
-        /* OR FAIL spares SQLite a journal for undoing half a statement. */
-        buffer_puts(&sql, "INSERT OR FAIL " INTO_EVENTS ROW_PARAMETERS);
-        for (int row = 1; row < BATCH_ROWS; row++)
-            buffer_puts(&sql, "," ROW_PARAMETERS);
-        writer->insert_batch = store_statement(&writer->trace->store, sql.data);
-        buffer_free(&sql);
-    }
-    insert_rows(writer, writer->insert_batch, 0, BATCH_ROWS);
+        for (int field = 1; field < EVENT_FIELDS; field++)
+            store_bind(insert, row * (EVENT_FIELDS - 1) + field, writer->batch[row][field]);
+    store_step(store, insert);
+    if (!store->failed && sqlite3_last_insert_rowid(store->db) != writer->batch[writer->batched - 1][0])
+        store_damaged(store, "its events are misnumbered");
     writer->batched = 0;
 }
 
@@ -194,8 +177,8 @@ static bool adopt(void *context, const struct event *op)
     const struct adoption *adoption = context;
     struct store *store = &adoption->writer->trace->store;
     writer_flush_events(adoption->writer);
-    store_step(store, store_query(store, "UPDATE events SET call_id = ? WHERE id = ? AND call_id IS NULL",
-                                  adoption->call_id, op->id));
+    store_run(store, "UPDATE events SET call_id = ? WHERE id = ? AND call_id IS NULL", adoption->call_id,
+              op->id);
     return true;
 }
 
@@ -235,7 +218,7 @@ int64_t writer_event(struct writer *writer, const struct event *event)
     row.lane = choose_lane(trace, &row);
     fill_row(writer->batch[writer->batched], &row, find_call(writer, &row));
     if (++writer->batched == BATCH_ROWS)
-        insert_batch(writer);
+        writer_flush_events(writer);
     writer_link_args(writer, &row);
     index_add(trace, &row);
     if (row.unfinished)

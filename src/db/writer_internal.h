@@ -42,7 +42,6 @@ struct writer {
     int64_t last_id, bad_times;
     int64_t batch[BATCH_ROWS][EVENT_FIELDS];
     int batched;
-    sqlite3_stmt *insert_batch;
     struct map unfinished;       /* an event's id to its lane's */
     VEC(struct orphans) orphans; /* by process id, from 0 */
     struct recent_call recent_calls[RECENT_CALLS];

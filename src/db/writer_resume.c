@@ -3,7 +3,7 @@
 
 static int64_t highest(struct writer *writer, const char *sql)
 {
-    int64_t id = store_integer(&writer->trace->store, store_statement(&writer->trace->store, sql));
+    int64_t id = store_run(&writer->trace->store, sql);
     return MAX(id, 0);
 }
 

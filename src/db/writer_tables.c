@@ -252,7 +252,7 @@ void writer_remove_graph_edge(struct writer *writer, const struct graph_edge *ed
     static const char sql[] =
         "DELETE FROM graph_edges WHERE process_id = ? AND from_node = ? AND to_node = ?";
     struct store *store = &writer->trace->store;
-    store_step(store, store_query(store, sql, edge->process, edge->from_node, edge->to_node));
+    store_run(store, sql, edge->process, edge->from_node, edge->to_node);
 }
 
 void writer_buffer_use(struct writer *writer, const struct buffer_use *use)
@@ -270,11 +270,9 @@ void writer_notice(struct writer *writer, const struct notice *notice)
     struct notice row = *notice;
     row.process = row.process > 0 ? row.process : UNKNOWN;
     sqlite3_stmt *update = store_query(store, sql, row.count, row.kind, row.process);
-    if (!update)
-        return;
     sqlite3_bind_text(update, 4, row.text, -1, SQLITE_STATIC);
     store_step(store, update);
-    if (!sqlite3_changes(store->db))
+    if (!store->failed && !sqlite3_changes(store->db))
         rows_put(store, &TABLE_NOTICES, &row);
 }
 

@@ -29,12 +29,7 @@ static void add_first_nodes(struct trace *trace, int32_t process, const struct e
         vec_push(family, node);
         return;
     }
-    graph_node_list all = {0};
-    trace_graph_nodes(trace, 0, UNKNOWN, &all);
-    vec_each (node, &all)
-        if (node->process == process && node->correlation == call->correlation)
-            vec_push(family, *node);
-    vec_free(&all);
+    trace_graph_nodes_of_call(trace, process, call->correlation, family);
 }
 
 static void find_family(struct search *search, int32_t process, const struct event *call)
