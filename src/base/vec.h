@@ -69,14 +69,14 @@ void sort_by_members(void *items, size_t count, size_t size, struct sort_key *ke
 
 /* Binary search: the first `index` below `count` at which `condition` holds, or `count`. It must go on
  * holding. */
-#define FIRST_WHERE(index, count, condition)                      \
-    __extension__({                                               \
-        size_t low_ = 0;                                          \
-        for (size_t high_ = (count); low_ < high_;) {             \
-            size_t index = low_ + (high_ - low_) / 2;             \
-            (condition) ? (high_ = index) : (low_ = (index) + 1); \
-        }                                                         \
-        low_;                                                     \
+#define FIRST_WHERE(index, count, condition)                                                   \
+    __extension__({                                                                            \
+        size_t low_ = 0;                                                                       \
+        for (size_t high_ = (count); low_ < high_;) {                                          \
+            size_t index = low_ + (high_ - low_) / 2; /* NOLINT(bugprone-macro-parentheses) */ \
+            (condition) ? (high_ = (index)) : (low_ = (index) + 1);                            \
+        }                                                                                      \
+        low_;                                                                                  \
     })
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (void)((vec)->count = (vec)->capacity = 0))

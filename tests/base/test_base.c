@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "base/names.h"
+#include "base/pattern.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "base/vec.h"
@@ -176,6 +177,23 @@ static void vectors_sort_search_and_fill_slots(void **state)
     map_free(&slots);
 }
 
+static void numbered_names_share_a_pattern(void **state)
+{
+    static const char *const cases[][2] = {{"ProfilerStep#7", "ProfilerStep#*"},
+                                           {"step 3/100", "step *"},
+                                           {"conv2d_3", "conv2d_*"},
+                                           {"layer1.relu", "layer1.relu"},
+                                           {"第1歩", "第1歩"},
+                                           {"load()", "load()"},
+                                           {"", ""}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *pattern = pattern_of_stem(cases[i][0]);
+        assert_string_equal(pattern, cases[i][1]);
+        assert_true(pattern_matches(pattern, cases[i][0]));
+        free(pattern);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(quantities_read_well),
@@ -185,6 +203,7 @@ int main(void)
                                        cmocka_unit_test(kernel_names_shorten),
                                        cmocka_unit_test(calls_are_known_in_every_spelling),
                                        cmocka_unit_test(a_map_agrees_with_an_array),
-                                       cmocka_unit_test(vectors_sort_search_and_fill_slots)};
+                                       cmocka_unit_test(vectors_sort_search_and_fill_slots),
+                                       cmocka_unit_test(numbered_names_share_a_pattern)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

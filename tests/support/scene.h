@@ -63,7 +63,7 @@ void scene_end(struct scene *scene);
 /* Adds a process, to which later rows belong, and returns its id. */
 int32_t scene_process(struct scene *scene, int64_t pid);
 /* Says that this GPU of the current process is an H100. */
-void scene_device(struct scene *scene, int64_t device);
+void scene_device(struct scene *scene, int64_t number);
 /* Returns the track. A stream that is used without this is non-blocking, and on GPU 0. */
 int32_t scene_stream(struct scene *scene, int64_t stream, int64_t kind, int64_t device);
 /* The current thread's track of this kind. */

@@ -1,25 +1,17 @@
 #include "explain/findings/losses.h"
 
+#include "base/pattern.h"
 #include "explain/calls/enclosing.h"
 #include "explain/calls/site.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/phrases.h"
 #include "explain/findings/analysis.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
     SITES_SHOWN = 3
 };
-
-static size_t stem_length(const char *name)
-{
-    size_t length = strlen(name);
-    while (length && isdigit((unsigned char)name[length - 1]))
-        length--;
-    return length;
-}
 
 /* The first name seen that differs from this one only in its last number, as "step 1" and "step 2" do. */
 static int64_t family_of(struct losses *losses, int32_t name)
@@ -27,7 +19,7 @@ static int64_t family_of(struct losses *losses, int32_t name)
     int64_t *family = map_slot(&losses->families, name, 0);
     if (name && !*family) {
         const char *text = trace_name(explainer_trace(losses->explainer), name);
-        size_t length = stem_length(text);
+        size_t length = pattern_stem_length(text);
         int64_t *first = text[length] ? bytemap_slot(&losses->stems, text, length) : family;
         *family = *first = *first ? *first : name;
     }
@@ -247,7 +239,7 @@ static char *range_of(struct trace *trace, const struct group *group)
     const char *name = trace_name(trace, group->range);
     if (!group->range || group->ranges > 1)
         return NULL;
-    return group->numbered ? xasprintf("%.*s*", (int)stem_length(name), name) : xstrdup(name);
+    return group->numbered ? pattern_of_stem(name) : xstrdup(name);
 }
 
 static void add_finding(struct losses *losses, const struct group *group, struct analysis *analysis)

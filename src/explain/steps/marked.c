@@ -135,13 +135,6 @@ static bool take_ranges(struct step_search *search, const bool *names, bool trus
     return loop->steps.count > 0;
 }
 
-/* "ProfilerStep#7" gives "ProfilerStep#*". */
-static char *pattern_of(const char *name)
-{
-    int stem = (int)strcspn(name, "0123456789");
-    return xasprintf("%.*s%s", stem, name, name[stem] ? "*" : "");
-}
-
 static void try_usual_name(struct step_search *search, size_t index, bool *names)
 {
     struct trace *trace = search->trace;
@@ -151,7 +144,7 @@ static void try_usual_name(struct step_search *search, size_t index, bool *names
         any |= names[id] = is_spelt(trace_name(trace, id), STEP_NAMES[index]);
     if (any && take_ranges(search, names, index == 0) &&
         events_get(trace, search->loop->steps.items[0].range, &first))
-        search->loop->range = pattern_of(trace_name(trace, first.name));
+        search->loop->range = pattern_of_stem(trace_name(trace, first.name));
 }
 
 void steps_from_ranges(struct step_search *search, const char *pattern)

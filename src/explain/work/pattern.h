@@ -1,9 +1,8 @@
-/* Names as the user gives them. A pattern is the whole name, in which * stands for any text and ? for any
- * one character. */
+/* The names in a trace that a user's pattern selects. */
 #pragma once
 
+#include "base/pattern.h"
 #include "db/trace.h"
 
-bool pattern_matches(const char *pattern, const char *name);
 /* For filter.names: the names that match in short or in full. NULL for no pattern; the caller frees it. */
 bool *pattern_names(struct trace *trace, const char *pattern);
