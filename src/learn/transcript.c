@@ -11,32 +11,26 @@ enum {
     VIEWER_HEIGHT = 44 /* room for a lesson's rows; only those are printed */
 };
 
-static struct canvas blank_page(const struct tui_options *options, int height)
+static int page_width(void)
 {
-    struct canvas page = {0};
     int width = WIDEST, lines;
     terminal_size(&width, &lines);
-    canvas_reset(&page, MIN(width, WIDEST), height,
-                 (struct look){.ascii = options->ascii || !text_locale_is_utf8()});
-    return page;
+    return MIN(width, WIDEST);
 }
 
-/* These two free what they print. */
-static void print_page(struct canvas *page)
+static struct look look_of(const struct tui_options *options)
 {
-    struct buffer text = {0};
-    canvas_print(page, &text);
-    fputs(buffer_text(&text), stdout);
-    buffer_free(&text);
-    canvas_free(page);
+    return (struct look){.ascii = options->ascii || !text_locale_is_utf8()};
 }
 
+/* Frees the document. */
 static void print_document(struct document *document, const struct tui_options *options)
 {
-    struct canvas page = blank_page(options, 1);
-    canvas_reset(&page, page.width, document_height(document, page.width), page.look);
+    struct canvas page = {0};
+    canvas_reset(&page, page_width(), document_height(document, page_width()), look_of(options));
     document_draw(document, &page, (struct box){0, 0, page.width, page.height}, 0);
-    print_page(&page);
+    canvas_write(&page);
+    canvas_free(&page);
     document_free(document);
 }
 
@@ -45,11 +39,12 @@ static void print_source(const struct lesson *lesson, const struct excerpt *exce
 {
     int first = MAX(excerpt->marked.items[0] - CONTEXT_LINES, excerpt->first);
     int end = MIN(*vec_last(&excerpt->marked) + 1 + CONTEXT_LINES, excerpt->end);
-    struct canvas page = blank_page(options, 1);
-    canvas_reset(&page, SOURCE_WIDTH, end - first, page.look);
+    struct canvas page = {0};
+    canvas_reset(&page, SOURCE_WIDTH, end - first, look_of(options));
     walk_text_draw_source(&lesson->program, excerpt, &page, (struct box){0, 0, page.width, page.height},
                           first);
-    print_page(&page);
+    canvas_write(&page);
+    canvas_free(&page);
     putchar('\n');
 }
 
@@ -57,10 +52,11 @@ static void print_picture(struct viewer *viewer, const struct slide *slide, cons
 {
     struct canvas page = {0};
     slide_view_show(viewer, slide, result);
-    views_draw_exactly(viewer, &page);
+    views_draw(viewer, &page);
     if (viewer->view == VIEW_TIMELINE && !viewer->page.key)
         page.height = viewer->layout.rule_y + 1;
-    print_page(&page);
+    canvas_write(&page);
+    canvas_free(&page);
 }
 
 static void print_slide(const struct lesson_run *run, int index, struct viewer *viewer,
@@ -95,13 +91,11 @@ void transcript_print_walk(const struct lesson_run *run, struct trace *trace,
     walk_text_opening(run, &words);
     print_document(&words, options);
     text_print(stdout, "The program is %s\n", run->lesson->program.path);
-    struct canvas page = blank_page(options, 1);
     struct viewer *viewer =
-        viewer_open(trace, options->title, options->command, page.width, VIEWER_HEIGHT, page.look);
+        viewer_open(trace, options->title, options->command, page_width(), VIEWER_HEIGHT, look_of(options));
     for (int index = 0; index < (int)run->lesson->slides.count; index++)
         print_slide(run, index, viewer, options);
     viewer_close(viewer);
-    canvas_free(&page);
     putchar('\n');
     transcript_print_claims(run, options);
 }

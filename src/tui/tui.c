@@ -12,7 +12,9 @@ enum {
     DEFAULT_HEIGHT = 30,
     LIVE_INTERVAL_MS = 200,
     PROGRESS_INTERVAL_MS = 100,
-    MAX_UNPAINTED_MS = 100 /* however much input is waiting */
+    MAX_UNPAINTED_MS = 100,    /* however much input is waiting */
+    EVENTS_AFTER_A_KEY = 4096, /* the budget of a frame that the user is waiting for */
+    EVENTS_WHILE_IDLE = 16384
 };
 
 struct session {
@@ -50,23 +52,26 @@ static bool start(struct viewer *viewer, const struct tui_options *options, stru
     return true;
 }
 
-static void paint(struct session *session)
+/* Finishing a frame of a trace that is being followed would be in vain: it would be out of date by then. */
+static bool has_work(const struct viewer *viewer)
+{
+    return viewer->budget.is_exceeded && !viewer->following;
+}
+
+/* Unless something has changed it goes on with a provisional frame, and paints that once it is finished. */
+static void paint(struct session *session, bool has_changed)
 {
     struct viewer *viewer = session->viewer;
+    viewer->events_per_frame = has_changed && !viewer->following ? EVENTS_AFTER_A_KEY : EVENTS_WHILE_IDLE;
     if (session->guide)
         session->guide->draw(session->guide->context, viewer, &session->canvas);
     else
         views_draw(viewer, &session->canvas);
-    terminal_paint(&session->canvas);
+    if (has_changed || !has_work(viewer))
+        terminal_paint(&session->canvas);
     if (viewer->clipboard.size)
         terminal_copy(buffer_text(&viewer->clipboard));
     buffer_clear(&viewer->clipboard);
-}
-
-static void deliver(struct session *session, struct input input)
-{
-    if (!session->guide || !session->guide->input(session->guide->context, session->viewer, input))
-        views_input(session->viewer, input);
 }
 
 /* Returns false when the terminal has gone. Everything that is waiting is handled before the next frame. */
@@ -74,9 +79,9 @@ static bool take_input(struct session *session, bool *has_changed)
 {
     struct viewer *viewer = session->viewer;
     struct input input;
-    enum terminal_event event = terminal_read(*has_changed || viewer_has_work(viewer) ? 0
-                                              : viewer->following                     ? LIVE_INTERVAL_MS
-                                                                                      : -1,
+    enum terminal_event event = terminal_read(*has_changed || has_work(viewer) ? 0
+                                              : viewer->following              ? LIVE_INTERVAL_MS
+                                                                               : -1,
                                               &input);
     int64_t deadline_ns = monotonic_ns() + MAX_UNPAINTED_MS * MILLISECOND_NS;
     for (; event == TERMINAL_INPUT || event == TERMINAL_CHANGED; event = terminal_read(0, &input)) {
@@ -84,9 +89,11 @@ static bool take_input(struct session *session, bool *has_changed)
         session->painted_ns = monotonic_ns();
         session->is_cancelled = false;
         *has_changed = true;
-        if (event == TERMINAL_INPUT)
-            deliver(session, input);
-        else if (terminal_size(&width, &height) && (width != viewer->width || height != viewer->height))
+        if (event == TERMINAL_INPUT &&
+            !(session->guide && session->guide->input(session->guide->context, viewer, input)))
+            views_input(viewer, input);
+        if (event == TERMINAL_CHANGED && terminal_size(&width, &height) &&
+            (width != viewer->width || height != viewer->height))
             viewer_resize(viewer, width, height);
         if (viewer->quit || monotonic_ns() > deadline_ns)
             break;
@@ -104,67 +111,39 @@ static void run_event_loop(struct session *session)
             refreshed_ns = monotonic_ns();
             has_changed |= viewer_refresh(viewer);
         }
-        if (!has_changed && viewer_has_work(viewer)) {
-            viewer_work(viewer);
-            has_changed = !viewer_has_work(viewer);
-        }
-        if (has_changed && !viewer->quit)
-            paint(session);
+        if ((has_changed || has_work(viewer)) && !viewer->quit)
+            paint(session, has_changed);
         /* A damaged file gives empty answers, which would pass for idle time. The caller reports it. */
         viewer->quit |= !trace_ok(viewer->trace, &damage);
     }
 }
 
-static void finish(struct viewer *viewer, struct canvas *canvas)
-{
-    if (viewer->exit_message.size)
-        text_print(stdout, "%s\n", buffer_text(&viewer->exit_message));
-    viewer_close(viewer);
-    canvas_free(canvas);
-}
-
-static bool run_interactively(struct trace *trace, const struct tui_options *options, int width, int height,
-                              struct error *error)
-{
-    struct look look;
-    if (!terminal_open(options->theme, options->ascii, &look, error))
-        return false;
-    struct session session = {.progress = {show_progress, &session}, .painted_ns = monotonic_ns()};
-    session.viewer = viewer_open(trace, options->title, options->command, width, height, look);
-    session.guide = options->guide;
-    session.viewer->progress = &session.progress;
-    session.viewer->shows_hints = true;
-    bool has_started = start(session.viewer, options, error);
-    if (has_started)
-        run_event_loop(&session);
-    terminal_close();
-    finish(session.viewer, &session.canvas);
-    return has_started;
-}
-
-static bool print_frame(struct trace *trace, const struct tui_options *options, int width, int height,
-                        struct error *error)
-{
-    struct look look = {.ascii = options->ascii || !text_locale_is_utf8()};
-    struct viewer *viewer = viewer_open(trace, options->title, options->command, width, height, look);
-    struct canvas canvas = {0};
-    struct buffer text = {0};
-    bool has_started = start(viewer, options, error);
-    if (has_started) {
-        views_draw_exactly(viewer, &canvas);
-        canvas_print(&canvas, &text);
-        fputs(buffer_text(&text), stdout);
-    }
-    buffer_free(&text);
-    finish(viewer, &canvas);
-    return has_started;
-}
-
 bool tui_run(struct trace *trace, const struct tui_options *options, struct error *error)
 {
     int width = DEFAULT_WIDTH, height = DEFAULT_HEIGHT;
-    if (terminal_size(&width, &height) && !options->print)
-        return run_interactively(trace, options, width, height, error);
-    return print_frame(trace, options, options->width ? options->width : width,
-                       options->height ? options->height : height, error);
+    struct look look = {.ascii = options->ascii || !text_locale_is_utf8()};
+    bool is_interactive = terminal_size(&width, &height) && !options->print;
+    if (is_interactive && !terminal_open(options->theme, options->ascii, &look, error))
+        return false;
+    struct viewer *viewer =
+        viewer_open(trace, options->title, options->command, options->width ? options->width : width,
+                    options->height ? options->height : height, look);
+    struct session session = {viewer, options->guide, .progress = {show_progress, &session},
+                              .painted_ns = monotonic_ns()};
+    viewer->progress = is_interactive ? &session.progress : NULL;
+    viewer->shows_hints = is_interactive;
+    bool has_started = start(viewer, options, error);
+    if (has_started && is_interactive) {
+        run_event_loop(&session);
+    } else if (has_started) {
+        views_draw(viewer, &session.canvas);
+        canvas_write(&session.canvas);
+    }
+    if (is_interactive)
+        terminal_close();
+    if (viewer->exit_message.size)
+        text_print(stdout, "%s\n", buffer_text(&viewer->exit_message));
+    viewer_close(viewer);
+    canvas_free(&session.canvas);
+    return has_started;
 }

@@ -157,13 +157,16 @@ static void overlap_counts_once_however_many_events_there_are(void **state)
     struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, COLOURED);
     struct canvas canvas = {0};
     viewer->tree.nodes.items[tree_find(&viewer->tree, "g1.0")].collapsed = true;
-    assert_contains(scene_screen(viewer), "overlap counts twice for now");
+    viewer->events_per_frame = 16384;
+    assert_contains(scene_screen(viewer), "provisional");
     for (int64_t cell_ns = 50 * US; cell_ns < 10000 * US; cell_ns *= 12) {
         viewer->place.window = (struct window){0, cell_ns, false};
         viewer_settle(viewer);
-        views_draw_exactly(viewer, &canvas);
-        assert_false(viewer_has_work(viewer));
-        assert_lacks(scene_screen(viewer), "overlap counts twice");
+        int frames = 0;
+        do
+            views_draw(viewer, &canvas);
+        while (viewer->budget.is_exceeded && ++frames < 100);
+        assert_lacks(scene_screen(viewer), "provisional");
         struct layout layout = viewer->layout;
         for (int column = 0; column < 4; column++) {
             assert_int_equal(canvas_at(&canvas, layout.timeline.x + column, layout.rule_y - 1)->character,

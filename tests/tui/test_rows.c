@@ -98,6 +98,7 @@ static void dense_ranges_on_many_streams_are_finished_between_keys(void **state)
         }
     struct viewer *viewer = scene_view(scene_finish(&scene), 200, 30, UNICODE);
     struct canvas canvas = {0};
+    viewer->events_per_frame = 4096;
     views_draw(viewer, &canvas);
     bool has_work[200] = {0};
     int wanted = 0;
@@ -106,11 +107,10 @@ static void dense_ranges_on_many_streams_are_finished_between_keys(void **state)
              column <= axis_column(&viewer->axis, burst_ns + busy_ns - 1); column++, wanted++)
             has_work[column] = true;
     assert_in_range(count_marked(viewer, &canvas, has_work), 12, wanted - 1);
-    while (viewer_has_work(viewer))
-        viewer_work(viewer);
-    views_draw(viewer, &canvas);
+    for (int frame = 0; frame < 100 && viewer->budget.is_exceeded; frame++)
+        views_draw(viewer, &canvas);
     assert_int_equal(count_marked(viewer, &canvas, has_work), wanted);
-    assert_false(viewer_has_work(viewer));
+    assert_false(viewer->budget.is_exceeded);
     canvas_free(&canvas);
     scene_close(viewer);
 }

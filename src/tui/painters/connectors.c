@@ -70,8 +70,7 @@ static struct end end_of(const struct viewer *viewer, const struct event *event,
     int column = axis_column(axis, ns);
     if (axis_shows(axis, event->start_ns, event->end_ns))
         column = CLAMP(column, 0, axis->width - 1);
-    int row =
-        rows_find(&viewer->rows, &viewer->tree, tree_find_track(&viewer->tree, event->track), event->lane);
+    int row = layout_row_of(viewer, event);
     return (struct end){event, row, row < 0 ? 0 : layout_row_y(viewer, row), column, ns};
 }
 
@@ -81,8 +80,9 @@ static int crossing_y(const struct board *board, struct end from, struct end to)
     int step = to.y > from.y ? 1 : -1;
     for (int y = from.y + step; from.y != to.y && y != to.y; y += step) {
         int row = layout_row_at(board->viewer, y);
-        if (row >= 0 && (board->viewer->rows.list.items[row].kind <= ROW_HEADER ||
-                         canvas_is_blank(board->canvas, board->box.x, y, board->box.width)))
+        if (row >= 0 &&
+            (board->viewer->rows.list.items[row].kind <= ROW_HEADER ||
+             canvas_blank_columns(board->canvas, board->box.x, y, board->box.width) == board->box.width))
             return y;
     }
     return layout_row_at(board->viewer, to.y) == to.row ? to.y : from.y;
@@ -109,7 +109,7 @@ static void draw_offscreen_label(struct board *board, struct end end, int y, int
     buffer_free(&name);
     int width = text_width(text), right = board->box.x + board->box.width;
     int x = is_right ? right - width : board->box.x;
-    if (width < room && canvas_is_blank(board->canvas, x, y, width)) {
+    if (width < room && canvas_blank_columns(board->canvas, x, y, width) == width) {
         canvas_text(board->canvas, x, y, width, style_of(look), text);
         for (int i = 0; i < width; i++)
             mark(board, x - board->box.x + i, y, LABEL);

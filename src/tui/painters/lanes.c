@@ -11,8 +11,7 @@
 
 enum {
     MIN_NOTE_COLUMNS = 18,
-    MIN_TAG_COLUMNS = 10,
-    MAX_REMEMBERED = 1 << 16
+    MIN_TAG_COLUMNS = 10
 };
 
 struct painter {
@@ -20,13 +19,8 @@ struct painter {
     const struct axis *axis;
     struct strip strip;
     tag_list *tags;
-    struct cell *cells;
-    int64_t *cell_ns;
-    enum emphasis *emphases;
     bool *lit;
     VEC(struct event) events;
-    VEC(struct bar) bars;
-    VEC(char *) notes;
 };
 
 static bool dims(const struct viewer *viewer, uint32_t categories)
@@ -51,13 +45,11 @@ static enum emphasis emphasis_of(const struct viewer *viewer, const struct event
 
 static void find_blocked(struct viewer *viewer, const struct event *call, struct bar *bar)
 {
-    struct map *known = &viewer->blocked;
+    struct map *known = &viewer->caches[CACHE_BLOCKED];
     if (!map_find(known, call->id, 0)) {
         int64_t start_ns, end_ns;
         if (!verdict_blocked(viewer->explainer, call, &start_ns, &end_ns))
             start_ns = end_ns = 0;
-        if (known->count > MAX_REMEMBERED)
-            map_free(known);
         *map_slot(known, call->id, 0) = start_ns;
         *map_slot(known, call->id, 1) = end_ns;
     }
@@ -67,26 +59,19 @@ static void find_blocked(struct viewer *viewer, const struct event *call, struct
         bar->blocked_to = bar->to;
 }
 
-/* A launch's kernel, or a copy's size. */
-static const char *note_of(struct painter *painter, const struct event *event)
+static void find_note(struct viewer *viewer, const struct event *event, struct bar *bar)
 {
-    struct viewer *viewer = painter->viewer;
-    int64_t bytes = UNKNOWN;
-    if (event->category == CATEGORY_CALL_LAUNCH) {
-        struct filter work = events_work_of(viewer->trace, event);
-        struct event op;
-        if (api_classify(trace_name(viewer->trace, event->name)) == API_LAUNCH &&
-            events_next(viewer->trace, &work, INT64_MIN, 0, &op))
-            return viewer_label(viewer, &op);
-    } else if (event_is(event, CATEGORIES_OP)) {
-        bytes = trace_op_detail(viewer->trace, event)->bytes;
-    } else if (event_is(event, CATEGORIES_CALL)) {
-        bytes = trace_call_detail(viewer->trace, event)->bytes;
-    }
-    if (bytes == UNKNOWN)
-        return NULL;
-    vec_push(&painter->notes, xstrdup(units_bytes(bytes).text));
-    return *vec_last(&painter->notes);
+    struct filter work = events_work_of(viewer->trace, event);
+    struct event op;
+    int64_t bytes = event_is(event, CATEGORIES_OP)     ? trace_op_detail(viewer->trace, event)->bytes
+                    : event_is(event, CATEGORIES_CALL) ? trace_call_detail(viewer->trace, event)->bytes
+                                                       : UNKNOWN;
+    if (bytes != UNKNOWN)
+        bar->size = units_bytes(bytes);
+    if (event->category == CATEGORY_CALL_LAUNCH &&
+        api_classify(trace_name(viewer->trace, event->name)) == API_LAUNCH &&
+        events_next(viewer->trace, &work, INT64_MIN, 0, &op))
+        bar->kernel = viewer_label(viewer, &op);
 }
 
 static void add_bar(struct painter *painter, const struct event *event, int64_t start_ns, int64_t end_ns,
@@ -109,10 +94,10 @@ static void add_bar(struct painter *painter, const struct event *event, int64_t 
     if (event_is(event, CATEGORIES_CALL))
         find_blocked(viewer, event, &bar);
     if (bar.to - bar.from >= MIN_NOTE_COLUMNS * 8)
-        bar.note = note_of(painter, event);
-    if (painter->bars.count) /* only projected ranges overlap */
-        vec_last(&painter->bars)->to = MIN(vec_last(&painter->bars)->to, bar.from);
-    vec_push(&painter->bars, bar);
+        find_note(viewer, event, &bar);
+    if (painter->strip.bars.count) /* only projected ranges overlap */
+        vec_last(&painter->strip.bars)->to = MIN(vec_last(&painter->strip.bars)->to, bar.from);
+    vec_push(&painter->strip.bars, bar);
 }
 
 static bool gather_event(void *context, const struct event *event)
@@ -176,8 +161,8 @@ static void light_matches(struct painter *painter, struct filter filter)
         filter.from_ns = axis_time(axis, column);
         if (!events_next(painter->viewer->trace, &filter, INT64_MIN, 0, &match))
             break;
-        int last = MIN(axis_column(axis, MAX(match.end_ns - 1, match.start_ns)), axis->width - 1);
-        for (column = MAX(column, axis_column(axis, match.start_ns)); column < last; column++)
+        struct columns columns = axis_columns(axis, match.start_ns, match.end_ns);
+        for (column = MAX(column, columns.first); column < columns.last; column++)
             painter->lit[column] = true;
         painter->lit[column] = true;
     }
@@ -193,10 +178,9 @@ static void light(struct painter *painter, struct filter filter)
 
 static void emphasise(struct painter *painter, int64_t start_ns, int64_t end_ns, enum emphasis emphasis)
 {
-    int last = axis_column(painter->axis, MAX(end_ns - 1, start_ns));
-    for (int column = MAX(axis_column(painter->axis, start_ns), 0);
-         column <= MIN(last, painter->axis->width - 1); column++)
-        painter->emphases[column] = emphasis;
+    struct columns columns = axis_columns(painter->axis, start_ns, end_ns);
+    for (int column = columns.first; column <= columns.last; column++)
+        painter->strip.emphases[column] = emphasis;
 }
 
 static bool is_column_of(const struct painter *painter, int index, const struct event *event)
@@ -205,14 +189,12 @@ static bool is_column_of(const struct painter *painter, int index, const struct 
     const struct row *row = &viewer->rows.list.items[index];
     if (!event->id || event->untimed)
         return false;
-    vec_each (bar, &painter->bars)
+    vec_each (bar, &painter->strip.bars)
         if (bar->id == event->id)
             return false;
     if (row->kind == ROW_LANE)
         return event->track == viewer_node(viewer, row)->track && event->lane == row->lane;
-    return row->kind == ROW_SUMMARY &&
-           rows_find(&viewer->rows, &viewer->tree, tree_find_track(&viewer->tree, event->track),
-                     event->lane) == index;
+    return row->kind == ROW_SUMMARY && layout_row_of(viewer, event) == index;
 }
 
 /* For events that are drawn as columns, not bars. */
@@ -221,9 +203,9 @@ static void emphasise_columns(struct painter *painter, int index)
     const struct viewer *viewer = painter->viewer;
     const struct event *selected = &viewer->place.selected;
     for (int column = 0; column < painter->axis->width; column++)
-        painter->emphases[column] = dims(viewer, painter->cells[column].categories) && !painter->lit[column]
-                                        ? EMPHASIS_DIMMED
-                                        : EMPHASIS_NONE;
+        painter->strip.emphases[column] =
+            dims(viewer, painter->strip.cells[column].categories) && !painter->lit[column] ? EMPHASIS_DIMMED
+                                                                                           : EMPHASIS_NONE;
     vec_each (link, &viewer->links.list) {
         const struct event *other = links_other_end(viewer, link);
         if (is_column_of(painter, index, other))
@@ -236,7 +218,8 @@ static void emphasise_columns(struct painter *painter, int index)
 static bool is_empty_after(const struct painter *painter, int column)
 {
     int end = column + 1;
-    while (end < painter->axis->width && end <= column + MIN_TAG_COLUMNS && !painter->cells[end].categories)
+    while (end < painter->axis->width && end <= column + MIN_TAG_COLUMNS &&
+           !painter->strip.cells[end].categories)
         end++;
     return end > column + MIN_TAG_COLUMNS;
 }
@@ -249,7 +232,7 @@ static void gather_tags(struct painter *painter, int32_t track, int lane)
     struct event event;
     bool is_dense = bars_is_dense(&painter->strip);
     for (int column = 0; column < painter->axis->width; column++) {
-        if (!painter->cells[column].categories || painter->cells[column].count > 1 ||
+        if (!painter->strip.cells[column].categories || painter->strip.cells[column].count > 1 ||
             !is_empty_after(painter, column) ||
             !events_previous(viewer->trace, &filter, axis_time(painter->axis, column + 1), 0, &event))
             continue;
@@ -258,8 +241,8 @@ static void gather_tags(struct painter *painter, int32_t track, int lane)
                           .label = viewer_label(viewer, &event)};
         int first = MAX(bar.from, 0) / 8;
         enum emphasis emphasis = emphasis_of(viewer, &event, true);
-        const struct cell *before = &painter->cells[MAX(first - 1, 0)];
-        bool is_alone = !is_dense && painter->cells[first].count <= 1 &&
+        const struct cell *before = &painter->strip.cells[MAX(first - 1, 0)];
+        bool is_alone = !is_dense && painter->strip.cells[first].count <= 1 &&
                         (first == 0 || (before->count <= 1 && !event_is(&event, before->categories)));
         if (!bars_has_label(&bar, painter->axis->width) && !event.unfinished && emphasis != EMPHASIS_DIMMED &&
             (is_alone || emphasis == EMPHASIS_SELECTED))
@@ -271,7 +254,7 @@ static void gather_tags(struct painter *painter, int32_t track, int lane)
 static void gather_lane(struct painter *painter, const struct row *row, bool on_cursor)
 {
     int32_t track = viewer_node(painter->viewer, row)->track;
-    axis_add_cells(painter->axis, painter->viewer->trace, track, row->lane, painter->cells);
+    axis_add_cells(painter->axis, painter->viewer->trace, track, row->lane, painter->strip.cells);
     gather_long_events(painter, axis_filter(painter->axis, track, row->lane));
     gather_unfinished(painter, axis_filter(painter->axis, track, row->lane));
     make_bars(painter, on_cursor);
@@ -283,10 +266,8 @@ static void gather_summary(struct painter *painter, const struct row *row, bool 
     struct viewer *viewer = painter->viewer;
     track_list tracks = {0};
     rows_summed_tracks(&viewer->tree, viewer->trace, row->node, &tracks);
-    lane_sums sums = {0};
-    utilisation_sum(viewer->trace, painter->axis, &tracks, &sums);
-    utilisation_cells(&viewer->utilisation, viewer->trace, painter->axis, &tracks, &sums, painter->cells);
-    vec_free(&sums);
+    utilisation_cells(viewer->trace, painter->axis, &tracks, &viewer->caches[CACHE_UTILISATION],
+                      &viewer->budget, painter->strip.cells);
     vec_each (track, &tracks) {
         struct filter filter = axis_filter(painter->axis, *track, 0);
         filter.by_lane = false;
@@ -305,7 +286,7 @@ static void count_projected(struct painter *painter, const struct projected *ran
     int first = axis_column(axis, range->start_ns);
     int last = axis_column(axis, MAX(range->end_ns - 1, range->start_ns));
     for (int column = MAX(first, 0); column <= MIN(last, axis->width - 1); column++) {
-        struct cell *cell = &painter->cells[column];
+        struct cell *cell = &painter->strip.cells[column];
         int64_t from_ns = MAX(MAX(range->start_ns, covered_ns), axis_time(axis, column));
         cell->count += column == first;
         cell->categories = CATEGORY_BIT(CATEGORY_RANGE);
@@ -317,9 +298,7 @@ static void gather_projection(struct painter *painter, const struct row *row, bo
 {
     struct viewer *viewer = painter->viewer;
     projected_list ranges = {0}, dense = {0};
-    struct filter asked;
-    projection_in_view(viewer, viewer_node(viewer, row), row->lane, &ranges, &asked);
-    dense_ranges_in_view(viewer, viewer_node(viewer, row), &asked, &dense);
+    projection_in_view(viewer, viewer_node(viewer, row), row->lane, &ranges, &dense);
     int64_t covered_ns = INT64_MIN;
     vec_each (each, &ranges) {
         count_projected(painter, each, covered_ns);
@@ -328,10 +307,9 @@ static void gather_projection(struct painter *painter, const struct row *row, bo
             add_bar(painter, &each->range, each->start_ns, each->end_ns, on_cursor);
     }
     vec_each (stretch, &dense) {
-        int first = MAX(axis_column(painter->axis, stretch->start_ns), 0);
-        int last = MIN(axis_column(painter->axis, MAX(stretch->end_ns - 1, stretch->start_ns)),
-                       painter->axis->width - 1);
-        canvas_fill(painter->strip.canvas, painter->strip.x + first, painter->strip.y, last - first + 1, U'░',
+        struct columns columns = axis_columns(painter->axis, stretch->start_ns, stretch->end_ns);
+        canvas_fill(painter->strip.canvas, painter->strip.x + columns.first, painter->strip.y,
+                    columns.last - columns.first + 1, U'░',
                     INK(viewer->search.pattern ? COLOUR_MUTED : theme_category(CATEGORY_RANGE, false)));
     }
     vec_free(&dense);
@@ -349,9 +327,9 @@ static void draw_row(struct painter *painter, int index)
                          painter->strip.y);
     if (row->kind < ROW_SUMMARY)
         return;
-    memset(painter->cells, 0, width * sizeof *painter->cells);
+    memset(painter->strip.cells, 0, width * sizeof *painter->strip.cells);
     memset(painter->lit, 0, width * sizeof *painter->lit);
-    painter->events.count = painter->bars.count = 0;
+    painter->events.count = painter->strip.bars.count = 0;
     painter->strip.second_shade = index % 2;
     if (row->kind == ROW_LANE)
         gather_lane(painter, row, on_cursor);
@@ -360,8 +338,6 @@ static void draw_row(struct painter *painter, int index)
     else
         gather_projection(painter, row, on_cursor);
     emphasise_columns(painter, index);
-    painter->strip.bars = painter->bars.items;
-    painter->strip.bar_count = painter->bars.count;
     if (row->kind == ROW_LANE)
         gather_tags(painter, viewer_node(painter->viewer, row)->track, row->lane);
     bars_paint(&painter->strip);
@@ -371,32 +347,19 @@ void lanes_draw(struct viewer *viewer, struct canvas *canvas, tag_list *tags)
 {
     struct box box = viewer->layout.timeline;
     size_t width = (size_t)box.width;
-    struct painter painter = {.viewer = viewer,
-                              .axis = &viewer->axis,
-                              .tags = tags,
-                              .cells = xcalloc(width, sizeof *painter.cells),
-                              .cell_ns = xcalloc(width, sizeof *painter.cell_ns),
-                              .emphases = xcalloc(width, sizeof *painter.emphases),
-                              .lit = xcalloc(width, sizeof *painter.lit)};
-    painter.strip = (struct strip){.canvas = canvas,
-                                   .x = box.x,
-                                   .y = box.y,
-                                   .width = box.width,
-                                   .cells = painter.cells,
-                                   .cell_ns = painter.cell_ns,
-                                   .emphases = painter.emphases};
-    for (int column = 0; column < box.width; column++)
-        painter.cell_ns[column] = axis_time(painter.axis, column + 1) - axis_time(painter.axis, column);
+    struct painter painter = {viewer,
+                              &viewer->axis,
+                              {canvas, &viewer->axis, box.x, box.y,
+                               .cells = xcalloc(width, sizeof(struct cell)),
+                               .emphases = xcalloc(width, sizeof(enum emphasis))},
+                              tags,
+                              .lit = xcalloc(width, sizeof(bool))};
     for (; painter.strip.y < box.y + box.height; painter.strip.y++)
         draw_row(&painter, layout_row_at(viewer, painter.strip.y));
-    vec_each (note, &painter.notes)
-        free(*note);
-    vec_free(&painter.notes);
     vec_free(&painter.events);
-    vec_free(&painter.bars);
-    free(painter.cells);
-    free(painter.cell_ns);
-    free(painter.emphases);
+    vec_free(&painter.strip.bars);
+    free(painter.strip.cells);
+    free(painter.strip.emphases);
     free(painter.lit);
 }
 
@@ -404,11 +367,8 @@ void lanes_draw_tags(const struct viewer *viewer, struct canvas *canvas, const t
 {
     int right = viewer->layout.timeline.x + viewer->layout.timeline.width;
     vec_each (tag, tags) {
-        int end = tag->x;
-        while (end < right && canvas_at(canvas, end, tag->y) &&
-               canvas_at(canvas, end, tag->y)->character == ' ')
-            end++;
-        int room = end - tag->x - 1, wanted = text_width(tag->text);
+        int room = canvas_blank_columns(canvas, tag->x, tag->y, right - tag->x) - 1,
+            wanted = text_width(tag->text);
         if (room >= MIN(wanted, 2 * MIN_TAG_COLUMNS) || (tag->selected && room >= MIN_TAG_COLUMNS / 2))
             canvas_text(canvas, tag->x, tag->y, MIN(room, 4 * MIN_TAG_COLUMNS),
                         tag->selected ? BOLD : INK(COLOUR_DIM), tag->text);

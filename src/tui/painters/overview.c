@@ -3,6 +3,10 @@
 #include "tui/timeline/bars.h"
 #include "tui/timeline/utilisation.h"
 
+enum {
+    MAX_PROCESSES = 8 /* beyond which "any GPU was busy" says little, and costs a search of every stream */
+};
+
 static void build_axis(struct viewer *viewer, struct axis *axis)
 {
     struct extent all = trace_extent(viewer->trace, 0);
@@ -19,22 +23,32 @@ int64_t overview_time(struct viewer *viewer, int column)
     return ns;
 }
 
-/* A trace without GPU work shows its calls, and one without those its operators or ranges. */
-static struct cell *count_cells(struct viewer *viewer, const struct axis *axis)
+/* The node of the cursor's process if the overview keeps to that, or else -1 for all. */
+static int subject(const struct viewer *viewer)
 {
-    static const int64_t preferred[] = {TRACK_STREAM, TRACK_CALLS, TRACK_OPERATORS, TRACK_RANGES};
-    struct cell *cells = xcalloc((size_t)axis->width, sizeof *cells);
+    int node = trace_process_count(viewer->trace) > MAX_PROCESSES && viewer_cursor(viewer)
+                   ? viewer_cursor(viewer)->node
+                   : -1;
+    while (node >= 0 && viewer->tree.nodes.items[node].kind != NODE_PROCESS)
+        node = viewer->tree.nodes.items[node].parent;
+    return node;
+}
+
+/* It is the same in every frame, so it is kept once it is exact. */
+static const struct cell *count_cells(struct viewer *viewer, const struct axis *axis, int node)
+{
+    struct overview *kept = &viewer->overview;
+    if (kept->width == axis->width && kept->node == node)
+        return kept->cells;
     track_list tracks = {0};
-    for (size_t i = 0; i < COUNT_OF(preferred) && !tracks.count; i++)
-        for (int32_t track = 1; track <= trace_track_count(viewer->trace); track++)
-            if (trace_track(viewer->trace, track)->kind == preferred[i] &&
-                trace_extent(viewer->trace, track).count)
-                vec_push(&tracks, track);
-    if (viewer->overview.count != (size_t)axis->width)
-        utilisation_sum(viewer->trace, axis, &tracks, &viewer->overview);
-    utilisation_cells(&viewer->utilisation, viewer->trace, axis, &tracks, &viewer->overview, cells);
+    free(kept->cells);
+    *kept = (struct overview){.cells = xcalloc((size_t)axis->width, sizeof *kept->cells), .node = node};
+    rows_summed_tracks(&viewer->tree, viewer->trace, node, &tracks);
+    utilisation_cells(viewer->trace, axis, &tracks, &viewer->caches[CACHE_UTILISATION], &viewer->budget,
+                      kept->cells);
+    kept->width = viewer->budget.is_exceeded ? 0 : axis->width;
     vec_free(&tracks);
-    return cells;
+    return kept->cells;
 }
 
 void overview_draw(struct viewer *viewer, struct canvas *canvas)
@@ -42,16 +56,18 @@ void overview_draw(struct viewer *viewer, struct canvas *canvas)
     int x = viewer->layout.timeline.x, y = viewer->layout.overview_y;
     struct axis axis = {0};
     build_axis(viewer, &axis);
-    struct cell *cells = count_cells(viewer, &axis);
+    int node = subject(viewer);
+    const struct cell *cells = count_cells(viewer, &axis, node);
     int first = CLAMP(axis_column(&axis, viewer->axis.window.start_ns), 0, axis.width - 1);
     int last = CLAMP(axis_column(&axis, viewer->axis.end_ns - 1), 0, axis.width - 1);
-    canvas_text_right(canvas, x - 2, y, x - 2, INK(COLOUR_FAINT), "whole trace");
+    canvas_text_right(canvas, x - 2, y, x - 2, INK(COLOUR_FAINT),
+                      node < 0 ? "whole trace" : viewer->tree.nodes.items[node].label);
     for (int column = 0; column < axis.width; column++) {
         const struct cell *cell = &cells[column];
         bool is_inside = column >= first && column <= last;
         if (cell->categories)
             canvas_put(canvas, x + column, y,
-                       canvas_rising_block(canvas, bars_busy_eighths(cell, axis.window.cell_ns)),
+                       canvas_rising_block(canvas, bars_eighths(bars_busy_ns(cell), axis.window.cell_ns)),
                        INK(is_inside ? COLOUR_ACCENT : COLOUR_FAINT));
         else
             canvas_put(canvas, x + column, y, is_inside ? ' ' : U'·', INK(COLOUR_FAINT));
@@ -63,6 +79,5 @@ void overview_draw(struct viewer *viewer, struct canvas *canvas)
         int column = CLAMP(axis_column(&axis, viewer->bookmarks.items[i].cursor_ns), 0, axis.width - 1);
         canvas_put(canvas, x + column, y, i < 9 ? '1' + (uint32_t)i : '*', BOLD_INK(COLOUR_LINK));
     }
-    free(cells);
     axis_free(&axis);
 }

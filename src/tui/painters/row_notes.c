@@ -38,20 +38,7 @@ static bool count_one(void *context, const struct event *event)
     return ++*(int64_t *)context < MAX_COUNTED;
 }
 
-/* The last column of the row that is not empty, or -1. */
-static int last_used_column(const struct canvas *canvas, struct box box, int y)
-{
-    int column = box.width - 1;
-    for (; column >= 0; column--) {
-        const struct glyph *glyph = canvas_at(canvas, box.x + column, y);
-        if (!glyph || glyph->character != ' ' || glyph->style.paper != COLOUR_NONE)
-            break;
-    }
-    return column;
-}
-
-/* Work without times, such as a kernel that hung, is named from its launch onwards: the stream was not idle.
- */
+/* Work without times, such as a kernel that hung, is named from its launch on: the stream was not idle. */
 static void draw_untimed(struct viewer *viewer, struct canvas *canvas, int32_t track, int y)
 {
     struct filter untimed = {
@@ -63,8 +50,10 @@ static void draw_untimed(struct viewer *viewer, struct canvas *canvas, int32_t t
         return;
     bool is_exact = events_each(viewer->trace, &untimed, count_one, &count);
     bool has_call = events_call_of(viewer->trace, &first, &call) && !call.untimed;
-    int column =
-        MAX(has_call ? axis_column(&viewer->axis, call.start_ns) : 0, last_used_column(canvas, box, y) + 2);
+    int column = box.width + 1; /* a space after the row's last mark */
+    while (column > 1 && canvas_blank_columns(canvas, box.x + column - 2, y, 1))
+        column--;
+    column = MAX(column, has_call ? axis_column(&viewer->axis, call.start_ns) : 0);
     struct buffer text = {0};
     buffer_puts(&text, "? ");
     text_fit(&text, viewer_label(viewer, &first), NAME_COLUMNS, false);

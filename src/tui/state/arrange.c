@@ -3,18 +3,12 @@
 #include "tui/state/layout.h"
 #include "tui/state/selection.h"
 
-static void put_cursor(struct viewer *viewer, const struct node *node)
-{
-    viewer->place.node = node->key;
-    layout_scroll_to_cursor(viewer);
-}
-
 void arrange_collapse(struct viewer *viewer)
 {
     if (!viewer_cursor(viewer))
         return;
     struct node *node = viewer_node(viewer, viewer_cursor(viewer));
-    if (!rows_can_collapse(node, viewer->trace))
+    if (!node_can_collapse(node))
         node = &viewer->tree.nodes.items[node->parent];
     node->collapsed = !node->collapsed;
     /* The cursor keeps its own row, so that it is back there when the group opens again. */
@@ -27,7 +21,8 @@ void arrange_pin(struct viewer *viewer)
         return;
     struct node *node = viewer_node(viewer, viewer_cursor(viewer));
     node->pinned = !node->pinned;
-    put_cursor(viewer, node);
+    viewer->place.node = node->key;
+    layout_scroll_to_cursor(viewer);
 }
 
 void arrange_all_calls(struct viewer *viewer)
@@ -40,6 +35,7 @@ void arrange_all_calls(struct viewer *viewer)
     if (!event_is(&viewer->place.selected, viewer_categories(viewer)))
         selection_clear(viewer);
     tree_build(&viewer->tree, viewer->trace, viewer->all_calls);
+    viewer->overview.width = 0;
     search_refresh(viewer);
     layout_scroll_to_cursor(viewer);
     viewer_say(viewer, "Bookkeeping calls are %s.", viewer->all_calls ? "shown, below the others" : "hidden");

@@ -1,7 +1,5 @@
 #include "tui/state/layout.h"
 
-#include "base/text.h"
-
 enum {
     MIN_HEIGHT_FOR_OVERVIEW = 16,
     MIN_HEIGHT_FOR_FOOTER = 10,
@@ -30,10 +28,8 @@ int layout_row_room(const struct viewer *viewer)
 /* It allows for hidden labels too, so that collapsing a group does not move the bars. */
 static int label_width(const struct viewer *viewer)
 {
-    int widest = MIN_LABEL_WIDTH;
-    vec_each (node, &viewer->tree.nodes)
-        widest = MAX(widest, node->depth + text_width(node->label) + 4);
-    return MIN(MIN(widest, MAX_LABEL_WIDTH), viewer->width < 60 ? viewer->width / 3 : viewer->width / 8 + 8);
+    int widest = CLAMP(viewer->tree.widest_label + 4, MIN_LABEL_WIDTH, MAX_LABEL_WIDTH);
+    return MIN(widest, viewer->width < 60 ? viewer->width / 3 : viewer->width / 8 + 8);
 }
 
 static void place_cursor(struct viewer *viewer)
@@ -94,6 +90,11 @@ void layout_scroll_to_cursor(struct viewer *viewer)
     layout_update(viewer);
 }
 
+int layout_row_of(const struct viewer *viewer, const struct event *event)
+{
+    return rows_find(&viewer->rows, &viewer->tree, tree_find_track(&viewer->tree, event->track), event->lane);
+}
+
 void layout_scroll_to_partners(struct viewer *viewer)
 {
     layout_scroll_to_cursor(viewer);
@@ -103,8 +104,7 @@ void layout_scroll_to_partners(struct viewer *viewer)
         first = last = layout->cursor;
     vec_each (link, &viewer->links.list) {
         const struct event *other = links_other_end(viewer, link);
-        int row = rows_find(&viewer->rows, &viewer->tree, tree_find_track(&viewer->tree, other->track),
-                            other->lane);
+        int row = layout_row_of(viewer, other);
         int least = MAX(last, row) + 1 - layout->timeline.height;
         int most = MAX(MIN(first, row) - layout->fixed_rows - 1, 0); /* the heading covers a row */
         if (row < layout->fixed_rows || least > most)

@@ -11,6 +11,8 @@ void layout_scroll_to_cursor(struct viewer *viewer);
 /* Also brings the rows of the selection's partners into view, as many as fit with the cursor's. */
 void layout_scroll_to_partners(struct viewer *viewer);
 
+/* The row that shows the event, or the collapsed group that it is in; -1 if there is none. */
+int layout_row_of(const struct viewer *viewer, const struct event *event);
 /* A row's line on the screen; one that has scrolled away lies just above or below the timeline. */
 int layout_row_y(const struct viewer *viewer, int row);
 /* The row on a line of the screen, or -1. */

@@ -1,28 +1,23 @@
 #include "tui/state/projection.h"
 
-#include "explain/calls/enclosing.h"
+#include "explain/work/ranges.h"
 #include "tui/state/viewer.h"
 
 enum {
     MIN_COLUMNS_PER_RANGE = 2,
     MAX_TRIES = 256, /* of another thread's work, or of ranges without any, before giving up */
-    MAX_REMEMBERED = 1 << 16
+    COLUMNS_PER_SLICE = 4,
+    EVENTS_PER_STREAM = 16 /* what a search of one stream costs the frame's budget */
 };
 
 #define LAUNCHES (CATEGORY_BIT(CATEGORY_CALL_LAUNCH) | CATEGORY_BIT(CATEGORY_CALL_COPY))
 
-/* A thread with no range of its own works for the range that another has open. */
 static bool belongs(struct viewer *viewer, const struct event *op, const struct event *range, int64_t device)
 {
-    struct trace *trace = viewer->trace;
     struct event call;
-    struct enclosing enclosing;
-    if (trace_track(trace, op->track)->device != device || !events_call_of(trace, op, &call) ||
-        call.start_ns < range->start_ns || call.start_ns >= range->end_ns)
-        return false;
-    return trace_track(trace, call.track)->tid == trace_track(trace, range->track)->tid ||
-           (enclosing_range(viewer->explainer, &call, &enclosing) && enclosing.inferred &&
-            enclosing.range.track == range->track);
+    return trace_track(viewer->trace, op->track)->device == device &&
+           events_call_of(viewer->trace, op, &call) &&
+           ranges_hold(explainer_ranges(viewer->explainer), range, &call);
 }
 
 /* Correlations rise with time, so the work lies between those of the first and the last launch. */
@@ -73,40 +68,34 @@ static bool compute(struct viewer *viewer, const struct event *range, int64_t de
     return true;
 }
 
-static int64_t key_of(const struct event *range, int64_t device, int32_t stream)
+static int64_t cache_key(const struct event *range, int64_t device, int32_t stream)
 {
     int64_t question[] = {device, stream, range->end_ns};
     return (int64_t)hash_bytes(question, sizeof question);
 }
 
-bool projection_is_known(struct viewer *viewer, const struct event *range, int64_t device)
+/* Onto the track of one stream, or with 0 onto all. The range's end may have been moved. The cache holds the
+ * start under the range's id and the end under its negative; UNKNOWN means no work. */
+static bool project(struct viewer *viewer, const struct event *range, int64_t device, int32_t stream,
+                    struct projected *out)
 {
-    return map_find(&viewer->projections, range->id, key_of(range, device, 0)) != NULL;
-}
-
-/* The map holds the start under the range's id and the end under its negative; UNKNOWN means no work. */
-bool projection_on(struct viewer *viewer, const struct event *range, int64_t device, int32_t stream,
-                   struct projected *out)
-{
-    struct map *known = &viewer->projections;
-    int64_t key = key_of(range, device, stream);
-    if (!map_find(known, range->id, key)) {
+    struct map *cache = &viewer->caches[CACHE_PROJECTIONS];
+    int64_t key = cache_key(range, device, stream);
+    if (!map_find(cache, range->id, key)) {
         struct projected found = {.start_ns = UNKNOWN};
         compute(viewer, range, device, stream, &found);
-        if (known->count > MAX_REMEMBERED)
-            map_free(known);
-        *map_slot(known, range->id, key) = found.start_ns;
-        *map_slot(known, -range->id, key) = found.end_ns;
+        *map_slot(cache, range->id, key) = found.start_ns;
+        *map_slot(cache, -range->id, key) = found.end_ns;
     }
-    int64_t start_ns = *map_slot(known, range->id, key);
+    int64_t start_ns = *map_slot(cache, range->id, key);
     if (start_ns != UNKNOWN)
-        *out = (struct projected){*range, start_ns, *map_slot(known, -range->id, key)};
+        *out = (struct projected){*range, start_ns, *map_slot(cache, -range->id, key)};
     return start_ns != UNKNOWN;
 }
 
 bool projection_of(struct viewer *viewer, const struct event *range, int64_t device, struct projected *out)
 {
-    return event_is(range, CATEGORY_BIT(CATEGORY_RANGE)) && projection_on(viewer, range, device, 0, out);
+    return range->category == CATEGORY_RANGE && project(viewer, range, device, 0, out);
 }
 
 /* When the work on the axis was launched, at the earliest: a queue can be many screens deep. */
@@ -134,6 +123,72 @@ static int64_t earliest_launch_ns(struct viewer *viewer, int32_t process)
     return has_call ? MIN(call.start_ns, viewer->axis.window.start_ns) : viewer->axis.window.start_ns;
 }
 
+/* Slices have fixed edges, so that panning finds most of them cached. Before the window they are as wide
+ * as it takes to keep them few. */
+static int64_t slice_end_ns(const struct axis *axis, int64_t from_ns, int64_t ns)
+{
+    int64_t slice_ns = axis->window.cell_ns * COLUMNS_PER_SLICE, before_ns = axis->window.start_ns - from_ns;
+    if (ns >= axis->window.start_ns)
+        return (ns / slice_ns + 1) * slice_ns;
+    while (before_ns / axis->width * COLUMNS_PER_SLICE > slice_ns)
+        slice_ns *= 2;
+    return MIN((ns / slice_ns + 1) * slice_ns, axis->window.start_ns);
+}
+
+/* Takes `next` into `stretch` if no column lies between them. */
+static bool join(const struct axis *axis, struct projected *stretch, const struct projected *next)
+{
+    if (axis_column(axis, next->start_ns) > axis_column(axis, stretch->end_ns - 1) + 1 ||
+        axis_column(axis, stretch->start_ns) > axis_column(axis, next->end_ns - 1) + 1)
+        return false;
+    stretch->range.end_ns = next->range.end_ns;
+    stretch->start_ns = MIN(stretch->start_ns, next->start_ns);
+    stretch->end_ns = MAX(stretch->end_ns, next->end_ns);
+    return true;
+}
+
+/* Projects the ranges that start in each slice of time as if they were one, on `stream` alone where that has
+ * any of their work. */
+static projected_list sketch(struct viewer *viewer, struct filter ranges, int64_t device, int32_t stream)
+{
+    projected_list dense = {0};
+    struct event first, last = {.start_ns = INT64_MIN};
+    struct projected slice;
+    int64_t long_ns = ranges.min_duration_ns; /* a range as long as this is projected by itself */
+    ranges.min_duration_ns = 0;
+    bool may_join = false;
+    while (events_next(viewer->trace, &ranges, last.start_ns, last.id, &first) &&
+           events_previous(viewer->trace, &ranges,
+                           slice_end_ns(&viewer->axis, ranges.from_ns, first.start_ns), 0, &last)) {
+        bool ends_long = event_duration_ns(&last) >= long_ns;
+        first.end_ns = ends_long ? last.start_ns : last.end_ns;
+        bool has_work =
+            project(viewer, &first, device, stream, &slice) || project(viewer, &first, device, 0, &slice);
+        if (has_work && !(may_join && join(&viewer->axis, vec_last(&dense), &slice)))
+            vec_push(&dense, slice);
+        may_join = has_work && !ends_long;
+    }
+    return dense;
+}
+
+/* Finding a stretch's true ends searches every stream. So stretches are first found on the busiest, and
+ * joined where they touch. One that the frame cannot afford stays as that stream has it: never too wide. */
+static void find_dense(struct viewer *viewer, const struct node *node, struct filter ranges,
+                       projected_list *out)
+{
+    const struct node *gpu = tree_gpu_of(&viewer->tree, node);
+    projected_list sketched = sketch(viewer, ranges, node->device, gpu->busiest_stream);
+    vec_each (stretch, &sketched) {
+        if (map_find(&viewer->caches[CACHE_PROJECTIONS], stretch->range.id,
+                     cache_key(&stretch->range, node->device, 0)) ||
+            viewer->following || budget_spend(&viewer->budget, EVENTS_PER_STREAM * gpu->stream_count))
+            project(viewer, &stretch->range, node->device, 0, stretch);
+        if (axis_shows(&viewer->axis, stretch->start_ns, stretch->end_ns))
+            vec_push(out, *stretch);
+    }
+    vec_free(&sketched);
+}
+
 struct gathering {
     projected_list ranges;
     size_t limit;
@@ -147,7 +202,7 @@ static bool gather(void *context, const struct event *range)
 }
 
 void projection_in_view(struct viewer *viewer, const struct node *node, int lane, projected_list *out,
-                        struct filter *asked)
+                        projected_list *dense)
 {
     const struct axis *axis = &viewer->axis;
     struct filter ranges = axis_filter(axis, node->track, lane);
@@ -166,8 +221,8 @@ void projection_in_view(struct viewer *viewer, const struct node *node, int lane
             vec_push(out, *each);
     vec_free(&gathering.ranges);
     vec_sort_by(out, RISING(start_ns));
-    if (asked)
-        *asked = ranges;
+    if (dense && ranges.min_duration_ns)
+        find_dense(viewer, node, ranges, dense);
 }
 
 bool projection_next(struct viewer *viewer, const struct node *node, int lane, int direction,

@@ -4,32 +4,33 @@
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 
-/* Of the calls that never returned, the one that waited longest. */
-static bool find_blocked_call(struct trace *trace, struct event *out)
+bool viewer_next_open_call(const struct viewer *viewer, struct event *call)
 {
-    out->id = 0;
-    for (int32_t track = 1; track <= trace_track_count(trace); track++) {
-        struct filter calls = {.categories = CATEGORIES_CALL, .track = track};
-        struct event last;
-        if (events_previous(trace, &calls, INT64_MAX, INT64_MAX, &last) && last.unfinished &&
-            (!out->id || last.start_ns < out->start_ns))
-            *out = last;
-    }
-    return out->id != 0;
+    /* An unfinished event reads as ending with the trace. */
+    int64_t end_ns = trace_extent(viewer->trace, 0).end_ns;
+    struct filter last = {
+        .categories = CATEGORIES_CALL, .by_time = true, .from_ns = end_ns - 1, .to_ns = end_ns + 1};
+    struct event later;
+    while (events_next(viewer->trace, &last, call->id ? call->start_ns : INT64_MIN, call->id, call))
+        if (call->unfinished &&
+            !events_next(viewer->trace, &(struct filter){CATEGORIES_CALL, .track = call->track},
+                         call->start_ns, call->id, &later))
+            return true;
+    return false;
 }
 
 static void show_blocked_call(struct viewer *viewer)
 {
-    struct event blocked;
-    if (find_blocked_call(viewer->trace, &blocked))
-        selection_show(viewer, &blocked);
+    struct event longest = {0};
+    if (viewer_next_open_call(viewer, &longest))
+        selection_show(viewer, &longest);
 }
 
 /* The cursor starts on the first thread that has calls. */
 static void start_cursor(struct viewer *viewer)
 {
     vec_each (node, &viewer->tree.nodes)
-        if (node->kind == NODE_TRACK && trace_track(viewer->trace, node->track)->kind == TRACK_CALLS) {
+        if (node->track_kind == TRACK_CALLS) {
             viewer->place.node = node->key;
             return;
         }
@@ -47,6 +48,7 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *c
                               .height = height,
                               .look = look,
                               .revision = 1,
+                              .events_per_frame = INT64_MAX,
                               .place = {.window.cell_ns = 1, .cursor_ns = UNKNOWN},
                               .following = trace_is_live(trace)};
     tree_build(&viewer->tree, trace, false);
@@ -63,12 +65,9 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *c
 /* Drops what was worked out from the trace's events. */
 static void forget(struct viewer *viewer)
 {
-    map_free(&viewer->blocked);
-    map_free(&viewer->projections);
-    vec_free(&viewer->overview);
-    utilisation_free(&viewer->utilisation);
-    dense_ranges_forget(&viewer->dense);
-    viewer->axis.width = 0;
+    for (int cache = 0; cache < CACHE_COUNT; cache++)
+        map_free(&viewer->caches[cache]);
+    viewer->axis.width = viewer->overview.width = 0;
     viewer->revision++;
     viewer_set_topic(viewer, viewer->pane.topic);
 }
@@ -81,6 +80,7 @@ void viewer_close(struct viewer *viewer)
     links_free(&viewer->links);
     display_names_free(&viewer->display_names);
     axis_free(&viewer->axis);
+    free(viewer->overview.cells);
     tree_free(&viewer->tree);
     vec_each (state, &viewer->view_states) {
         if (state->release)
@@ -170,12 +170,4 @@ void viewer_say(struct viewer *viewer, const char *format, ...)
     buffer_clear(&viewer->message);
     buffer_vprintf(&viewer->message, format, arguments);
     va_end(arguments);
-}
-
-void viewer_work(struct viewer *viewer)
-{
-    if (viewer->dense.jobs.count)
-        dense_ranges_work(viewer);
-    else
-        utilisation_work(&viewer->utilisation, viewer->trace);
 }

@@ -6,16 +6,15 @@
 #include "base/progress.h"
 #include "explain/explainer.h"
 #include "tui/state/critical_path.h"
-#include "tui/state/dense_ranges.h"
 #include "tui/state/links.h"
 #include "tui/state/measure.h"
 #include "tui/state/prompt.h"
 #include "tui/state/search.h"
 #include "tui/terminal/keys.h"
 #include "tui/timeline/axis.h"
+#include "tui/timeline/budget.h"
 #include "tui/timeline/display_names.h"
 #include "tui/timeline/rows.h"
-#include "tui/timeline/utilisation.h"
 
 /* Where the user is; what `u` and bookmarks go back to. */
 struct place {
@@ -80,6 +79,14 @@ enum {
     VIEW_TIMELINE /* the first in the table of views */
 };
 
+/* Answers about the trace that the next frame is likely to need again. */
+enum cache {
+    CACHE_BLOCKED, /* the stretch in which a call was blocked */
+    CACHE_PROJECTIONS,
+    CACHE_UTILISATION,
+    CACHE_COUNT
+};
+
 struct viewer {
     struct trace *trace; /* borrowed */
     struct explainer *explainer;
@@ -88,7 +95,8 @@ struct viewer {
     int width, height;
     struct look look;
     bool shows_hints;
-    int pane_lines; /* the least that the pane gets, if a guide wants more than usual */
+    int64_t events_per_frame; /* the budget that each frame starts with */
+    int pane_lines;           /* the least that the pane gets, if a guide wants more than usual */
 
     int view; /* an index into the table of views */
     VEC(struct view_state) view_states;
@@ -120,11 +128,12 @@ struct viewer {
     struct links links;
     struct pane pane;
     struct display_names display_names;
-    struct map blocked;     /* by call and edge, the times of its blocked stretch */
-    struct map projections; /* see projection.c */
-    lane_sums overview;     /* see overview.c */
-    struct utilisation utilisation;
-    struct dense_ranges dense;
+    struct map caches[CACHE_COUNT];
+    struct overview {
+        struct cell *cells;
+        int width, node; /* what they are valid for */
+    } overview;
+    struct budget budget;    /* of the frame being drawn, or the last one */
     struct window automatic; /* the window that the viewer last chose itself */
 };
 
@@ -136,21 +145,11 @@ void viewer_close(struct viewer *viewer);
 void viewer_resize(struct viewer *viewer, int width, int height);
 /* Takes in what a live trace has gained, unless paused, and says whether to draw again. */
 bool viewer_refresh(struct viewer *viewer);
-static inline bool viewer_frame_is_rough(const struct viewer *viewer)
-{
-    return viewer->utilisation.jobs.count || viewer->dense.jobs.count;
-}
-/* Whether the last frame left work that viewer_work can do between keys. That of a trace which is being
- * followed would be out of date before it was done. */
-static inline bool viewer_has_work(const struct viewer *viewer)
-{
-    return viewer_frame_is_rough(viewer) && !viewer->following;
-}
-/* Does about a millisecond of it. Draw again once there is none. */
-void viewer_work(struct viewer *viewer);
 
 /* Brings the layout, the rows and the axis up to date with the state. */
 void viewer_settle(struct viewer *viewer);
+/* Goes through the calls in which a thread still is, earliest first. *call starts zeroed. */
+bool viewer_next_open_call(const struct viewer *viewer, struct event *call);
 void viewer_set_topic(struct viewer *viewer, enum topic topic);
 void viewer_say(struct viewer *viewer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

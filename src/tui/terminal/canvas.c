@@ -28,6 +28,15 @@ struct glyph *canvas_at(const struct canvas *canvas, int x, int y)
     return &canvas->glyphs[(size_t)y * (size_t)canvas->width + (size_t)x];
 }
 
+int canvas_blank_columns(const struct canvas *canvas, int x, int y, int limit)
+{
+    int count = 0;
+    for (const struct glyph *glyph; count < limit && (glyph = canvas_at(canvas, x + count, y)); count++)
+        if (glyph->character != ' ' || glyph->style.paper != COLOUR_NONE)
+            break;
+    return count;
+}
+
 static uint32_t ascii_twin(uint32_t character)
 {
     static const wchar_t from[] = L"┌┐└┘├┤┬┴┼━═┊╌▸▾◀▶▲▼△▽◆◇●▒░▓╱▐▕▌";
@@ -151,12 +160,10 @@ void canvas_print(const struct canvas *canvas, struct buffer *out)
     }
 }
 
-bool canvas_is_blank(const struct canvas *canvas, int x, int y, int width)
+void canvas_write(const struct canvas *canvas)
 {
-    for (int i = 0; i < width; i++) {
-        const struct glyph *glyph = canvas_at(canvas, x + i, y);
-        if (!glyph || glyph->style.paper != COLOUR_NONE || glyph->character != ' ')
-            return false;
-    }
-    return true;
+    struct buffer text = {0};
+    canvas_print(canvas, &text);
+    fputs(buffer_text(&text), stdout);
+    buffer_free(&text);
 }

@@ -44,7 +44,8 @@ void canvas_free(struct canvas *canvas);
 
 /* NULL outside the canvas. */
 struct glyph *canvas_at(const struct canvas *canvas, int x, int y);
-bool canvas_is_blank(const struct canvas *canvas, int x, int y, int width);
+/* How many columns from here on are empty, up to `limit`. */
+int canvas_blank_columns(const struct canvas *canvas, int x, int y, int limit);
 /* These two take a character one column wide. */
 void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct style style);
 void canvas_fill(struct canvas *canvas, int x, int y, int width, uint32_t character, struct style style);
@@ -66,3 +67,5 @@ uint32_t canvas_left_block(const struct canvas *canvas, int eighths);
 
 /* Appends the characters alone, without trailing spaces or trailing empty lines. */
 void canvas_print(const struct canvas *canvas, struct buffer *out);
+
+void canvas_write(const struct canvas *canvas); /* the same, to stdout */

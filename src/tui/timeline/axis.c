@@ -158,6 +158,12 @@ int axis_column(const struct axis *axis, int64_t ns)
     return (axis_eighths(axis, ns) + 8) / 8 - 1;
 }
 
+struct columns axis_columns(const struct axis *axis, int64_t start_ns, int64_t end_ns)
+{
+    int first = axis_column(axis, start_ns), last = axis_column(axis, MAX(end_ns - 1, start_ns));
+    return (struct columns){MAX(first, 0), MIN(last, axis->width - 1)};
+}
+
 bool axis_shows(const struct axis *axis, int64_t start_ns, int64_t end_ns)
 {
     return start_ns < axis->end_ns && MAX(end_ns - 1, start_ns) >= axis->window.start_ns;

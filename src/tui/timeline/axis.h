@@ -30,6 +30,10 @@ struct axis {
     VEC(struct segment) segments;
 };
 
+struct columns {
+    int first, last;
+};
+
 void axis_build(struct axis *axis, struct trace *trace, struct window window, int width);
 void axis_free(struct axis *axis);
 
@@ -37,7 +41,9 @@ void axis_free(struct axis *axis);
 int64_t axis_time(const struct axis *axis, int column);
 /* The column that holds a time: -1 or `width` if it lies outside. */
 int axis_column(const struct axis *axis, int64_t ns);
-/* The same in eighths of a column. It is a multiple of 8 only at the very edge of a column. */
+/* The columns in sight that some time touches, however briefly; first > last if there are none. */
+struct columns axis_columns(const struct axis *axis, int64_t start_ns, int64_t end_ns);
+/* A time's place in eighths of a column: a multiple of 8 only at the very edge of one. */
 int axis_eighths(const struct axis *axis, int64_t ns);
 /* Whether any of the time from `start_ns` to `end_ns`, which may be the same, is on the axis. */
 bool axis_shows(const struct axis *axis, int64_t start_ns, int64_t end_ns);

@@ -6,12 +6,13 @@
 
 enum {
     MIN_LABEL_COLUMNS = 4,
-    MAX_BRIEF_NEIGHBOURS = 2 /* brief events in a column with a bar's end, beyond which they are a crowd */
+    MAX_BRIEF_NEIGHBOURS = 2 /* brief events in a column with a bar's end, beyond which none gets a sliver */
 };
 
 #define HATCH U'╱'
 
-enum category bars_dominant(const struct cell *cell)
+/* What took most of a cell that is not empty; a failed call outranks everything. */
+static enum category dominant_category(const struct cell *cell)
 {
     if (cell->categories & CATEGORY_BIT(CATEGORY_CALL_FAILED))
         return CATEGORY_CALL_FAILED;
@@ -22,17 +23,23 @@ enum category bars_dominant(const struct cell *cell)
     return dominant;
 }
 
-int bars_eighths(double busy_ns, int64_t cell_ns)
+int bars_eighths(int64_t busy_ns, int64_t cell_ns)
 {
-    return (int)CLAMP(busy_ns * 8 / (double)cell_ns + 0.5, 1, 8);
+    return (int)CLAMP((double)busy_ns * 8 / (double)cell_ns + 0.5, 1, 8);
 }
 
-int bars_busy_eighths(const struct cell *cell, int64_t cell_ns)
+int64_t bars_busy_ns(const struct cell *cell)
 {
-    double busy_ns = 0;
+    int64_t busy_ns = 0;
     for (uint32_t rest = cell->categories; rest; rest &= rest - 1)
-        busy_ns += (double)cell->busy_ns[__builtin_ctz(rest)];
-    return bars_eighths(busy_ns, cell_ns);
+        busy_ns += MIN(cell->busy_ns[__builtin_ctz(rest)], TIME_LIMIT_NS - busy_ns);
+    return busy_ns;
+}
+
+static int busy_eighths(const struct strip *strip, int column, const struct cell *cell)
+{
+    return bars_eighths(bars_busy_ns(cell),
+                        axis_time(strip->axis, column + 1) - axis_time(strip->axis, column));
 }
 
 uint32_t bars_pattern(enum category category)
@@ -59,8 +66,8 @@ static uint32_t kind_glyph(enum category category, int eighths)
 
 bool bars_is_dense(const struct strip *strip)
 {
-    int64_t lone = -(int64_t)strip->bar_count, crowded = 0;
-    for (int column = 0; column < strip->width; column++) {
+    int64_t lone = -(int64_t)strip->bars.count, crowded = 0;
+    for (int column = 0; column < strip->axis->width; column++) {
         lone += strip->cells[column].count == 1;
         crowded += strip->cells[column].count > 1;
     }
@@ -71,8 +78,8 @@ static void paint_column(const struct strip *strip, int column, bool by_height)
 {
     const struct cell *cell = &strip->cells[column];
     struct canvas *canvas = strip->canvas;
-    enum category category = bars_dominant(cell);
-    int eighths = bars_busy_eighths(cell, strip->cell_ns[column]);
+    enum category category = dominant_category(cell);
+    int eighths = busy_eighths(strip, column, cell);
     uint32_t glyph = canvas->look.colour ? 0 : kind_glyph(category, eighths);
     if (category == CATEGORY_MARK)
         glyph = U'●';
@@ -137,14 +144,14 @@ static const char *shortened(const struct bar *bar, int room)
 static int write_label(const struct strip *strip, const struct bar *bar, int column, int room,
                        struct style style)
 {
-    const char *label = shortened(bar, room);
+    const char *label = shortened(bar, room), *note = bar->kernel ? bar->kernel : bar->size.text;
     if (room < MIN_LABEL_COLUMNS - !strip->canvas->look.colour && text_width(label) > room)
         return 0;
     int x = strip->x + column;
     int used = canvas_text(strip->canvas, x, strip->y, room, style, label);
     style.bold = style.underline = false;
-    if (bar->note && room - used > MIN(text_width(bar->note), 2 * MIN_LABEL_COLUMNS))
-        used += canvas_printf(strip->canvas, x + used, strip->y, room - used, style, " %s", bar->note);
+    if (*note && room - used > MIN(text_width(note), 2 * MIN_LABEL_COLUMNS))
+        used += canvas_printf(strip->canvas, x + used, strip->y, room - used, style, " %s", note);
     if (room - used < 10)
         return used;
     struct quantity duration = units_duration(bar->duration_ns);
@@ -169,7 +176,7 @@ static struct style label_style(const struct bar *bar)
 
 static void paint_body(const struct strip *strip, const struct bar *bar)
 {
-    int first = first_whole_column(bar), end = end_of_whole_columns(bar, strip->width);
+    int first = first_whole_column(bar), end = end_of_whole_columns(bar, strip->axis->width);
     struct style style = label_style(bar);
     canvas_fill(strip->canvas, strip->x + first, strip->y, end - first, ' ',
                 (struct style){.ink = style.ink, .paper = style.paper});
@@ -191,10 +198,7 @@ static void paint_body(const struct strip *strip, const struct bar *bar)
 /* A column that a bar only partly fills also has ink for whatever else is in it. */
 static int edge_eighths(const struct strip *strip, int column, int own)
 {
-    int all = strip->cells[column].categories
-                  ? bars_busy_eighths(&strip->cells[column], strip->cell_ns[column])
-                  : 0;
-    return CLAMP(all, own, 7);
+    return CLAMP(busy_eighths(strip, column, &strip->cells[column]), own, 7);
 }
 
 static bool hides_something(const struct strip *strip, int column)
@@ -206,7 +210,7 @@ static bool hides_something(const struct strip *strip, int column)
 static void paint_tail(const struct strip *strip, const struct bar *bar)
 {
     int column = bar->to / 8;
-    if (bar->to % 8 == 0 || column >= strip->width || hides_something(strip, column))
+    if (bar->to % 8 == 0 || column >= strip->axis->width || hides_something(strip, column))
         return;
     canvas_put(strip->canvas, strip->x + column, strip->y,
                canvas_left_block(strip->canvas, edge_eighths(strip, column, bar->to % 8)),
@@ -218,7 +222,8 @@ static void paint_head(const struct strip *strip, const struct bar *bar, const s
 {
     struct canvas *canvas = strip->canvas;
     int column = bar->from / 8, x = strip->x + column;
-    if (bar->from <= 0 || bar->from % 8 == 0 || column >= strip->width || hides_something(strip, column))
+    if (bar->from <= 0 || bar->from % 8 == 0 || column >= strip->axis->width ||
+        hides_something(strip, column))
         return;
     int own = 8 - bar->from % 8, all = edge_eighths(strip, column, own);
     int tail = before && before->to / 8 == column ? before->to % 8 : 0;
@@ -236,11 +241,11 @@ static void paint_head(const struct strip *strip, const struct bar *bar, const s
 
 static void paint_coloured(const struct strip *strip, size_t index)
 {
-    struct bar bar = strip->bars[index];
-    const struct bar *next = index + 1 < strip->bar_count ? &strip->bars[index + 1] : NULL;
+    struct bar bar = strip->bars.items[index];
+    const struct bar *next = index + 1 < strip->bars.count ? &strip->bars.items[index + 1] : NULL;
     if (next && next->from == bar.to && bar.to % 8 == 0) /* two bars must not look like one */
         bar.to--;
-    paint_head(strip, &bar, index ? &strip->bars[index - 1] : NULL);
+    paint_head(strip, &bar, index ? &strip->bars.items[index - 1] : NULL);
     paint_body(strip, &bar);
     paint_tail(strip, &bar);
 }
@@ -249,18 +254,18 @@ static void paint_coloured(const struct strip *strip, size_t index)
 static bool holds_only_bars(const struct strip *strip, size_t index, int column)
 {
     int starts = 0;
-    for (size_t i = index; i < MIN(index + 2, strip->bar_count); i++)
-        starts += strip->bars[i].from >= 0 && strip->bars[i].from / 8 == column;
-    return column >= 0 && column < strip->width && strip->cells[column].count <= starts;
+    for (size_t i = index; i < MIN(index + 2, strip->bars.count); i++)
+        starts += strip->bars.items[i].from >= 0 && strip->bars.items[i].from / 8 == column;
+    return column >= 0 && column < strip->axis->width && strip->cells[column].count <= starts;
 }
 
 /* Without colour a bar takes whole columns: those that it fills at least half, and shares with no brief
  * event. */
 static void plain_columns(const struct strip *strip, size_t index, int *first, int *end)
 {
-    const struct bar *bar = &strip->bars[index];
+    const struct bar *bar = &strip->bars.items[index];
     *first = first_whole_column(bar);
-    *end = end_of_whole_columns(bar, strip->width);
+    *end = end_of_whole_columns(bar, strip->axis->width);
     *first -=
         bar->from > 0 && bar->from % 8 && bar->from % 8 <= 4 && holds_only_bars(strip, index, *first - 1);
     *end += bar->to % 8 > 4 && holds_only_bars(strip, index, *end);
@@ -268,7 +273,7 @@ static void plain_columns(const struct strip *strip, size_t index, int *first, i
 
 static void erase_slivers(const struct strip *strip, size_t index)
 {
-    const struct bar *bar = &strip->bars[index];
+    const struct bar *bar = &strip->bars.items[index];
     int first, end;
     plain_columns(strip, index, &first, &end);
     if (end - first < 2)
@@ -303,7 +308,7 @@ static uint32_t plain_filling(const struct bar *bar)
 
 static void paint_plain(const struct strip *strip, size_t index)
 {
-    const struct bar *bar = &strip->bars[index];
+    const struct bar *bar = &strip->bars.items[index];
     struct canvas *canvas = strip->canvas;
     struct style style = bar->emphasis == EMPHASIS_SELECTED ? INVERSE
                          : bar->emphasis == EMPHASIS_DIMMED ? INK(COLOUR_MUTED)
@@ -319,9 +324,9 @@ static void paint_plain(const struct strip *strip, size_t index)
                    style);
     if (ends && bar->from >= 0)
         canvas_put(canvas, strip->x + first, strip->y, (uint32_t)ends[0], style);
-    if (ends && bar->to <= strip->width * 8 && !bar->unfinished)
+    if (ends && bar->to <= strip->axis->width * 8 && !bar->unfinished)
         canvas_put(canvas, strip->x + end - 1, strip->y, (uint32_t)ends[1], style);
-    if (!ends && index + 1 < strip->bar_count && strip->bars[index + 1].from / 8 <= end &&
+    if (!ends && index + 1 < strip->bars.count && strip->bars.items[index + 1].from / 8 <= end &&
         bar->category == CATEGORY_KERNEL)
         canvas_put(canvas, strip->x + end - 1, strip->y, canvas->look.ascii ? '|' : U'▉', style);
     style.bold = bar->emphasis == EMPHASIS_LINKED;
@@ -336,23 +341,24 @@ static void paint_plain(const struct strip *strip, size_t index)
 static void paint_brief_neighbour(const struct strip *strip, size_t index, int eighths, bool is_dense)
 {
     int column = eighths / 8;
-    if (eighths <= 0 || eighths % 8 == 0 || column >= strip->width || hides_something(strip, column) ||
+    if (eighths <= 0 || eighths % 8 == 0 || column >= strip->axis->width || hides_something(strip, column) ||
         strip->emphases[column] == EMPHASIS_DIMMED)
         return;
     struct cell brief = strip->cells[column];
-    for (size_t i = index ? index - 1 : 0; i < MIN(index + 2, strip->bar_count); i++)
-        if (strip->bars[i].from / 8 <= column && (strip->bars[i].to - 1) / 8 >= column) {
-            brief.categories &= ~CATEGORY_BIT(strip->bars[i].category);
-            brief.count -= strip->bars[i].from >= column * 8;
+    for (size_t i = index ? index - 1 : 0; i < MIN(index + 2, strip->bars.count); i++)
+        if (strip->bars.items[i].from / 8 <= column && (strip->bars.items[i].to - 1) / 8 >= column) {
+            brief.categories &= ~CATEGORY_BIT(strip->bars.items[i].category);
+            brief.count -= strip->bars.items[i].from >= column * 8;
         }
     if (!brief.categories)
         return;
-    const struct bar *bar = &strip->bars[index];
-    enum category category = bars_dominant(&brief);
-    if ((is_dense || brief.count > MAX_BRIEF_NEIGHBOURS) && category != bars_dominant(&strip->cells[column]))
+    const struct bar *bar = &strip->bars.items[index];
+    enum category category = dominant_category(&brief);
+    if ((is_dense || brief.count > MAX_BRIEF_NEIGHBOURS) &&
+        category != dominant_category(&strip->cells[column]))
         return;
-    int own = bars_busy_eighths(&brief, strip->cell_ns[column]);
-    int all = bars_busy_eighths(&strip->cells[column], strip->cell_ns[column]);
+    int own = busy_eighths(strip, column, &brief);
+    int all = busy_eighths(strip, column, &strip->cells[column]);
     uint32_t glyph = strip->canvas->look.colour ? 0 : kind_glyph(category, own);
     bool is_backed = all >= 6 && !strip->canvas->look.ascii;
     if (!strip->canvas->look.colour && !(CATEGORY_BIT(category) & CATEGORIES_OP))
@@ -369,7 +375,7 @@ static void paint_brief_neighbour(const struct strip *strip, size_t index, int e
 /* In a collapsed group a bar can cover another track's events, but not a failed call or the selection. */
 static void paint_covered(const struct strip *strip, const struct bar *bar, bool by_height)
 {
-    for (int column = MAX(first_whole_column(bar), 0); column < end_of_whole_columns(bar, strip->width);
+    for (int column = MAX(first_whole_column(bar), 0); column < end_of_whole_columns(bar, strip->axis->width);
          column++)
         if (strip->cells[column].categories && hides_something(strip, column) &&
             bar->category != CATEGORY_CALL_FAILED)
@@ -379,17 +385,17 @@ static void paint_covered(const struct strip *strip, const struct bar *bar, bool
 void bars_paint(const struct strip *strip)
 {
     bool by_height = bars_is_dense(strip); /* heights and widths are hard to read side by side */
-    for (int column = 0; column < strip->width; column++)
+    for (int column = 0; column < strip->axis->width; column++)
         if (strip->cells[column].categories)
             paint_column(strip, column, by_height);
     bool has_colour = strip->canvas->look.colour;
-    for (size_t i = 0; i < strip->bar_count && !has_colour; i++)
+    for (size_t i = 0; i < strip->bars.count && !has_colour; i++)
         erase_slivers(strip, i);
-    for (size_t i = 0; i < strip->bar_count; i++)
+    for (size_t i = 0; i < strip->bars.count; i++)
         (has_colour ? paint_coloured : paint_plain)(strip, i);
-    for (size_t i = 0; i < strip->bar_count; i++) {
-        paint_brief_neighbour(strip, i, strip->bars[i].from, by_height);
-        paint_brief_neighbour(strip, i, strip->bars[i].to, by_height);
-        paint_covered(strip, &strip->bars[i], by_height);
+    for (size_t i = 0; i < strip->bars.count; i++) {
+        paint_brief_neighbour(strip, i, strip->bars.items[i].from, by_height);
+        paint_brief_neighbour(strip, i, strip->bars.items[i].to, by_height);
+        paint_covered(strip, &strip->bars.items[i], by_height);
     }
 }

@@ -3,8 +3,9 @@
  * among many events, and by its width for a lone one. Something always shows, however brief. */
 #pragma once
 
-#include "db/cells.h"
+#include "base/units.h"
 #include "tui/terminal/canvas.h"
+#include "tui/timeline/axis.h"
 
 enum emphasis {
     EMPHASIS_NONE,
@@ -21,30 +22,28 @@ struct bar {
     bool second_shade, unfinished;
     enum emphasis emphasis;
     const char *label;
-    const char *note; /* follows the label if there is room; may be NULL */
+    const char *kernel;   /* a launch's, or NULL; it follows the label if there is room */
+    struct quantity size; /* so does a copy's */
     int64_t duration_ns;
 };
 
 struct strip {
     struct canvas *canvas;
-    int x, y, width;
-    const struct cell *cells; /* a column each; they include the bars */
-    const int64_t *cell_ns;
-    const enum emphasis *emphases;
-    const struct bar *bars; /* in order */
-    size_t bar_count;
-    bool second_shade; /* differs between neighbouring rows, so that what they hold does not merge */
+    const struct axis *axis;
+    int x, y;
+    struct cell *cells; /* a column each; they include the bars */
+    enum emphasis *emphases;
+    VEC(struct bar) bars; /* in order */
+    bool second_shade;    /* differs between neighbouring rows, so that what they hold does not merge */
 };
 
 void bars_paint(const struct strip *strip);
 
 /* Whether many of its columns hold several events. */
 bool bars_is_dense(const struct strip *strip);
-/* What took most of the cell; a failed call outranks everything. The cell must not be empty. */
-enum category bars_dominant(const struct cell *cell);
-/* How much of it was busy, from 1 to 8; 8 only if very nearly all. */
-int bars_eighths(double busy_ns, int64_t cell_ns);
-int bars_busy_eighths(const struct cell *cell, int64_t cell_ns);
+int64_t bars_busy_ns(const struct cell *cell);
+/* How much of a cell was busy, from 1 to 8; 8 only if very nearly all. */
+int bars_eighths(int64_t busy_ns, int64_t cell_ns);
 /* Whether the bar is long enough to show much of its label. */
 bool bars_has_label(const struct bar *bar, int width);
 /* What fills a bar of this category where there is no colour; a space for bars in brackets. */

@@ -18,30 +18,16 @@ struct lister {
     enum spacing spacing;
 };
 
-static int64_t track_kind(const struct trace *trace, const struct node *node)
-{
-    return node->track ? trace_track(trace, node->track)->kind : 0;
-}
-
-bool rows_can_collapse(const struct node *node, const struct trace *trace)
-{
-    return node_is_group(node) || (node->track && trace_lane_count(trace, node->track) > 1);
-}
-
-bool rows_is_overhead(const struct tree *tree, const struct trace *trace, int node)
-{
-    return track_kind(trace, &tree->nodes.items[node]) == TRACK_OVERHEAD;
-}
-
 static void add_row(struct lister *lister, enum row_kind kind, int node, int lane)
 {
     struct rows *rows = lister->rows;
     struct row last =
         rows->list.count ? *vec_last(&rows->list) : (struct row){.kind = ROW_HEADER, .node = -1};
     bool labelled = last.node != node;
+    /* A row of overhead is so often empty that it serves as the gap below its thread. */
     if (labelled && last.kind != ROW_HEADER && !(kind == ROW_CHART && last.kind == ROW_CHART) &&
-        !rows_is_overhead(lister->tree, lister->trace, node) &&
-        !rows_is_overhead(lister->tree, lister->trace, last.node)) {
+        lister->tree->nodes.items[node].track_kind != TRACK_OVERHEAD &&
+        lister->tree->nodes.items[last.node].track_kind != TRACK_OVERHEAD) {
         enum node_kind node_kind = lister->tree->nodes.items[node].kind;
         bool is_top = node_kind == NODE_PROCESS || node_kind == NODE_API || node_kind == NODE_GPU;
         if (lister->spacing >= (is_top ? SPACING_GROUPS : SPACING_TRACKS))
@@ -53,8 +39,8 @@ static void add_row(struct lister *lister, enum row_kind kind, int node, int lan
 static void add_lanes(struct lister *lister, int index)
 {
     const struct node *node = &lister->tree->nodes.items[index];
-    int64_t kind = track_kind(lister->trace, node);
-    int lanes = MAX(trace_lane_count(lister->trace, node->track), 1);
+    int64_t kind = node->track_kind;
+    int lanes = node->lanes;
     /* The outermost ranges cover the rest, so they are their own summary. */
     if (node->collapsed && lanes > 1 && kind != TRACK_RANGES && kind != TRACK_OPERATORS) {
         add_row(lister, ROW_SUMMARY, index, 0);
@@ -62,8 +48,8 @@ static void add_lanes(struct lister *lister, int index)
     }
     for (int lane = 0; lane < (node->collapsed ? 1 : lanes); lane++)
         add_row(lister, node->kind == NODE_PROJECTION ? ROW_PROJECTION : ROW_LANE, index, lane);
-    uint32_t categories = trace_extent(lister->trace, node->track).categories;
-    if (lister->all_calls && (categories & CATEGORY_BIT(CATEGORY_CALL_BOOKKEEPING)))
+    if (lister->all_calls &&
+        (trace_extent(lister->trace, node->track).categories & CATEGORY_BIT(CATEGORY_CALL_BOOKKEEPING)))
         add_row(lister, ROW_LANE, index, LANE_BOOKKEEPING);
 }
 
@@ -75,7 +61,10 @@ static void add_nodes(struct lister *lister, int first, int end, int root)
         bool is_elsewhere = node->pinned && index != root;
         bool is_shown = !is_elsewhere && !node->hidden;
         if (is_shown && node_is_group(node))
-            add_row(lister, node->collapsed && node->end > index + 1 ? ROW_SUMMARY : ROW_HEADER, index, 0);
+            add_row(lister,
+                    node->collapsed && node->end > index + 1 && node->kind != NODE_PROJECTIONS ? ROW_SUMMARY
+                                                                                               : ROW_HEADER,
+                    index, 0);
         else if (is_shown && node->kind == NODE_CHART)
             add_row(lister, ROW_CHART, index, 0);
         else if (is_shown)
@@ -99,33 +88,12 @@ static int list_rows(struct lister *lister)
 void rows_build(struct rows *rows, const struct tree *tree, const struct trace *trace, bool all_calls,
                 int room)
 {
-    struct lister lister = {rows, tree, trace, all_calls, SPACING_TRACKS};
-    while (list_rows(&lister) > room - (lister.spacing == SPACING_TRACKS ? SPARE_LINES : 0) &&
-           lister.spacing > SPACING_NONE)
+    struct lister lister = {rows, tree, trace, all_calls, SPACING_NONE};
+    if (list_rows(&lister) > room)
+        return;
+    lister.spacing = SPACING_TRACKS;
+    while (list_rows(&lister) > room - (lister.spacing == SPACING_TRACKS ? SPARE_LINES : 0))
         lister.spacing--;
-}
-
-/* Either everything fits, or the streams have at least this many lines and scroll. */
-static bool has_room(const struct tree *tree, const struct trace *trace, int room, int wanted)
-{
-    struct rows rows = {0};
-    rows_build(&rows, tree, trace, false, 0);
-    int streams = 0;
-    for (int i = 0; i < MIN(room, (int)rows.list.count); i++)
-        streams += track_kind(trace, &tree->nodes.items[rows.list.items[i].node]) == TRACK_STREAM &&
-                   rows.list.items[i].labelled;
-    bool fits = (int)rows.list.count <= room || streams >= wanted;
-    vec_free(&rows.list);
-    return fits;
-}
-
-static int count_rows(const struct tree *tree, const struct trace *trace)
-{
-    struct rows rows = {0};
-    rows_build(&rows, tree, trace, false, 0);
-    int count = (int)rows.list.count;
-    vec_free(&rows.list);
-    return count;
 }
 
 /* The order in which nodes collapse to make room. */
@@ -141,11 +109,11 @@ enum collapse_order {
     COLLAPSE_NEVER
 };
 
-static enum collapse_order collapse_order(const struct tree *tree, const struct trace *trace, int index)
+static enum collapse_order collapse_order(const struct tree *tree, int index)
 {
     const struct node *node = &tree->nodes.items[index];
-    int64_t kind = track_kind(trace, node);
-    if (!rows_can_collapse(node, trace))
+    int64_t kind = node->track_kind;
+    if (!node_can_collapse(node))
         return COLLAPSE_NEVER;
     switch (node->kind) {
     case NODE_PROCESS:
@@ -155,6 +123,7 @@ static enum collapse_order collapse_order(const struct tree *tree, const struct 
     case NODE_THREAD:
         return index == node->parent + 1 ? COLLAPSE_FIRST_THREAD : COLLAPSE_OTHER_THREADS;
     case NODE_PROJECTION:
+    case NODE_PROJECTIONS:
         return COLLAPSE_PROJECTIONS;
     case NODE_TRACK:
         return kind == TRACK_OVERHEAD    ? COLLAPSE_ALWAYS
@@ -165,17 +134,29 @@ static enum collapse_order collapse_order(const struct tree *tree, const struct 
     }
 }
 
+static int streams_in_sight(const struct rows *rows, const struct tree *tree, int room)
+{
+    int streams = 0;
+    for (const struct row *row = rows->list.items;
+         row < rows->list.items + MIN((size_t)room, rows->list.count); row++)
+        streams += row->labelled && tree->nodes.items[row->node].track_kind == TRACK_STREAM;
+    return streams;
+}
+
+/* It is enough if everything fits, or if the streams have a good share of the lines and scroll. */
 void rows_make_room(struct tree *tree, const struct trace *trace, int room)
 {
+    struct rows rows = {0};
     for (enum collapse_order order = 0; order < COLLAPSE_NEVER; order++) {
-        int wanted = order < COLLAPSE_FIRST_THREAD ? (room + 1) / 2 : (room + 2) / 3;
-        bool is_due = order == COLLAPSE_ALWAYS || !has_room(tree, trace, room, wanted);
-        if (!is_due && !(order == COLLAPSE_OTHER_PROCESSES && count_rows(tree, trace) > 2 * room))
-            continue;
-        for (int index = 0; index < (int)tree->nodes.count; index++)
-            if (collapse_order(tree, trace, index) == order)
-                tree->nodes.items[index].collapsed = true;
+        rows_build(&rows, tree, trace, false, 0);
+        int count = (int)rows.list.count,
+            wanted = order < COLLAPSE_FIRST_THREAD ? (room + 1) / 2 : (room + 2) / 3;
+        bool is_due = order == COLLAPSE_ALWAYS || (order == COLLAPSE_OTHER_PROCESSES && count > 2 * room) ||
+                      (count > room && streams_in_sight(&rows, tree, room) < wanted);
+        for (int index = 0; is_due && index < (int)tree->nodes.count; index++)
+            tree->nodes.items[index].collapsed |= collapse_order(tree, index) == order;
     }
+    vec_free(&rows.list);
 }
 
 int rows_find(const struct rows *rows, const struct tree *tree, int node, int lane)
@@ -199,10 +180,11 @@ void rows_summed_tracks(const struct tree *tree, const struct trace *trace, int 
 {
     static const int64_t preferred[] = {TRACK_STREAM, TRACK_CALLS, TRACK_OPERATORS, TRACK_RANGES,
                                         TRACK_OVERHEAD};
-    out->count = 0;
+    int end = node < 0 ? (int)tree->nodes.count : tree->nodes.items[node].end;
     for (size_t i = 0; i < COUNT_OF(preferred) && !out->count; i++)
-        for (int index = node; index < tree->nodes.items[node].end; index++)
+        for (int index = MAX(node, 0); index < end; index++)
             if (tree->nodes.items[index].kind == NODE_TRACK &&
-                track_kind(trace, &tree->nodes.items[index]) == preferred[i])
+                tree->nodes.items[index].track_kind == preferred[i] &&
+                trace_extent(trace, tree->nodes.items[index].track).count)
                 vec_push(out, tree->nodes.items[index].track);
 }

@@ -32,13 +32,8 @@ void rows_make_room(struct tree *tree, const struct trace *trace, int room);
 
 /* The row that shows this lane, or else stands for it; -1 for node -1. */
 int rows_find(const struct rows *rows, const struct tree *tree, int node, int lane);
-/* Whether its row is so often empty that it serves as the gap below a thread, and has a name only when it
- * holds something. */
-bool rows_is_overhead(const struct tree *tree, const struct trace *trace, int node);
-/* Whether collapsing the node would hide anything. */
-bool rows_can_collapse(const struct node *node, const struct trace *trace);
 
 typedef VEC(int32_t) track_list;
 /* The tracks that a collapsed node shows: its streams, or if it has none its calls, or else whatever it has.
- * Replaces the contents of `out`. */
+ * Node -1 stands for the whole tree. `out` starts empty. */
 void rows_summed_tracks(const struct tree *tree, const struct trace *trace, int node, track_list *out);

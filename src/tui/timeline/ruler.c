@@ -136,7 +136,7 @@ void ruler_draw(const struct axis *axis, struct canvas *canvas, int x, int y)
         for (; ns < end_ns && !segment->is_fold; ns += scale.tick_ns) {
             struct quantity label = tick_label(&scale, ns);
             int tick_x = x + axis_column(axis, ns), width = text_width(label.text);
-            if (!canvas_is_blank(canvas, tick_x, y, width + 1))
+            if (canvas_blank_columns(canvas, tick_x, y, width + 1) <= width)
                 continue;
             canvas_put(canvas, tick_x, y, U'│', INK(COLOUR_FAINT));
             canvas_text(canvas, tick_x + 1, y, width, INK(COLOUR_DIM), label.text);

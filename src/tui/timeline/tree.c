@@ -1,15 +1,21 @@
 #include "tui/timeline/tree.h"
 
+#include "base/map.h"
+#include "base/text.h"
 #include "db/events.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    MAX_LOOSE_PROJECTIONS = 4 /* more would push the streams off the screen, so they get a group */
+};
+
 /* A track, and what it sorts by. */
 struct entry {
     const struct track *track;
-    int64_t order[6];
+    int64_t order[5];
 };
 
 typedef VEC(struct entry) entry_list;
@@ -18,6 +24,7 @@ struct builder {
     struct tree *tree;
     struct trace *trace;
     int parent;
+    struct map thread_names;
 };
 
 static bool is_main_thread(const struct trace *trace, const struct track *track)
@@ -26,100 +33,49 @@ static bool is_main_thread(const struct trace *trace, const struct track *track)
     return process && process->pid == track->tid && track->tid != UNKNOWN;
 }
 
-static bool has_namesake(const struct trace *trace, const struct track *track)
-{
-    for (int32_t id = 1; id <= trace_track_count(trace); id++) {
-        const struct track *other = trace_track(trace, id);
-        if (other->kind != TRACK_STREAM && other->process == track->process && other->tid != track->tid &&
-            other->name && strcmp(other->name, track->name) == 0)
-            return true;
-    }
-    return false;
-}
-
 int64_t tree_thread_number(const struct track *track)
 {
     return track->tid < 0 && track->tid >= INT32_MIN ? (uint32_t)track->tid : track->tid;
 }
 
-char *tree_track_owner(const struct trace *trace, const struct track *track)
+static char *stream_label(const struct track *track)
 {
-    if (track->kind == TRACK_STREAM && track->name && *track->name)
+    if (track->name && *track->name)
         return xstrdup(track->name);
-    if (track->kind == TRACK_STREAM)
-        return track->stream == UNKNOWN ? xstrdup("stream ?") : xasprintf("stream %" PRId64, track->stream);
-    if (is_main_thread(trace, track))
-        return xstrdup("main");
+    return track->stream == UNKNOWN ? xstrdup("stream ?") : xasprintf("stream %" PRId64, track->stream);
+}
+
+/* How many threads of the process have this one's name. */
+static int64_t *namesakes(struct builder *builder, const struct track *track)
+{
+    return map_slot(&builder->thread_names, track->process,
+                    (int64_t)hash_bytes(track->name, strlen(track->name)));
+}
+
+static char *thread_label(struct builder *builder, const struct track *track)
+{
     bool has_name = track->name && *track->name;
-    if (has_name && (track->tid == UNKNOWN || !has_namesake(trace, track)))
+    if (is_main_thread(builder->trace, track))
+        return xstrdup("main");
+    if (has_name && (track->tid == UNKNOWN || *namesakes(builder, track) == 1))
         return xstrdup(track->name);
     return track->tid == UNKNOWN
                ? xstrdup("thread ?")
                : xasprintf("%s %" PRId64, has_name ? track->name : "thread", tree_thread_number(track));
 }
 
-static bool has_other_gpu(const struct trace *trace, const struct track *track)
+/* The label of the track's stream or thread. */
+static const char *owner_label(const struct tree *tree, int32_t track)
 {
-    for (int32_t id = 1; id <= trace_track_count(trace); id++) {
-        const struct track *other = trace_track(trace, id);
-        if (other->kind == TRACK_STREAM && other->process == track->process && other->device != track->device)
-            return true;
-    }
-    return false;
-}
-
-char *tree_track_place(const struct trace *trace, const struct track *track)
-{
-    const struct process *process =
-        trace_process_count(trace) > 1 ? trace_process(trace, track->process) : NULL;
-    struct buffer text = {0};
-    if (process && process->rank != UNKNOWN)
-        buffer_printf(&text, "rank %" PRId64 " ", process->rank);
-    else if (process && process->pid != UNKNOWN)
-        buffer_printf(&text, "pid %" PRId64 " ", process->pid);
-    if (track->kind == TRACK_STREAM && track->device != UNKNOWN && has_other_gpu(trace, track))
-        buffer_printf(&text, "GPU %" PRId64 " ", track->device);
-    char *owner = tree_track_owner(trace, track);
-    buffer_puts(&text, owner);
-    free(owner);
-    return buffer_take(&text);
-}
-
-static bool thread_has_calls(const struct trace *trace, const struct track *track)
-{
-    for (int32_t id = 1; id <= trace_track_count(trace); id++) {
-        const struct track *other = trace_track(trace, id);
-        if (other->kind == TRACK_CALLS && other->process == track->process && other->tid == track->tid)
-            return (trace_extent(trace, id).categories & CATEGORIES_SHOWN) != 0;
-    }
-    return false;
-}
-
-/* A profiler's own threads count as bookkeeping; what it did on the program's threads does not. */
-static bool is_worth_a_row(struct trace *trace, int32_t track, bool all_calls)
-{
-    uint32_t shown = all_calls ? CATEGORIES_ALL : CATEGORIES_LISTED;
-    if (trace_track(trace, track)->kind == TRACK_OVERHEAD &&
-        thread_has_calls(trace, trace_track(trace, track)))
-        return true;
-    struct filter any = {.categories = shown, .track = track, .untimed = true};
-    struct event event;
-    return (trace_extent(trace, track).categories & shown) || events_next(trace, &any, INT64_MIN, 0, &event);
+    const struct node *node = &tree->nodes.items[tree_find_track(tree, track)],
+                      *parent = &tree->nodes.items[node->parent];
+    return parent->kind == NODE_THREAD ? parent->label : node->label;
 }
 
 /* What encloses comes above what it encloses. */
 static int64_t rank_in_thread(int64_t kind)
 {
     return kind == TRACK_RANGES ? 0 : kind == TRACK_OPERATORS ? 1 : kind == TRACK_CALLS ? 2 : 3;
-}
-
-static int compare_entries(const void *left, const void *right)
-{
-    const struct entry *a = left, *b = right;
-    for (size_t i = 0; i < COUNT_OF(a->order); i++)
-        if (a->order[i] != b->order[i])
-            return COMPARE(a->order[i], b->order[i]);
-    return 0;
 }
 
 /* Ranks go in order, whichever came first in the recording or on the command line. Processes without one
@@ -131,13 +87,20 @@ static int64_t process_place(const struct trace *trace, int64_t id)
     return (rank << 32) + id;
 }
 
+static bool has_events(struct trace *trace, int32_t track, uint32_t categories)
+{
+    struct filter any = {.categories = categories, .track = track, .untimed = true};
+    struct event event;
+    return (trace_extent(trace, track).categories & categories) ||
+           events_next(trace, &any, INT64_MIN, 0, &event);
+}
+
+/* A profiler's own threads count as bookkeeping; what it did on threads that make calls does not. */
 static entry_list sorted_tracks(struct trace *trace, bool all_calls)
 {
     entry_list entries = {0};
     for (int32_t id = 1; id <= trace_track_count(trace); id++) {
         const struct track *track = trace_track(trace, id);
-        if (!is_worth_a_row(trace, id, all_calls))
-            continue;
         int64_t process = process_place(trace, track->process);
         if (track->kind == TRACK_STREAM)
             vec_push(&entries, (struct entry){track, {process, 2, track->device, track->stream, id}});
@@ -146,14 +109,25 @@ static entry_list sorted_tracks(struct trace *trace, bool all_calls)
                                               {process, !is_main_thread(trace, track),
                                                tree_thread_number(track), rank_in_thread(track->kind), id}});
     }
-    vec_sort(&entries, compare_entries);
+    vec_sort_by(&entries, RISING(order[0]), RISING(order[1]), RISING(order[2]), RISING(order[3]),
+                RISING(order[4]));
+    size_t kept = 0;
+    vec_each (entry, &entries) {
+        const struct track *track = entry->track, *above = kept ? entries.items[kept - 1].track : track;
+        bool follows_calls =
+            above->kind == TRACK_CALLS && above->process == track->process && above->tid == track->tid;
+        if ((track->kind == TRACK_OVERHEAD && follows_calls) ||
+            has_events(trace, (int32_t)track->id, all_calls ? CATEGORIES_ALL : CATEGORIES_LISTED))
+            entries.items[kept++] = *entry;
+    }
+    entries.count = kept;
     return entries;
 }
 
 /* Takes over `label`. What follows lies below the node until close_node. */
 static struct node *open_node(struct builder *builder, enum node_kind kind, char *label, int64_t number)
 {
-    static const char letters[] = "pahgtrs";
+    static const char letters[] = "pahgtrsq";
     struct tree *tree = builder->tree;
     struct node node = {.kind = kind, .label = label, .parent = builder->parent, .device = UNKNOWN};
     if (node.parent >= 0) {
@@ -163,6 +137,7 @@ static struct node *open_node(struct builder *builder, enum node_kind kind, char
         node.device = parent->device;
     }
     snprintf(node.key.text, sizeof node.key.text, "%c%" PRId64, letters[kind], number);
+    tree->widest_label = MAX(tree->widest_label, node.depth + text_width(label));
     builder->parent = (int)tree->nodes.count;
     vec_push(&tree->nodes, node);
     return vec_last(&tree->nodes);
@@ -186,34 +161,36 @@ static void add_leaf(struct builder *builder, enum node_kind kind, const struct 
 {
     struct node *node = open_node(builder, kind, label, track->id);
     node->track = (int32_t)track->id;
+    node->track_kind = (int)track->kind;
+    node->lanes = MAX(trace_lane_count(builder->trace, track->id), 1);
     if (kind == NODE_PROJECTION)
         qualify_key(node, node->device);
+    else
+        builder->tree->by_track.items[track->id] = builder->parent;
     close_node(builder);
 }
 
-static char *label_in_thread(const struct track *track)
+static const char *label_in_thread(const struct track *track)
 {
     if (track->kind == TRACK_RANGES)
-        return xstrdup(track->domain && *track->domain ? track->domain : "ranges");
-    return xstrdup(track->kind == TRACK_OPERATORS ? "operators"
-                   : track->kind == TRACK_CALLS   ? "calls"
-                                                  : "overhead");
+        return track->domain && *track->domain ? track->domain : "ranges";
+    return track->kind == TRACK_OPERATORS ? "operators" : track->kind == TRACK_CALLS ? "calls" : "overhead";
 }
 
 static void add_thread(struct builder *builder, const struct entry *first, const struct entry *end)
 {
     if (end - first == 1 && first->track->kind == TRACK_OVERHEAD && first->track->tid == UNKNOWN) {
-        add_leaf(builder, NODE_TRACK, first->track, label_in_thread(first->track));
+        add_leaf(builder, NODE_TRACK, first->track, xstrdup(label_in_thread(first->track)));
         return;
     }
-    char *name = tree_track_owner(builder->trace, first->track);
+    char *name = thread_label(builder, first->track);
     if (end - first == 1 && first->track->kind == TRACK_CALLS) {
         add_leaf(builder, NODE_TRACK, first->track, name);
         return;
     }
     qualify_key(open_node(builder, NODE_THREAD, name, first->track->process), first->track->tid);
     for (const struct entry *entry = first; entry < end; entry++)
-        add_leaf(builder, NODE_TRACK, entry->track, label_in_thread(entry->track));
+        add_leaf(builder, NODE_TRACK, entry->track, xstrdup(label_in_thread(entry->track)));
     close_node(builder);
 }
 
@@ -226,22 +203,14 @@ static const struct entry *run_end(const struct entry *first, const struct entry
     return entry;
 }
 
-static void open_gpu(struct builder *builder, int32_t process, int64_t device)
+static struct node *open_gpu(struct builder *builder, int32_t process, int64_t device)
 {
     char *label = device == UNKNOWN ? xstrdup("CUDA HW") : xasprintf("CUDA HW GPU %" PRId64, device);
     struct node *node = open_node(builder, NODE_GPU, label, process);
     node->process = process;
     node->device = device;
     qualify_key(node, device);
-}
-
-static char *projection_label(const struct trace *trace, const struct track *track)
-{
-    char *label = label_in_thread(track), *owner = tree_track_owner(trace, track);
-    char *both = is_main_thread(trace, track) ? xstrdup(label) : xasprintf("%s %s", label, owner);
-    free(label);
-    free(owner);
-    return both;
+    return node;
 }
 
 static void add_charts(struct builder *builder, int32_t process, int64_t device)
@@ -256,25 +225,59 @@ static void add_charts(struct builder *builder, int32_t process, int64_t device)
     }
 }
 
+static bool has_ranges(const struct trace *trace, const struct track *track)
+{
+    return trace_extent(trace, track->id).categories & CATEGORY_BIT(CATEGORY_RANGE);
+}
+
+static void add_projections(struct builder *builder, const struct entry *first, const struct entry *end)
+{
+    int count = 0;
+    for (const struct entry *host = first; host < end; host++)
+        count += has_ranges(builder->trace, host->track);
+    if (count > MAX_LOOSE_PROJECTIONS) {
+        struct node *group =
+            open_node(builder, NODE_PROJECTIONS, xasprintf("%d range rows", count), first->track->process);
+        qualify_key(group, group->device);
+    }
+    for (const struct entry *host = first; host < end; host++) {
+        const struct track *track = host->track;
+        const char *owner =
+            is_main_thread(builder->trace, track) ? "" : owner_label(builder->tree, (int32_t)track->id);
+        if (has_ranges(builder->trace, track))
+            add_leaf(builder, NODE_PROJECTION, track,
+                     xasprintf("%s%s%s", label_in_thread(track), *owner ? " " : "", owner));
+    }
+    if (count > MAX_LOOSE_PROJECTIONS)
+        close_node(builder);
+}
+
 static void add_process(struct builder *builder, const struct entry *first, const struct entry *end)
 {
     int32_t process = (int32_t)first->track->process;
     const struct entry *streams = first;
     while (streams < end && streams->track->kind != TRACK_STREAM)
         streams++;
+    for (const struct entry *thread = first; thread < streams; thread = run_end(thread, streams, 3))
+        if (thread->track->name)
+            ++*namesakes(builder, thread->track);
     open_node(builder, NODE_API, xstrdup("CUDA API"), process)->process = process;
     for (const struct entry *thread = first; thread < streams; thread = run_end(thread, streams, 3))
         add_thread(builder, thread, run_end(thread, streams, 3));
     close_node(builder);
 
     for (const struct entry *stream = streams; stream < end;) {
-        open_gpu(builder, process, stream->track->device);
-        for (const struct entry *host = first; host < streams; host++)
-            if (trace_extent(builder->trace, host->track->id).categories & CATEGORY_BIT(CATEGORY_RANGE))
-                add_leaf(builder, NODE_PROJECTION, host->track,
-                         projection_label(builder->trace, host->track));
-        for (const struct entry *last = run_end(stream, end, 3); stream < last; stream++)
-            add_leaf(builder, NODE_TRACK, stream->track, tree_track_owner(builder->trace, stream->track));
+        const struct entry *last = run_end(stream, end, 3), *busiest = stream;
+        for (const struct entry *each = stream; each < last; each++)
+            if (trace_extent(builder->trace, each->track->id).count >
+                trace_extent(builder->trace, busiest->track->id).count)
+                busiest = each;
+        struct node *gpu = open_gpu(builder, process, stream->track->device);
+        gpu->busiest_stream = (int32_t)busiest->track->id;
+        gpu->stream_count = (int32_t)(last - stream);
+        add_projections(builder, first, streams);
+        for (; stream < last; stream++)
+            add_leaf(builder, NODE_TRACK, stream->track, stream_label(stream->track));
         add_charts(builder, process, stream[-1].track->device);
         close_node(builder);
     }
@@ -297,7 +300,9 @@ void tree_build(struct tree *tree, struct trace *trace, bool all_calls)
     struct tree before = *tree;
     *tree = (struct tree){0};
     load_charts_read(&tree->charts, trace);
-    struct builder builder = {tree, trace, -1};
+    struct builder builder = {tree, trace, .parent = -1};
+    for (int32_t track = 0; track <= trace_track_count(trace); track++)
+        vec_push(&tree->by_track, -1);
     entry_list entries = sorted_tracks(trace, all_calls);
     for (size_t i = 0; i < entries.count;) {
         const struct entry *first = &entries.items[i],
@@ -312,14 +317,19 @@ void tree_build(struct tree *tree, struct trace *trace, bool all_calls)
             close_node(&builder);
         i += (size_t)(end - first);
     }
-    vec_each (old, &before.nodes) {
-        int index = old->collapsed || old->pinned ? tree_find(tree, old->key.text) : -1;
-        if (index >= 0) {
-            tree->nodes.items[index].collapsed = old->collapsed;
-            tree->nodes.items[index].pinned = old->pinned;
-        }
+    struct bytemap flagged = {0};
+    vec_each (old, &before.nodes)
+        if (old->collapsed || old->pinned)
+            *bytemap_slot(&flagged, &old->key, sizeof old->key) = old - before.nodes.items;
+    for (size_t i = 0; i < tree->nodes.count && flagged.count; i++) {
+        struct node *node = &tree->nodes.items[i];
+        const int64_t *old = bytemap_find(&flagged, &node->key, sizeof node->key);
+        node->collapsed = old && before.nodes.items[*old].collapsed;
+        node->pinned = old && before.nodes.items[*old].pinned;
     }
+    bytemap_free(&flagged);
     vec_free(&entries);
+    map_free(&builder.thread_names);
     tree_free(&before);
 }
 
@@ -328,6 +338,7 @@ void tree_free(struct tree *tree)
     vec_each (node, &tree->nodes)
         free(node->label);
     vec_free(&tree->nodes);
+    vec_free(&tree->by_track);
     load_charts_free(&tree->charts);
 }
 
@@ -341,8 +352,34 @@ int tree_find(const struct tree *tree, const char *key)
 
 int tree_find_track(const struct tree *tree, int32_t track)
 {
-    for (size_t i = 0; i < tree->nodes.count; i++)
-        if (tree->nodes.items[i].kind == NODE_TRACK && tree->nodes.items[i].track == track)
-            return (int)i;
-    return -1;
+    return (size_t)track < tree->by_track.count ? tree->by_track.items[track] : -1;
+}
+
+const struct node *tree_gpu_of(const struct tree *tree, const struct node *node)
+{
+    while (node && node->kind != NODE_GPU)
+        node = node->parent < 0 ? NULL : &tree->nodes.items[node->parent];
+    return node;
+}
+
+char *tree_track_place(const struct tree *tree, const struct trace *trace, int32_t track)
+{
+    if (tree_find_track(tree, track) < 0)
+        return xstrdup("");
+    const struct node *node = &tree->nodes.items[tree_find_track(tree, track)],
+                      *gpu = tree_gpu_of(tree, node);
+    const struct process *process =
+        trace_process_count(trace) > 1 ? trace_process(trace, node->process) : NULL;
+    struct buffer text = {0};
+    if (process && process->rank != UNKNOWN)
+        buffer_printf(&text, "rank %" PRId64 " ", process->rank);
+    else if (process && process->pid != UNKNOWN)
+        buffer_printf(&text, "pid %" PRId64 " ", process->pid);
+    /* A process's GPUs follow one another. */
+    if (gpu && gpu->device != UNKNOWN &&
+        (tree_gpu_of(tree, gpu - 1) ||
+         ((size_t)gpu->end < tree->nodes.count && tree->nodes.items[gpu->end].kind == NODE_GPU)))
+        buffer_printf(&text, "GPU %" PRId64 " ", gpu->device);
+    buffer_puts(&text, owner_label(tree, track));
+    return buffer_take(&text);
 }

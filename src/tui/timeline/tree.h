@@ -14,7 +14,8 @@ enum node_kind {
     NODE_GPU,
     NODE_TRACK,
     NODE_PROJECTION, /* a track of ranges, drawn over the work that they launched on one GPU */
-    NODE_CHART       /* a series of samples */
+    NODE_CHART,      /* a series of samples */
+    NODE_PROJECTIONS /* a group of projections, only where there are many */
 };
 
 /* Names a node for as long as its trace exists, also on a command line: "t12". */
@@ -30,9 +31,11 @@ struct node {
     int end;    /* nodes come in drawing order, so those below it are the ones up to this index */
     int depth;
     int32_t process;
-    int32_t track;                      /* 0 for a group */
-    int64_t device;                     /* of a GPU and what is below it; otherwise UNKNOWN */
-    const struct sample_series *series; /* of a chart, which has no track */
+    int32_t track;                        /* 0 for a group */
+    int track_kind, lanes;                /* of that track, or 0 */
+    int32_t busiest_stream, stream_count; /* of a GPU: a track, and how many */
+    int64_t device;                       /* of a GPU and what is below it; otherwise UNKNOWN */
+    const struct sample_series *series;   /* of a chart, which has no track */
     bool collapsed, pinned;
     bool hidden; /* by a guide, to make room; the nodes below it still show */
 };
@@ -41,6 +44,8 @@ struct node {
 struct tree {
     VEC(struct node) nodes;
     struct load_charts charts;
+    VEC(int) by_track; /* each track's node, or -1 */
+    int widest_label;  /* with its indent */
 };
 
 /* Builds it anew, keeping what was collapsed or pinned. */
@@ -51,14 +56,21 @@ void tree_free(struct tree *tree);
 int tree_find(const struct tree *tree, const char *key);
 int tree_find_track(const struct tree *tree, int32_t track);
 
+/* The GPU above a node, or NULL. */
+const struct node *tree_gpu_of(const struct tree *tree, const struct node *node);
+
 static inline bool node_is_group(const struct node *node)
 {
     return node->track == 0 && node->kind != NODE_CHART;
 }
 
+static inline bool node_can_collapse(const struct node *node)
+{
+    return node_is_group(node) || node->lanes > 1;
+}
+
 /* PyTorch writes the low half of a pthread_t as a signed number. This is the thread's id without the sign. */
 int64_t tree_thread_number(const struct track *track);
-/* "main", "worker" or "thread 4711"; "stream 7". The caller frees the result. */
-char *tree_track_owner(const struct trace *trace, const struct track *track);
-/* The same after its process and GPU, where there are several: "rank 1 GPU 0 stream 7". */
-char *tree_track_place(const struct trace *trace, const struct track *track);
+/* "main" or "stream 7", after its process and GPU where there are several: "rank 1 GPU 0 stream 7". The
+ * caller frees the result. */
+char *tree_track_place(const struct tree *tree, const struct trace *trace, int32_t track);

@@ -1,6 +1,7 @@
 #include "tui/views/details.h"
 
 #include "base/text.h"
+#include "db/args.h"
 #include "explain/calls/enclosing.h"
 #include "explain/calls/site.h"
 #include "tui/state/projection.h"
@@ -13,7 +14,7 @@
 enum {
     HISTOGRAM_BINS = 24,
     BRIEF_NAMESAKES = 400, /* few enough to count on every press of an arrow */
-    BRIEF_NAME_COLUMNS = 200
+    BRIEF_TEXT_COLUMNS = 200
 };
 
 /* One line of facts, of which only the known ones appear. */
@@ -142,6 +143,26 @@ static void describe_call(struct viewer *viewer, const struct event *event, stru
     counter_details_describe(viewer->trace, event, facts->complete, facts->document);
 }
 
+static void describe_args(struct trace *trace, const struct event *event, bool complete,
+                          struct document *document)
+{
+    size_t count;
+    const struct arg *args = args_of(trace, event, &count);
+    for (size_t i = 0; i < count; i++) {
+        struct value value = args[i].value;
+        struct buffer text = {0};
+        if (value.type == VALUE_INTEGER)
+            buffer_printf(&text, "%" PRId64, value.integer);
+        else if (value.type == VALUE_REAL)
+            buffer_printf(&text, "%.15g", value.real);
+        else if (value.type == VALUE_TEXT)
+            text_fit(&text, value.text, complete ? INT32_MAX : BRIEF_TEXT_COLUMNS, false);
+        /* Under one label, so that a key from the trace cannot pass for one of ours. */
+        document_add(document, i ? "" : "args", "%s = %s", args[i].key, buffer_text(&text));
+        buffer_free(&text);
+    }
+}
+
 static void describe_projection(struct viewer *viewer, const struct event *range, struct facts *facts)
 {
     struct projected projected;
@@ -151,7 +172,7 @@ static void describe_projection(struct viewer *viewer, const struct event *range
             fact(facts, true, "spans %s from %s on %s",
                  units_duration(projected.end_ns - projected.start_ns).text,
                  ruler_time(projected.start_ns, (projected.end_ns - projected.start_ns) / 100).text,
-                 viewer->tree.nodes.items[node->parent].label);
+                 tree_gpu_of(&viewer->tree, node)->label);
     end_line(facts, "its work");
 }
 
@@ -238,7 +259,7 @@ static void describe_name(struct viewer *viewer, const struct event *event, bool
 {
     const char *full_name = trace_full_name(viewer->trace, event->name);
     struct buffer text = {0};
-    text_fit(&text, full_name, complete ? INT32_MAX : BRIEF_NAME_COLUMNS, false);
+    text_fit(&text, full_name, complete ? INT32_MAX : BRIEF_TEXT_COLUMNS, false);
     if (strcmp(full_name, trace_name(viewer->trace, event->name)) != 0)
         document_add(document, "full name", "%s", buffer_text(&text));
     buffer_free(&text);
@@ -258,6 +279,7 @@ void details_describe(struct viewer *viewer, const struct event *event, bool com
         describe_call(viewer, event, &facts);
     else
         describe_projection(viewer, event, &facts);
+    describe_args(viewer->trace, event, complete, document);
     if (has_call && !call.untimed)
         describe_surroundings(viewer, &call, &facts);
     describe_namesakes(viewer, event, complete, document);

@@ -21,7 +21,7 @@ static void click_label(struct viewer *viewer, int index)
     viewer->place.node = node->key;
     viewer->place.lane = row->lane;
     selection_clear(viewer);
-    if (rows_can_collapse(node, viewer->trace))
+    if (node_can_collapse(node))
         arrange_collapse(viewer);
 }
 

@@ -3,10 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    MAX_NOTICES = 500
-};
-
 static void describe_size(const struct trace *trace, struct document *document)
 {
     struct extent all = trace_extent(trace, 0);
@@ -36,54 +32,52 @@ static void describe_counts(struct trace *trace, struct document *document)
         document_add(document, "host", "%" PRId64 " thread%s called CUDA", threads, units_plural(threads));
 }
 
-/* Every rank of a job tends to have the same trouble. */
-static size_t count_alike(const struct notice *notices, size_t count, const char *text)
+/* Counts the notices by their text: every rank of a job tends to have the same trouble. */
+static struct bytemap count_alike(const struct notice *notices, size_t count)
 {
-    size_t alike = 0;
+    struct bytemap alike = {0};
     for (size_t i = 0; i < count; i++)
-        alike += strcmp(notices[i].text, text) == 0;
+        ++*bytemap_slot(&alike, notices[i].text, strlen(notices[i].text));
     return alike;
 }
 
 size_t trace_summary_warning_count(const struct trace *trace)
 {
-    size_t count, distinct = 0;
+    size_t count;
     const struct notice *notices = trace_notices(trace, &count);
-    for (size_t i = 0; i < MIN(count, MAX_NOTICES); i++)
-        distinct += count_alike(notices, i, notices[i].text) == 0;
-    return distinct;
+    struct bytemap alike = count_alike(notices, count);
+    count = alike.count;
+    bytemap_free(&alike);
+    return count;
 }
 
 static void describe_notices(const struct trace *trace, struct document *document)
 {
     size_t count;
     const struct notice *notices = trace_notices(trace, &count);
-    for (size_t i = 0; i < MIN(count, MAX_NOTICES); i++) {
-        if (count_alike(notices, i, notices[i].text))
-            continue;
+    struct bytemap counts = count_alike(notices, count);
+    for (size_t i = 0; i < count; i++) {
         const struct process *process = trace_process(trace, notices[i].process);
-        size_t alike = count_alike(notices, count, notices[i].text);
-        struct buffer text = {0};
-        if (alike > 1)
-            buffer_printf(&text, "In %zu processes: ", alike);
+        int64_t *alike = bytemap_find(&counts, notices[i].text, strlen(notices[i].text));
+        if (!*alike) /* it has been told */
+            continue;
+        struct quantity where = {""};
+        if (*alike > 1)
+            where = units_format("In %" PRId64 " processes: ", *alike);
         else if (process && process->pid != UNKNOWN && trace_process_count(trace) > 1)
-            buffer_printf(&text, "In process %" PRId64 ": ", process->pid);
-        struct paragraph *warning =
-            document_add(document, "warning", "%s%s", buffer_text(&text), notices[i].text);
+            where = units_format("In process %" PRId64 ": ", process->pid);
+        struct paragraph *warning = document_add(document, "warning", "%s%s", where.text, notices[i].text);
         warning->label_style = BOLD_INK(COLOUR_WARNING);
         warning->style = INK(COLOUR_WARNING);
-        buffer_free(&text);
+        *alike = 0;
     }
+    bytemap_free(&counts);
 }
 
 static void describe_calls_in_progress(struct viewer *viewer, struct document *document)
 {
-    for (int32_t track = 1; track <= trace_track_count(viewer->trace); track++) {
-        struct filter calls = {.categories = CATEGORIES_CALL, .track = track};
-        struct event call;
-        if (!events_previous(viewer->trace, &calls, INT64_MAX, INT64_MAX, &call) || !call.unfinished)
-            continue;
-        char *thread = tree_track_place(viewer->trace, trace_track(viewer->trace, track));
+    for (struct event call = {0}; viewer_next_open_call(viewer, &call);) {
+        char *thread = tree_track_place(&viewer->tree, viewer->trace, call.track);
         document_add(document, "open", "%s entered %s at %s and has not returned", thread,
                      viewer_label(viewer, &call), units_time(call.start_ns).text);
         free(thread);

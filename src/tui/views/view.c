@@ -6,6 +6,10 @@
 
 #include <string.h>
 
+enum {
+    MAX_CACHED = 1 << 16
+};
+
 #define EACH_VIEW(ROW) ROW(view_timeline) ROW(view_events) ROW(view_stats) ROW(view_findings)
 
 #define DECLARE(name) extern const struct view name;
@@ -87,18 +91,11 @@ void views_input(struct viewer *viewer, struct input input)
 void views_draw(struct viewer *viewer, struct canvas *canvas)
 {
     canvas_reset(canvas, viewer->width, viewer->height, viewer->look);
-    utilisation_begin_frame(&viewer->utilisation);
-    dense_ranges_forget(&viewer->dense);
+    /* A provisional frame needs all that is cached, or it might never be finished. */
+    for (int cache = 0; cache < CACHE_COUNT && !viewer->budget.is_exceeded; cache++)
+        if (viewer->caches[cache].count > MAX_CACHED)
+            map_free(&viewer->caches[cache]);
+    viewer->budget = (struct budget){viewer->events_per_frame, false};
     (viewer->page.key ? page_draw : VIEWS[viewer->view]->draw)(viewer, canvas);
     status_lines_draw(viewer, canvas);
-}
-
-void views_draw_exactly(struct viewer *viewer, struct canvas *canvas)
-{
-    views_draw(viewer, canvas);
-    if (!viewer_frame_is_rough(viewer))
-        return;
-    while (viewer_frame_is_rough(viewer))
-        viewer_work(viewer);
-    views_draw(viewer, canvas);
 }

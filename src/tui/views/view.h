@@ -45,5 +45,3 @@ bool view_find(const char *name, int *view, int *variant, struct error *error);
 
 void views_input(struct viewer *viewer, struct input input);
 void views_draw(struct viewer *viewer, struct canvas *canvas);
-/* The same, with no work left for viewer_work, however long that takes. */
-void views_draw_exactly(struct viewer *viewer, struct canvas *canvas);

@@ -92,7 +92,7 @@ static void draw_line(struct viewer *viewer, struct canvas *canvas, int y, struc
 static void draw_event(struct viewer *viewer, struct canvas *canvas, int y, const struct event *event)
 {
     bool is_selected = event->id == viewer->place.selected.id;
-    char *owner = tree_track_place(viewer->trace, trace_track(viewer->trace, event->track));
+    char *owner = tree_track_place(&viewer->tree, viewer->trace, event->track);
     char *id = xasprintf("%" PRId64, event->id);
     struct quantity start = ruler_time(event->start_ns, 1000),
                     duration = units_duration(event_duration_ns(event));

@@ -84,12 +84,7 @@ static int name_x(const struct viewer *viewer)
 
 static struct quantity figure(const struct figures *time, enum stats_key key)
 {
-    const int64_t values[] = {[STATS_BY_TOTAL] = time->total_ns,
-                              [STATS_BY_MEAN] = time->mean_ns,
-                              [STATS_BY_MEDIAN] = time->median_ns,
-                              [STATS_BY_MIN] = time->min_ns,
-                              [STATS_BY_MAX] = time->max_ns};
-    return key == STATS_BY_COUNT ? units_count(time->count) : units_duration(values[key]);
+    return (key == STATS_BY_COUNT ? units_count : units_duration)(stats_figure(time, key));
 }
 
 static void draw_share(struct canvas *canvas, int x, int y, const struct stats_row *row, int64_t total_ns,

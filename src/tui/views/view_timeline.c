@@ -52,7 +52,7 @@ static bool is_empty_overhead(const struct viewer *viewer, const struct row *row
     struct filter filter = axis_filter(&viewer->axis, viewer_node(viewer, row)->track, 0);
     struct event event;
     filter.by_lane = false;
-    return rows_is_overhead(&viewer->tree, viewer->trace, row->node) && !viewer_node(viewer, row)->pinned &&
+    return viewer_node(viewer, row)->track_kind == TRACK_OVERHEAD && !viewer_node(viewer, row)->pinned &&
            !events_next(viewer->trace, &filter, INT64_MIN, 0, &event);
 }
 
@@ -79,7 +79,7 @@ static void draw_label(struct viewer *viewer, struct canvas *canvas, int index, 
                          : node->kind == NODE_PROJECTION || !row->labelled  ? INK(COLOUR_DIM)
                          : node_is_group(node) && node->kind != NODE_THREAD ? BOLD
                                                                             : PLAIN;
-    if (row->labelled && node->collapsed && rows_can_collapse(node, viewer->trace))
+    if (row->labelled && node->collapsed && node_can_collapse(node))
         canvas_put(canvas, x - 1, y, U'▸', INK(COLOUR_DIM));
     if (on_cursor || (node->pinned && row->labelled))
         canvas_put(canvas, 0, y, on_cursor ? (canvas->look.ascii ? '*' : U'▌') : U'•', INK(COLOUR_ACCENT));
@@ -142,18 +142,10 @@ static void tint_measure(const struct viewer *viewer, struct canvas *canvas)
 {
     const struct measure *measure = &viewer->measure;
     struct box band = viewer->layout.timeline;
-    int first = MAX(axis_column(&viewer->axis, measure->start_ns), 0);
-    int last = MIN(axis_column(&viewer->axis, measure->end_ns - 1), band.width - 1);
-    canvas_tint(canvas, (struct box){band.x + first, band.y, last - first + 1, band.height}, COLOUR_BAND);
-}
-
-/* Until overlap has been counted, the overview and collapsed groups can look busier than they were. */
-static void draw_caveat(const struct viewer *viewer, struct canvas *canvas)
-{
-    if (viewer->utilisation.jobs.count)
-        canvas_text_right(
-            canvas, viewer->width - 1, viewer->layout.rule_y, viewer->width, INK(COLOUR_WARNING),
-            viewer->following ? " overlap counts twice until paused " : " overlap counts twice for now ");
+    struct columns columns = axis_columns(&viewer->axis, measure->start_ns, measure->end_ns);
+    canvas_tint(canvas,
+                (struct box){band.x + columns.first, band.y, columns.last - columns.first + 1, band.height},
+                COLOUR_BAND);
 }
 
 static const char *const *hints(const struct viewer *viewer)
@@ -189,7 +181,9 @@ static void draw(struct viewer *viewer, struct canvas *canvas)
     lanes_draw(viewer, canvas, &tags);
     row_notes_draw(viewer, canvas);
     draw_rule(viewer, canvas);
-    draw_caveat(viewer, canvas);
+    if (viewer->budget.is_exceeded)
+        canvas_text_right(canvas, viewer->width - 1, layout->rule_y, viewer->width, INK(COLOUR_WARNING),
+                          viewer->following ? " provisional until paused " : " provisional: still counting ");
     connectors_draw(viewer, canvas);
     lanes_draw_tags(viewer, canvas, &tags);
     if (viewer->measure.state != MEASURE_OFF)
