@@ -149,10 +149,7 @@ void json_integer(struct json *json, const char *key, int64_t value)
 
 void json_real(struct json *json, const char *key, double value)
 {
-    char digits[32] = "null";
-    if (isfinite(value))
-        snprintf(digits, sizeof digits, "%.15g", value);
-    json_raw(json, key, digits);
+    json_raw(json, key, isfinite(value) ? units_format("%.15g", value).text : "null");
 }
 
 void json_bool(struct json *json, const char *key, bool value)

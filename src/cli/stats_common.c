@@ -51,10 +51,8 @@ static bool check_id(const struct trace *trace, enum id_kind kind, int64_t wante
         const struct track *track = trace_track(trace, id);
         const struct process *process = trace_process(trace, track->process);
         const int64_t values[] = {process ? process->pid : UNKNOWN, track->device, track->stream};
-        char digits[24];
-        snprintf(digits, sizeof digits, "%lld", (long long)values[kind]);
         if (values[kind] != UNKNOWN && !(*map_slot(&seen, values[kind], 0))++)
-            suggest(&others, seen.count, digits);
+            suggest(&others, seen.count, units_format("%lld", (long long)values[kind]).text);
     }
     bool found =
         map_find(&seen, wanted, 0) || error_set(error, "the trace has no %s %lld; it has %s", nouns[kind],

@@ -186,9 +186,7 @@ bool drain_read(struct drain *drain)
 
 static void write_number(struct drain *drain, const char *key, int64_t value)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%" PRId64, value);
-    writer_property(drain->writer, 0, key, text);
+    writer_property(drain->writer, 0, key, units_format("%" PRId64, value).text);
 }
 
 static void release_processes(struct drain *drain)

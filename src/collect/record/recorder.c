@@ -1,6 +1,7 @@
 #include "collect/record/recorder.h"
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/command_line.h"
 #include "base/progress.h"
 #include "collect/record/descendants.h"
@@ -40,13 +41,6 @@ struct recorder {
     bool impatient;          /* asked not to wait for the processes that the program left behind */
     int64_t last_commit_ns, last_checkpoint_ns;
 };
-
-static int64_t unix_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_REALTIME, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 static void add_notice(struct recorder *recorder, enum notice_kind kind, int64_t process, const char *text)
 {
@@ -276,7 +270,7 @@ static bool prepare(struct recorder *recorder)
 {
     const struct recording *recording = recorder->recording;
     struct spool_settings settings = recording->settings;
-    settings.epoch_ns = unix_ns();
+    settings.epoch_ns = clock_ns(CLOCK_REALTIME);
     settings.boot_ns = settings.epoch_ns - spool_now_ns(&(struct spool_settings){0});
     const struct output *output = &recorder->output;
     snprintf(settings.live_path, sizeof settings.live_path, "%s", output->stand_in ? output->stand_in : "");
