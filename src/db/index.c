@@ -148,14 +148,21 @@ static bool load_lane(struct trace *trace, sqlite3_stmt *row)
     return sound;
 }
 
+struct extent lanes_extent(const lane_list *lanes, uint32_t categories)
+{
+    struct summary total = {0};
+    vec_each (lane, lanes)
+        if ((*lane)->number != LANE_UNTIMED && ((*lane)->total.categories & categories))
+            summary_add(&total, &(*lane)->total);
+    return (struct extent){total.count, total.first_start_ns, total.last_end_ns, total.categories};
+}
+
 static int64_t recording_end_ns(const struct trace *trace)
 {
     int64_t stated_ns = trace_number(trace, PROPERTY_END_NS);
     int64_t end_ns = stated_ns != UNKNOWN && stated_ns < TIME_LIMIT_NS ? stated_ns : -TIME_LIMIT_NS;
-    vec_each (lane, &trace->index.lanes)
-        if ((*lane)->number != LANE_UNTIMED && (*lane)->total.count)
-            end_ns = MAX(end_ns, (*lane)->total.last_end_ns);
-    return end_ns;
+    struct extent all = lanes_extent(&trace->index.lanes, CATEGORIES_ALL);
+    return all.count ? MAX(end_ns, all.end_ns) : end_ns;
 }
 
 static void extend_unfinished(struct lane *lane, int64_t end_ns)
@@ -184,6 +191,8 @@ void index_load(struct trace *trace, int64_t revision)
     trace->index.end_ns = recording_end_ns(trace);
     vec_each (lane, &trace->index.lanes)
         extend_unfinished(*lane, trace->index.end_ns);
+    trace->index.extent = lanes_extent(&trace->index.lanes, CATEGORIES_ALL);
+    trace->index.gpu_extent = lanes_extent(&trace->index.lanes, CATEGORIES_OP);
 }
 
 void index_free(struct index *index)

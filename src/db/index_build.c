@@ -192,8 +192,11 @@ struct event index_take(struct trace *trace, struct lane *lane, int64_t id)
     struct event event = *place;
     memmove(place, place + 1, (size_t)(end - place - 1) * sizeof *place);
     lane->tail.events.count--;
-    lane->unfinished--;
-    lane_summarise(lane);
+    lane->tail_summary.count--;
+    lane->total.count--;
+    /* While another is unfinished the bounds still hold, and a lane may have any number of those. */
+    if (--lane->unfinished == 0)
+        lane_summarise(lane);
     lane_changed(lane, -1);
     --*map_slot(&trace->index.unsaved_uses, event.name, event.category);
     return event;
@@ -204,6 +207,11 @@ void index_finish(struct trace *trace)
     vec_each (lane, &trace->index.lanes)
         if ((*lane)->tail.events.count > (*lane)->unfinished)
             seal_tail(trace, *lane);
+    static const char *const EDITS[] = {"INSERT", "UPDATE", "DELETE"};
+    for (size_t i = 0; i < COUNT_OF(EDITS); i++)
+        store_execf(&trace->store,
+                    "CREATE TRIGGER index_stale_%zu AFTER %s ON events BEGIN DELETE FROM index_version; END",
+                    i, EDITS[i]);
 }
 
 void index_save(struct trace *trace)

@@ -54,7 +54,8 @@ struct index {
     VEC(lane_list) track_lanes; /* by track id, each in order of number */
     VEC(group_list) groups;     /* by process id, with the whole trace's at 0 */
     struct node_cache cache;
-    int64_t end_ns; /* where unfinished events end */
+    int64_t end_ns;                   /* where unfinished events end */
+    struct extent extent, gpu_extent; /* as of the last index_load */
     struct {
         struct lane *lane;
         struct summary leaf;
@@ -114,6 +115,7 @@ static inline size_t detail_slot(int64_t id)
 struct lane *index_lane(struct trace *trace, int32_t track, int number); /* adds it if need be */
 struct lane *index_find_lane(const struct trace *trace, int64_t track, int number);
 const lane_list *index_track_lanes(const struct trace *trace, int64_t track);
+struct extent lanes_extent(const lane_list *lanes, uint32_t categories);
 void lane_summarise(struct lane *lane); /* works out `total` and `tail_summary` anew */
 void lane_clear(struct lane *lane);     /* leaves it with no events */
 /* The node, pinned in memory until index_release; NULL if the file is damaged. */
@@ -137,7 +139,8 @@ void index_add(struct trace *trace, const struct event *event);
 void index_append(struct trace *trace, struct lane *lane, const struct event *event);
 /* Takes an unfinished event back out. */
 struct event index_take(struct trace *trace, struct lane *lane, int64_t id);
-/* Stores the tails as leaves, which unlike tails are not read until they are needed. */
+/* Stores the tails as leaves, which unlike tails are not read until they are needed. From then on any
+ * program that edits `events` marks the index as out of date. */
 void index_finish(struct trace *trace);
 void index_save(struct trace *trace);
 /* Builds the index from `events` into temporary tables, if the file's own is missing or of another version.

@@ -82,31 +82,20 @@ int64_t trace_number(const struct trace *trace, const char *key)
     return text && units_parse_integer(text, &value) ? value : UNKNOWN;
 }
 
-static struct extent extent_of(const lane_list *lanes, uint32_t categories)
-{
-    struct summary total = {0};
-    vec_each (lane, lanes)
-        if ((*lane)->number != LANE_UNTIMED && ((*lane)->total.categories & categories))
-            summary_add(&total, &(*lane)->total);
-    return (struct extent){total.count, total.first_start_ns, total.last_end_ns, total.categories};
-}
-
 struct extent trace_extent(const struct trace *trace, int64_t track)
 {
-    return extent_of(track ? index_track_lanes(trace, track) : &trace->index.lanes, CATEGORIES_ALL);
+    return track ? lanes_extent(index_track_lanes(trace, track), CATEGORIES_ALL) : trace->index.extent;
 }
 
 struct extent trace_gpu_extent(const struct trace *trace)
 {
-    return extent_of(&trace->index.lanes, CATEGORIES_OP);
+    return trace->index.gpu_extent;
 }
 
 int trace_lane_count(const struct trace *trace, int64_t track)
 {
-    int count = 0;
-    vec_each (lane, index_track_lanes(trace, track))
-        count = MAX(count, (*lane)->number + 1);
-    return count;
+    const lane_list *lanes = index_track_lanes(trace, track);
+    return lanes->count ? MAX((*vec_last(lanes))->number + 1, 0) : 0;
 }
 
 int32_t trace_name_count(const struct trace *trace)

@@ -391,6 +391,39 @@ static void is_rebuilt_when_missing_or_of_another_version(void **state)
     }
 }
 
+static void is_rebuilt_after_another_program_edits_the_events(void **state)
+{
+    (void)state;
+    struct sample sample;
+    sample_make(&sample, 5, 300);
+    test_sql(sample.path, "DELETE FROM events WHERE id > 10 OR start_ns IS NULL");
+    struct trace *trace = test_trace(sample.path);
+    assert_int_equal(trace_extent(trace, 0).count, 10);
+    trace_close(trace);
+    sample_free(&sample);
+}
+
+static void ranges_end_in_any_order_far_past_the_last_lane(void **state)
+{
+    (void)state;
+    struct sample sample = {0};
+    struct scene *scene = &sample.scene;
+    uint64_t seed = 4;
+    scene_begin(scene, "cutline");
+    for (int i = 0; i < SAMPLE_NAMES; i++)
+        writer_name(scene->writer, (char[]){(char)('a' + i), 0}, NAME_PLAIN);
+    struct event range = {
+        .track = scene_track(scene, TRACK_RANGES), .category = CATEGORY_RANGE, .unfinished = true};
+    for (; range.start_ns < 30000; range.start_ns += 10) {
+        int64_t id = writer_event(scene->writer, &range);
+        writer_end_event(scene->writer, 1 + test_random(&seed, id), range.start_ns + 5, 0);
+    }
+    sample_open(&sample, 3000);
+    assert_int_equal(trace_lane_count(sample.trace, range.track), MAX_LANES);
+    check_queries(&sample, seed);
+    sample_free(&sample);
+}
+
 static void read_everything(struct trace *trace, struct grid grid)
 {
     struct cell cells[50] = {0};
@@ -439,6 +472,8 @@ int main(void)
                                        cmocka_unit_test(a_merged_lane_does_not_hide_what_a_recording_adds),
                                        cmocka_unit_test(links_hold_in_any_order),
                                        cmocka_unit_test(is_rebuilt_when_missing_or_of_another_version),
+                                       cmocka_unit_test(is_rebuilt_after_another_program_edits_the_events),
+                                       cmocka_unit_test(ranges_end_in_any_order_far_past_the_last_lane),
                                        cmocka_unit_test(a_damaged_index_is_noticed_and_harms_nothing)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
