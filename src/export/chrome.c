@@ -5,6 +5,7 @@
 #include "db/events.h"
 #include "export/chrome_rows.h"
 #include "export/export.h"
+#include "export/named_args.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -90,6 +91,7 @@ static void put_args(struct chrome *chrome, const struct event *event, struct pl
     struct json *json = &chrome->json;
     const struct track *track = trace_track(chrome->trace, event->track);
     json_object(json, "args");
+    named_args_write(json, chrome->trace, event); /* first, so that the columns win if a key repeats */
     if (event->correlation)
         json_integer(json, "correlation", event->correlation);
     if (event_is(event, CATEGORIES_OP))

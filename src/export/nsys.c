@@ -4,6 +4,7 @@
 #include "db/events.h"
 #include "export/export.h"
 #include "export/ids.h"
+#include "export/named_args.h"
 #include "export/nsys_tables.h"
 
 #include <string.h>
@@ -33,7 +34,7 @@ struct nsys {
     struct nsys_tables *tables;
     struct foreign_ids ids;
     struct bytemap strings;
-    struct map names; /* by name id and whether in full, to its string id */
+    struct map names; /* by name id and whether in full, or by arguments and -1, to its string id */
     int64_t *domains; /* by track id */
     int64_t left_out;
 };
@@ -53,6 +54,27 @@ static int64_t name_id(struct nsys *nsys, int32_t name, bool in_full)
     int64_t *id = map_slot(&nsys->names, name, in_full);
     if (!*id)
         *id = string_id(nsys, (in_full ? trace_full_name : trace_name)(nsys->trace, name));
+    return *id;
+}
+
+/* The string id of the event's named arguments as JSON, or UNKNOWN. */
+static int64_t args_id(struct nsys *nsys, const struct event *event)
+{
+    if (!event->args)
+        return UNKNOWN;
+    int64_t *id = map_slot(&nsys->names, event->args, -1);
+    if (!*id) {
+        char *text = NULL;
+        size_t size;
+        struct json json = {.out = open_memstream(&text, &size)};
+        json_object(&json, NULL);
+        named_args_write(&json, nsys->trace, event);
+        json_object_end(&json);
+        json_finish(&json);
+        fclose(json.out);
+        *id = string_id(nsys, text);
+        free(text);
+    }
     return *id;
 }
 
@@ -99,7 +121,7 @@ static void write_op(struct nsys *nsys, const struct event *op)
 #define GPU(device) N(foreign_ids_device(&nsys->ids, track->process, device))
 #define ON_GPU                                                                                            \
     N(op->start_ns), N(op->end_ns), GPU(track->device), N(context), N(track->stream), N(op->correlation), \
-        N(global_pid(nsys, track->process))
+        N(global_pid(nsys, track->process)), N(args_id(nsys, op))
     if (op->category == CATEGORY_KERNEL)
         NSYS_INSERT(nsys->tables, NSYS_KERNELS, ON_GPU, N(name_id(nsys, op->name, true)),
                     N(name_id(nsys, op->name, false)), N(detail->registers), N(detail->grid_x),
@@ -127,7 +149,7 @@ static void write_call(struct nsys *nsys, const struct event *call)
     NSYS_INSERT(nsys->tables, NSYS_CALLS, N(call->start_ns), N(call->end_ns),
                 N(is_driver_call(trace_name(nsys->trace, call->name))), N(global_tid(nsys, call->track)),
                 N(call->correlation), N(name_id(nsys, call->name, false)),
-                N(trace_call_detail(nsys->trace, call)->result));
+                N(trace_call_detail(nsys->trace, call)->result), N(args_id(nsys, call)));
 }
 
 static void write_overhead(struct nsys *nsys, const struct event *overhead)
@@ -146,7 +168,8 @@ static void write_range(struct nsys *nsys, const struct event *range)
     NSYS_INSERT(nsys->tables, NSYS_RANGES, N(range->start_ns),
                 N(is_mark || range->unfinished ? UNKNOWN : range->end_ns),
                 N(is_mark ? NVTX_MARK : NVTX_PUSH_POP), N(global_tid(nsys, range->track)),
-                N(nsys->domains[range->track]), T(trace_full_name(nsys->trace, range->name)));
+                N(nsys->domains[range->track]), T(trace_full_name(nsys->trace, range->name)),
+                N(args_id(nsys, range)));
 }
 
 static void write_event(struct nsys *nsys, const struct event *event)

@@ -8,10 +8,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define ON_GPU                                                                                          \
-    "start INTEGER, end INTEGER, deviceId INTEGER, contextId INTEGER, streamId INTEGER, correlationId " \
-    "INTEGER, "                                                                                         \
-    "globalPid INTEGER, "
+#define ON_GPU                                                                            \
+    "start INTEGER, end INTEGER, deviceId INTEGER, contextId INTEGER, streamId INTEGER, " \
+    "correlationId INTEGER, globalPid INTEGER, cutlineArgs INTEGER, "
 #define ENUMERATION "id INTEGER PRIMARY KEY, name TEXT, label TEXT"
 
 /* The last columns of some are never filled, but Nsight Systems' reports select them. */
@@ -38,7 +37,7 @@ static const struct {
     [NSYS_CALLS] =
         {"CUPTI_ACTIVITY_KIND_RUNTIME",
          "start INTEGER, end INTEGER, eventClass INTEGER, globalTid INTEGER, correlationId INTEGER, "
-         "nameId INTEGER, returnValue INTEGER, callchainId INTEGER"},
+         "nameId INTEGER, returnValue INTEGER, cutlineArgs INTEGER, callchainId INTEGER"},
     [NSYS_KERNELS] = {"CUPTI_ACTIVITY_KIND_KERNEL",
                       ON_GPU "demangledName INTEGER, shortName INTEGER, registersPerThread INTEGER, "
                              "gridX INTEGER, gridY INTEGER, gridZ INTEGER, blockX INTEGER, blockY INTEGER, "
@@ -60,8 +59,8 @@ static const struct {
          "overheadType INTEGER"},
     [NSYS_RANGES] = {"NVTX_EVENTS",
                      "start INTEGER, end INTEGER, eventType INTEGER, globalTid INTEGER, domainId INTEGER, "
-                     "text TEXT, textId INTEGER, endGlobalTid INTEGER, rangeId INTEGER, category INTEGER, "
-                     "color INTEGER"},
+                     "text TEXT, jsonTextId INTEGER, textId INTEGER, endGlobalTid INTEGER, rangeId INTEGER, "
+                     "category INTEGER, color INTEGER"},
     [NSYS_NOTICES] = {"CUTLINE_NOTICES", "kind TEXT, count INTEGER, text TEXT"}};
 
 struct nsys_tables {

@@ -96,6 +96,27 @@ class Export(CutlineTest):
             (self.folder / "out.json").read_bytes(),
         )
 
+    def test_named_arguments_read_back_and_merge(self):
+        named = {"Input Dims": [[8, 3], []], "Seq": 4, "ratio": 0.1 + 0.2, "whole": 2.0, "note": 'a "b"\n'}
+        scene = Scene()
+        scene.range("step", 0, 100, bytes=8, device=1, **named)
+        scene.call("cudaLaunchKernel", 1, 5, **named)
+        scene.op("k", 10, 20, **named)
+        scene.copy(30, 50, 60, **named)
+        scene.write(self.trace)
+
+        def arguments(*paths):
+            query = "SELECT key, value, typeof(value), count(*) AS n FROM args GROUP BY 1, 2 ORDER BY 1"
+            self.run_cutline("import", *paths, "-f", "-o", "back.db")
+            return self.rows(query, trace=self.folder / "back.db")
+
+        wanted = arguments(self.trace)
+        self.assertEqual([row[3] for row in wanted], [4, 4, 1, 1, 4, 4, 4])
+        for format_name in ("chrome", "nsys"):
+            self.export(format_name, format_name)
+            self.assertEqual(arguments(format_name), wanted)
+        self.assertEqual(arguments("chrome", "nsys"), [(*row[:3], 2 * row[3]) for row in wanted])
+
     def test_slices_in_a_row_nest_and_start_after_zero(self):
         open_ends = defaultdict(list)
         for event in (event for event in self.chrome_events() if event["ph"] == "X"):

@@ -8,7 +8,7 @@ import struct
 import unittest
 from contextlib import closing
 
-from foreign import KIND, Case, Nsys, call, kineto, launch
+from foreign import KIND, Case, Nsys, kineto, launch
 
 ENDLESS = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT i AS start, i AS end FROM n"
 
@@ -123,9 +123,8 @@ class Databases(Case):
 
 class Json(Case):
     def test_too_many_threads(self):
-        self.assert_refused(
-            kineto(*(call("cudaFree", 1, 1, 1, tid=tid) for tid in range(33000))), "32,768 threads"
-        )
+        event = '{"ph": "X", "cat": "cpu_op", "tid": %d}'
+        self.assert_refused(f"[{','.join(event % tid for tid in range(263_000))}]", "262,144 threads")
 
     def test_deep_nesting(self):
         self.assert_refused("[" * 10**6)

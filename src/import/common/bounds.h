@@ -6,8 +6,9 @@
 #define MIB (INT64_C(1) << 20)
 
 #define MAX_IMPORTED_PROCESSES 4096
-#define MAX_IMPORTED_TRACKS 32768
+#define MAX_IMPORTED_TRACKS 262144
 #define MAX_IMPORTED_FRAMES 256 /* of one stack; the innermost are kept */
+#define MAX_IMPORTED_ARGS 256   /* of one event; the first are kept */
 #define MAX_SQL_VALUE_BYTES (64 * MIB)
 #define MAX_JSON_DEPTH 64
 #define MAX_JSON_EVENT_BYTES (4 * MIB)

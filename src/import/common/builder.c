@@ -209,6 +209,7 @@ static struct event event_of(const struct builder *builder, const struct span *s
                           .end_ns = trace_time(builder, span->unfinished ? span->start_ns : span->end_ns),
                           .correlation = MAX(span->correlation, 0),
                           .name = span->name,
+                          .args = span->args,
                           .category = category,
                           .unfinished = span->unfinished};
     if (event.start_ns == UNKNOWN || event.end_ns < event.start_ns) {

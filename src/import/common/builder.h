@@ -17,6 +17,7 @@ struct span {
     int32_t process, name;
     int64_t start_ns, end_ns, correlation;
     bool unfinished;
+    int32_t args; /* from writer_args, or 0 */
 };
 
 struct builder *builder_create(struct job *job, struct writer *writer);

@@ -2,6 +2,8 @@
 
 #include "base/alloc.h"
 #include "base/text.h"
+#include "import/common/arg_list.h"
+#include "import/common/sorter.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -16,11 +18,20 @@ enum op_column {
     STREAM,
     GRAPH_NODE,
     GRAPH,
+    ARGS,
     OWN_COLUMNS
 };
 
 enum {
     FIRST_UNIFIED_COPY_KIND = 11
+};
+
+struct range {
+    int64_t start_ns, inverted_end_ns; /* which sorts a range before those inside it */
+    int64_t tid;
+    const char *domain;
+    int32_t process, name, args;
+    int16_t is_mark, unfinished; /* no padding, since it may go to a file */
 };
 
 bool cupti_open(struct cupti_source *source, struct job *job, struct writer *writer, const char *string_table,
@@ -29,6 +40,7 @@ bool cupti_open(struct cupti_source *source, struct job *job, struct writer *wri
     source->job = job;
     source->writer = writer;
     source->builder = builder_create(job, writer);
+    source->ranges = sorter_create(job, sizeof(struct range), SORTER_MEMORY_BYTES);
     return foreign_open(&source->foreign, job) &&
            foreign_use_strings(&source->foreign, string_table, string_id_column);
 }
@@ -38,6 +50,8 @@ void cupti_close(struct cupti_source *source)
     foreign_close(&source->foreign);
     builder_free(source->builder);
     map_free(&source->names);
+    pool_free(&source->texts);
+    sorter_free(source->ranges);
 }
 
 int32_t cupti_name(struct cupti_source *source, int64_t string_id, enum name_style style)
@@ -50,6 +64,40 @@ int32_t cupti_name(struct cupti_source *source, int64_t string_id, enum name_sty
                                   : writer_name(source->writer, text, style);
     }
     return (int32_t)*name;
+}
+
+int32_t cupti_args(struct cupti_source *source, int64_t string_id)
+{
+    if (string_id == UNKNOWN)
+        return 0;
+    int64_t *args = map_slot(&source->names, string_id, -1);
+    if (!*args) {
+        struct arg_list list = {0};
+        arg_list_add_object(&list, foreign_string(&source->foreign, string_id));
+        *args = arg_list_store(&list, source->writer);
+    }
+    return (int32_t)*args;
+}
+
+void cupti_add_range(struct cupti_source *source, struct span span, bool is_mark, int64_t tid,
+                     const char *domain)
+{
+    int64_t end_ns = is_mark ? span.start_ns : span.unfinished ? INT64_MAX : span.end_ns;
+    sorter_add(source->ranges, &(struct range){span.start_ns, ~end_ns, tid, domain, span.process, span.name,
+                                               span.args, is_mark, span.unfinished && !is_mark});
+}
+
+void cupti_write_ranges(struct cupti_source *source)
+{
+    const struct range *range;
+    for (int64_t done = 0; (range = sorter_next(source->ranges)); done++) {
+        if (done % 4096 == 0 && !job_report(source->job, "importing the ranges of", 0, 0))
+            return;
+        struct span span = {range->process,    range->name, range->start_ns, ~range->inverted_end_ns, 0,
+                            range->unfinished, range->args};
+        builder_range(source->builder, &span, range->is_mark ? CATEGORY_MARK : CATEGORY_RANGE, range->tid,
+                      range->domain);
+    }
 }
 
 int64_t cupti_id(int64_t stored)
@@ -157,7 +205,8 @@ static void add_op(struct cupti_source *source, const int64_t *row, enum categor
                         .name = name,
                         .start_ns = row[START],
                         .end_ns = row[END],
-                        .correlation = cupti_id(row[CORRELATION])};
+                        .correlation = cupti_id(row[CORRELATION]),
+                        .args = cupti_args(source, row[ARGS])};
     builder_op(source->builder, &span, category, cupti_id(row[DEVICE]), cupti_id(row[STREAM]), detail);
 }
 

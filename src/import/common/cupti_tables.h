@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "import/common/builder.h"
 #include "import/common/foreign.h"
+#include "import/common/pool.h"
 #include "import/common/table_merge.h"
 
 struct cupti_source {
@@ -15,7 +16,9 @@ struct cupti_source {
     int memory_kind_offset; /* added to the file's numbers to give CUPTI's */
     /* The process of a row with this globalPid, which may be UNKNOWN. */
     int32_t (*process_of)(struct cupti_source *source, int64_t global_pid);
-    struct map names; /* string id, style -> name */
+    struct sorter *ranges;
+    struct pool texts;
+    struct map names; /* string id, style -> name; or string id, -1 -> arguments */
 };
 
 /* Close it whatever the result. */
@@ -25,12 +28,19 @@ void cupti_close(struct cupti_source *source);
 
 /* Copies a string into the trace when it is first used. */
 int32_t cupti_name(struct cupti_source *source, int64_t string_id, enum name_style style);
+/* The same for named arguments, which `cutline export` keeps as a string of JSON. 0 for UNKNOWN. */
+int32_t cupti_args(struct cupti_source *source, int64_t string_id);
 /* A 32-bit id, which may have been stored signed; UNKNOWN for "none". */
 int64_t cupti_id(int64_t stored);
 /* The kind of stream that CUPTI's flag stands for, or UNKNOWN. */
 int64_t cupti_stream_kind(int64_t flag);
 /* Reads the synchronisation and event records into the calls' links. */
 void cupti_read_links(struct cupti_source *source);
+
+/* Ranges and marks may be added in any order. A domain must come from `texts`. */
+void cupti_add_range(struct cupti_source *source, struct span span, bool is_mark, int64_t tid,
+                     const char *domain);
+void cupti_write_ranges(struct cupti_source *source);
 
 /* Counts the rows of every table of events that is neither among `sources` nor in `others`, a list such as
  * "|A|B|" of those that are read elsewhere or only repeat what is. */
@@ -46,7 +56,8 @@ void cupti_count_unread_tables(struct cupti_source *source, const struct table_s
 void cupti_read_device(sqlite3_stmt *query, int first_column, struct device *device);
 
 /* Columns and functions for table_merge, whose context must begin with a cupti_source. */
-#define CUPTI_OP_COLUMNS "!start,!end,globalPid,correlationId,deviceId,contextId,streamId,graphNodeId,graphId"
+#define CUPTI_OP_COLUMNS \
+    "!start,!end,globalPid,correlationId,deviceId,contextId,streamId,graphNodeId,graphId,cutlineArgs"
 #define CUPTI_KERNEL_COLUMNS                                                                           \
     CUPTI_OP_COLUMNS ",demangledName|name|shortName,gridX,gridY,gridZ,blockX,blockY,blockZ,"           \
                      "registersPerThread,staticSharedMemory,dynamicSharedMemory,localMemoryPerThread," \

@@ -140,19 +140,20 @@ static char *stored_columns(struct foreign *foreign, const char *table)
     return buffer_take(&names);
 }
 
-/* Appends the first of the names "b|c" that is stored. */
+/* Appends those of the names "b|c" that are stored, as one expression. */
 static bool append_column(struct buffer *out, const char *stored, char *names)
 {
+    struct buffer found = {0};
+    int count = 0;
     for (const char *name; (name = strsep(&names, "|"));) {
         char *wanted = xasprintf("|%s|", name);
-        bool found = strstr(stored, wanted) != NULL;
+        if (strstr(stored, wanted))
+            buffer_printf(&found, "%s[%s]", count++ ? ", " : "", name);
         free(wanted);
-        if (found) {
-            buffer_printf(out, "[%s]", name);
-            return true;
-        }
     }
-    return false;
+    buffer_printf(out, count > 1 ? "coalesce(%s)" : "%s", count ? found.data : "NULL");
+    buffer_free(&found);
+    return count > 0;
 }
 
 static char *list_columns(struct foreign *foreign, const char *table, const char *columns, bool numbered)
@@ -165,12 +166,8 @@ static char *list_columns(struct foreign *foreign, const char *table, const char
     for (char *names; (names = strsep(&rest, ","));) {
         bool required = *names == '!';
         buffer_puts(&list, number++ ? ", " : "");
-        if (!append_column(&list, stored, names + required)) {
-            if (required)
-                job_format(foreign->job, "its table %s has no column '%s'; export it again", table,
-                           names + 1);
-            buffer_puts(&list, "NULL");
-        }
+        if (!append_column(&list, stored, names + required) && required)
+            job_format(foreign->job, "its table %s has no column '%s'; export it again", table, names + 1);
         if (numbered)
             buffer_printf(&list, " AS c%d", number);
     }

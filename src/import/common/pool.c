@@ -1,5 +1,7 @@
 #include "import/common/pool.h"
 
+#include "db/writer.h"
+
 #include <string.h>
 
 int32_t pool_add(struct pool *pool, const void *bytes, size_t size)
@@ -12,6 +14,11 @@ int32_t pool_add(struct pool *pool, const void *bytes, size_t size)
 const void *pool_get(const struct pool *pool, int32_t number)
 {
     return number ? pool->items.items[number - 1] : NULL;
+}
+
+const char *pool_text(struct pool *pool, const char *text)
+{
+    return text ? pool_get(pool, pool_add(pool, text, strnlen(text, MAX_NAME_BYTES))) : NULL;
 }
 
 void pool_free(struct pool *pool)

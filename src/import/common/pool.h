@@ -12,4 +12,6 @@ struct pool {
 int32_t pool_add(struct pool *pool, const void *bytes, size_t size);
 /* The copy, with a NUL after it; NULL for 0. It lasts as long as the pool. */
 const void *pool_get(const struct pool *pool, int32_t number);
+/* The copy of a text, cut at MAX_NAME_BYTES; NULL for NULL. */
+const char *pool_text(struct pool *pool, const char *text);
 void pool_free(struct pool *pool);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "import/common/job.h"
-#include "import/kineto/json_scan.h"
+#include "import/common/json_scan.h"
 
 struct json_handlers {
     /* Reads the event whose opening brace the scan has passed, keeping nothing. It may be asked again. */

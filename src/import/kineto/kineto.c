@@ -69,6 +69,7 @@ static void free_kineto(struct kineto *kineto)
     vec_each (device, &kineto->devices)
         free((char *)device->name);
     vec_free(&kineto->devices);
+    vec_free(&kineto->args);
     vec_free(&kineto->waits);
     joined_free(&kineto->joined);
     vec_free(&kineto->labels);

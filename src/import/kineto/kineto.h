@@ -3,9 +3,9 @@
 #pragma once
 
 #include "import/common/builder.h"
+#include "import/common/json_scan.h"
 #include "import/common/pool.h"
 #include "import/kineto/joined.h"
-#include "import/kineto/json_scan.h"
 
 enum record_kind {
     RECORD_FRAME,
@@ -28,10 +28,11 @@ enum record_kind {
 struct record {
     int64_t start_ns, order; /* what sorts it: outer spans first, then calls, then what they caused */
     int64_t end_ns, correlation;
-    int64_t pid;               /* UNKNOWN where the event does not name its process */
-    int64_t tid;               /* or the stream */
-    int32_t name;              /* in the trace; for frames and overheads, in `texts` */
-    int32_t extra;             /* in `details`; for a range, its domain in `texts` */
+    int64_t pid;   /* UNKNOWN where the event does not name its process */
+    int64_t tid;   /* or the stream */
+    int32_t name;  /* in the trace; for frames and overheads, in `texts` */
+    int32_t extra; /* in `details`; for a range, its domain in `texts` */
+    int32_t args;
     struct joined_place place; /* of an event that does not name its process  */
     uint8_t kind;
     bool unfinished;
@@ -53,61 +54,71 @@ struct label {
     int32_t text;
 };
 
+/* The members of an event, and then of its args, that are read into columns, and by which events. */
+#define KINETO_FIELDS(ROW)                                         \
+    ROW(FIELD_PH, "ph", 0)                                         \
+    ROW(FIELD_CAT, "cat", 0)                                       \
+    ROW(FIELD_NAME, "name", 0)                                     \
+    ROW(FIELD_PID, "pid", 0)                                       \
+    ROW(FIELD_TID, "tid", 0)                                       \
+    ROW(FIELD_TS, "ts", 0)                                         \
+    ROW(FIELD_DUR, "dur", 0)                                       \
+    ROW(FIELD_ARGS, "args", 0)                                     \
+    ROW(ARG_CORRELATION, "correlation", IN_ALL)                    \
+    ROW(ARG_DEVICE, "device", IN_OPS)                              \
+    ROW(ARG_CONTEXT, "context", IN_OPS)                            \
+    ROW(ARG_STREAM, "stream", IN_WORK)                             \
+    ROW(ARG_CBID, "cbid", IN_CALLS)                                \
+    ROW(ARG_GRID, "grid", IN_WORK)                                 \
+    ROW(ARG_BLOCK, "block", IN_WORK)                               \
+    ROW(ARG_REGISTERS, "registers per thread", IN_OPS)             \
+    ROW(ARG_SHARED_MEMORY, "shared memory", IN_WORK)               \
+    ROW(ARG_BYTES, "bytes", IN_WORK)                               \
+    ROW(ARG_NAME, "name", 0)                                       \
+    ROW(ARG_GRAPH, "graph id", IN_OPS)                             \
+    ROW(ARG_GRAPH_NODE, "graph node id", IN_OPS)                   \
+    ROW(ARG_CHANNEL, "channel", IN_OPS)                            \
+    ROW(ARG_CHANNEL_TYPE, "channel_type", IN_OPS)                  \
+    ROW(ARG_CALL_STACK, "Call stack", IN_ALL)                      \
+    ROW(ARG_WAITED_STREAM, "wait_on_stream", 0)                    \
+    ROW(ARG_WAITED_EVENT, "wait_on_cuda_event_id", 0)              \
+    ROW(ARG_WAITED_RECORD, "wait_on_cuda_event_record_corr_id", 0) \
+    ROW(ARG_ORIGINAL_STREAM, "original_stream", IN_OPS)            \
+    ROW(ARG_IN_DEVICE, "inDevice", IN_OPS)                         \
+    ROW(ARG_IN_CONTEXT, "inContext", IN_OPS)                       \
+    ROW(ARG_FROM_DEVICE, "fromDevice", IN_OPS)                     \
+    ROW(ARG_TO_DEVICE, "toDevice", IN_OPS)                         \
+    ROW(ARG_COPY_KIND, "copy kind", IN_OPS)                        \
+    ROW(ARG_SOURCE_KIND, "src kind", IN_OPS)                       \
+    ROW(ARG_DESTINATION_KIND, "dst kind", IN_OPS)                  \
+    /* other tools' */                                             \
+    ROW(ARG_OP_NAME, "op_name", 0)                                 \
+    ROW(ARG_BEGIN_NS, "BeginNs", 0)                                \
+    /* ROCm's */                                                   \
+    ROW(ARG_KIND, "kind", IN_WORK)                                 \
+    ROW(ARG_SIZE, "size", IN_CALLS)                                \
+    ROW(ARG_KERNEL, "kernel", IN_CALLS)                            \
+    ROW(ARG_SOURCE, "src", IN_CALLS)                               \
+    ROW(ARG_DESTINATION, "dst", IN_CALLS)                          \
+    /* those of `cutline export` */                                \
+    ROW(ARG_PID, "pid", IN_OPS)                                    \
+    ROW(ARG_TID, "tid", IN_ALL)                                    \
+    ROW(ARG_STREAM_KIND, "stream kind", IN_OPS)                    \
+    ROW(ARG_MIGRATION, "migration", IN_OPS)                        \
+    ROW(ARG_RESULT, "result", IN_CALLS)                            \
+    ROW(ARG_EVENT, "event", IN_CALLS)                              \
+    ROW(ARG_DOMAIN, "domain", IN_ALL)                              \
+    ROW(ARG_UNTIMED, "untimed", IN_ALL)                            \
+    ROW(ARG_UNFINISHED, "unfinished", IN_ALL)
+
+#define KINETO_FIELD(field, text, stored) field,
 enum field {
-    FIELD_PH,
-    FIELD_CAT,
-    FIELD_NAME,
-    FIELD_PID,
-    FIELD_TID,
-    FIELD_TS,
-    FIELD_DUR,
-    FIELD_ARGS,
-    ARG_CORRELATION,
-    ARG_DEVICE,
-    ARG_CONTEXT,
-    ARG_STREAM,
-    ARG_CBID,
-    ARG_GRID,
-    ARG_BLOCK,
-    ARG_REGISTERS,
-    ARG_SHARED_MEMORY,
-    ARG_BYTES,
-    ARG_NAME,
-    ARG_GRAPH,
-    ARG_GRAPH_NODE,
-    ARG_CHANNEL,
-    ARG_CHANNEL_TYPE,
-    ARG_CALL_STACK,
-    ARG_WAITED_STREAM,
-    ARG_WAITED_EVENT,
-    ARG_WAITED_RECORD,
-    ARG_ORIGINAL_STREAM,
-    ARG_IN_DEVICE,
-    ARG_IN_CONTEXT,
-    ARG_FROM_DEVICE,
-    ARG_TO_DEVICE,
-    ARG_COPY_KIND,
-    ARG_SOURCE_KIND,
-    ARG_DESTINATION_KIND,
-    /* other tools' */
-    ARG_OP_NAME,
-    ARG_BEGIN_NS,
-    /* ROCm's */
-    ARG_SIZE,
-    ARG_KERNEL,
-    ARG_SOURCE,
-    ARG_DESTINATION,
-    /* those of `cutline export` */
-    ARG_PID,
-    ARG_TID,
-    ARG_STREAM_KIND,
-    ARG_MIGRATION,
-    ARG_RESULT,
-    ARG_EVENT,
-    ARG_DOMAIN,
-    ARG_UNTIMED,
-    ARG_UNFINISHED,
-    FIELD_COUNT
+    KINETO_FIELDS(KINETO_FIELD) FIELD_COUNT
+};
+
+struct member {
+    struct token key, value;
+    uint32_t stored;
 };
 
 struct kineto {
@@ -116,6 +127,7 @@ struct kineto {
     struct builder *builder;
     struct sorter *sorter;
     struct token fields[FIELD_COUNT]; /* of the event being read */
+    VEC(struct member) args;          /* and all of its args */
     struct buffer text;
     struct bytemap call_names;
     struct pool texts, details;

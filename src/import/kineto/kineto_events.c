@@ -1,6 +1,7 @@
 /* Reads one of the profiler's events into a record. Categories are taken from a list, since the GPU's rows
  * also hold annotations and synchronisations that are no work. */
 #include "base/text.h"
+#include "import/common/arg_list.h"
 #include "import/common/bounds.h"
 #include "import/common/callback_names.h"
 #include "import/common/other_tools.h"
@@ -11,113 +12,94 @@
 #include <stdio.h>
 #include <strings.h>
 
-struct word {
+/* Which events store a member in a column, and so do not keep it as a named argument. */
+enum {
+    IN_CALLS = 1,
+    IN_OPS = 2,
+    IN_RANGES = 4,
+    IN_WORK = IN_CALLS | IN_OPS,
+    IN_ALL = IN_WORK | IN_RANGES
+};
+
+#define KEY(field, text, stored) {text, sizeof(text) - 1, stored},
+static const struct {
     const char *text;
-    uint32_t size;
-};
+    uint32_t size, stored;
+} KEYS[] = {KINETO_FIELDS(KEY)};
 
-#define WORD(text)             \
-    {                          \
-        text, sizeof(text) - 1 \
-    }
-
-static const struct word KEYS[FIELD_COUNT] = {
-    [FIELD_PH] = WORD("ph"),
-    [FIELD_CAT] = WORD("cat"),
-    [FIELD_NAME] = WORD("name"),
-    [FIELD_PID] = WORD("pid"),
-    [FIELD_TID] = WORD("tid"),
-    [FIELD_TS] = WORD("ts"),
-    [FIELD_DUR] = WORD("dur"),
-    [FIELD_ARGS] = WORD("args"),
-    [ARG_CORRELATION] = WORD("correlation"),
-    [ARG_DEVICE] = WORD("device"),
-    [ARG_CONTEXT] = WORD("context"),
-    [ARG_STREAM] = WORD("stream"),
-    [ARG_CBID] = WORD("cbid"),
-    [ARG_GRID] = WORD("grid"),
-    [ARG_BLOCK] = WORD("block"),
-    [ARG_REGISTERS] = WORD("registers per thread"),
-    [ARG_SHARED_MEMORY] = WORD("shared memory"),
-    [ARG_BYTES] = WORD("bytes"),
-    [ARG_NAME] = WORD("name"),
-    [ARG_GRAPH] = WORD("graph id"),
-    [ARG_GRAPH_NODE] = WORD("graph node id"),
-    [ARG_CHANNEL] = WORD("channel"),
-    [ARG_CHANNEL_TYPE] = WORD("channel_type"),
-    [ARG_CALL_STACK] = WORD("Call stack"),
-    [ARG_WAITED_STREAM] = WORD("wait_on_stream"),
-    [ARG_WAITED_EVENT] = WORD("wait_on_cuda_event_id"),
-    [ARG_WAITED_RECORD] = WORD("wait_on_cuda_event_record_corr_id"),
-    [ARG_ORIGINAL_STREAM] = WORD("original_stream"),
-    [ARG_IN_DEVICE] = WORD("inDevice"),
-    [ARG_IN_CONTEXT] = WORD("inContext"),
-    [ARG_FROM_DEVICE] = WORD("fromDevice"),
-    [ARG_TO_DEVICE] = WORD("toDevice"),
-    [ARG_COPY_KIND] = WORD("copy kind"),
-    [ARG_SOURCE_KIND] = WORD("src kind"),
-    [ARG_DESTINATION_KIND] = WORD("dst kind"),
-    [ARG_OP_NAME] = WORD("op_name"),
-    [ARG_BEGIN_NS] = WORD("BeginNs"),
-    [ARG_SIZE] = WORD("size"),
-    [ARG_KERNEL] = WORD("kernel"),
-    [ARG_SOURCE] = WORD("src"),
-    [ARG_DESTINATION] = WORD("dst"),
-    [ARG_PID] = WORD("pid"),
-    [ARG_TID] = WORD("tid"),
-    [ARG_STREAM_KIND] = WORD("stream kind"),
-    [ARG_MIGRATION] = WORD("migration"),
-    [ARG_RESULT] = WORD("result"),
-    [ARG_EVENT] = WORD("event"),
-    [ARG_DOMAIN] = WORD("domain"),
-    [ARG_UNTIMED] = WORD("untimed"),
-    [ARG_UNFINISHED] = WORD("unfinished"),
-};
+/* Serial numbers and addresses, which would keep equal events from sharing their arguments; figures that
+ * follow from the columns; and a path that holds the user's name. */
+static const char UNWANTED_ARGS[] =
+    "|External id|Ev Idx|Record function id|Sequence number|Fwd thread id|external id|external ts|queued|cid|"
+    "Trace name|Trace iteration|Input Tensors start|Output Tensors start|fromContext|toContext|"
+    "blocks per SM|warps per SM|est. achieved occupancy %|memory bandwidth (GB/s)|kernel_file|";
 
 static const struct {
-    struct word word;
+    const char *text;
     enum record_kind kind;
 } CATEGORIES[] = {
-    {WORD("cpu_op"), RECORD_OPERATOR},
-    {WORD("python_function"), RECORD_FRAME},
-    {WORD("cuda_runtime"), RECORD_CALL},
-    {WORD("kernel"), RECORD_KERNEL},
-    {WORD("cuda_driver"), RECORD_CALL},
-    {WORD("gpu_memcpy"), RECORD_MEMCPY},
-    {WORD("gpu_memset"), RECORD_MEMSET},
-    {WORD("user_annotation"), RECORD_RANGE},
-    {WORD("cuda_sync"), RECORD_SYNC},
-    {WORD("overhead"), RECORD_OVERHEAD},
-    {WORD("operator"), RECORD_OPERATOR},
-    {WORD("runtime"), RECORD_CALL},
-    {WORD("memcpy"), RECORD_MEMCPY},
-    {WORD("memset"), RECORD_MEMSET},
-    {WORD("gpu_graph"), RECORD_GRAPH},
-    {WORD("mark"), RECORD_MARK},
-    {WORD("cuda_profiler_range"), RECORD_COUNTER_RANGE},
-    {WORD("gpu_user_annotation"), RECORD_IGNORED},
-    {WORD("trace"), RECORD_IGNORED},
+    {"cpu_op", RECORD_OPERATOR},
+    {"python_function", RECORD_FRAME},
+    {"cuda_runtime", RECORD_CALL},
+    {"kernel", RECORD_KERNEL},
+    {"cuda_driver", RECORD_CALL},
+    {"gpu_memcpy", RECORD_MEMCPY},
+    {"gpu_memset", RECORD_MEMSET},
+    {"user_annotation", RECORD_RANGE},
+    {"cuda_sync", RECORD_SYNC},
+    {"overhead", RECORD_OVERHEAD},
+    {"operator", RECORD_OPERATOR},
+    {"runtime", RECORD_CALL},
+    {"memcpy", RECORD_MEMCPY},
+    {"memset", RECORD_MEMSET},
+    {"gpu_graph", RECORD_GRAPH},
+    {"mark", RECORD_MARK},
+    {"cuda_profiler_range", RECORD_COUNTER_RANGE},
+    {"gpu_user_annotation", RECORD_IGNORED},
+    {"trace", RECORD_IGNORED},
 };
 
 static void read_members(struct kineto *kineto, struct scan *scan, int first_field, int end_field)
 {
-    struct token key, unwanted;
-    while (scan_member(scan, &key)) {
+    for (struct member member; scan_member(scan, &member.key);) {
         int field = first_field;
-        while (field < end_field && (KEYS[field].size != key.size || KEYS[field].text[0] != key.text[0] ||
-                                     memcmp(KEYS[field].text, key.text, key.size) != 0))
+        while (field < end_field &&
+               (KEYS[field].size != member.key.size || KEYS[field].text[0] != member.key.text[0] ||
+                memcmp(KEYS[field].text, member.key.text, member.key.size) != 0))
             field++;
-        if (field == FIELD_ARGS && scan_take(scan, '{'))
+        if (field == FIELD_ARGS && scan_take(scan, '{')) {
             read_members(kineto, scan, FIELD_ARGS + 1, FIELD_COUNT);
-        else
-            scan_value(scan, field < end_field ? &kineto->fields[field] : &unwanted);
+        } else if (scan_value(scan, &member.value)) {
+            member.stored = field < end_field ? KEYS[field].stored : 0;
+            if (field < end_field)
+                kineto->fields[field] = member.value;
+            if (first_field)
+                vec_push(&kineto->args, member);
+        }
     }
+}
+
+static bool is_unwanted(struct token key)
+{
+    const char *at = memmem(UNWANTED_ARGS + 1, sizeof UNWANTED_ARGS - 2, key.text, key.size);
+    return at && at[-1] == '|' && at[key.size] == '|';
+}
+
+static int32_t named_args(struct kineto *kineto, enum record_kind kind)
+{
+    uint32_t scope = kind == RECORD_CALL ? IN_CALLS : kind >= RECORD_KERNEL ? IN_OPS : IN_RANGES;
+    struct arg_list list = {0};
+    vec_each (member, &kineto->args)
+        if (!(member->stored & scope) && !is_unwanted(member->key))
+            arg_list_add_json(&list, member->key, member->value);
+    return arg_list_store(&list, kineto->writer);
 }
 
 void kineto_read_event(void *context, struct scan *scan)
 {
     struct kineto *kineto = context;
     memset(kineto->fields, 0, sizeof kineto->fields);
+    kineto->args.count = 0;
     read_members(kineto, scan, 0, FIELD_ARGS + 1);
 }
 
@@ -400,6 +382,7 @@ static void read_record(struct kineto *kineto, enum record_kind kind)
     memset(&record, 0, sizeof record); /* its padding may go to a file */
     record.kind = kind;
     record.correlation = kind >= RECORD_CALL ? integer(kineto, ARG_CORRELATION) : 0;
+    record.args = kind == RECORD_FRAME ? 0 : named_args(kineto, kind);
     read_times(kineto, &record);
     if (kind >= RECORD_KERNEL)
         read_op(kineto, &record);
@@ -417,8 +400,8 @@ static void read_record(struct kineto *kineto, enum record_kind kind)
 static enum record_kind kind_of(struct token category)
 {
     for (size_t i = 0; i < COUNT_OF(CATEGORIES); i++)
-        if (CATEGORIES[i].word.size == category.size &&
-            strncasecmp(CATEGORIES[i].word.text, category.text, category.size) == 0)
+        if (strlen(CATEGORIES[i].text) == category.size &&
+            strncasecmp(CATEGORIES[i].text, category.text, category.size) == 0)
             return CATEGORIES[i].kind;
     return RECORD_KIND_COUNT;
 }

@@ -115,7 +115,8 @@ static void write_record(struct writing *writing, const struct record *record)
                         record->start_ns,
                         record->end_ns,
                         record->correlation,
-                        record->unfinished};
+                        record->unfinished,
+                        record->args};
     if (record->kind <= RECORD_CALL_STACK) {
         bool is_whole = record->kind == RECORD_CALL_STACK;
         if (!is_whole || !kineto->counts[RECORD_FRAME])

@@ -46,7 +46,8 @@ static void take_call(void *context, const int64_t *row)
                         .start_ns = row[0],
                         .end_ns = row[1],
                         .correlation = cupti_id(row[4]),
-                        .unfinished = row[1] == UNKNOWN};
+                        .unfinished = row[1] == UNKNOWN,
+                        .args = cupti_args(&nsys->source, row[7])};
     struct call_detail detail = NO_CALL_DETAIL;
     detail.result = row[6];
     if (nsys->births.count)
@@ -96,8 +97,8 @@ static void take_overhead(void *context, const int64_t *row)
 }
 
 static const struct table_source TABLES[] = {
-    {CUPTI_TABLE("RUNTIME"), "!start,!end,eventClass,!globalTid,correlationId,!nameId,returnValue",
-     take_call},
+    {CUPTI_TABLE("RUNTIME"),
+     "!start,!end,eventClass,!globalTid,correlationId,!nameId,returnValue,cutlineArgs", take_call},
     {CUPTI_TABLE("OVERHEAD"), OVERHEAD_COLUMNS, take_overhead},
     {"PROFILER_OVERHEAD", OVERHEAD_COLUMNS, take_overhead},
     {CUPTI_TABLE("KERNEL"), CUPTI_KERNEL_COLUMNS, cupti_take_kernel},
@@ -116,6 +117,7 @@ static void read_export(struct nsys_reading *reading)
     nsys_read_graph_nodes(nsys);
     if (source->job->failed || !table_merge(source->job, TABLES, COUNT_OF(TABLES), reading))
         return;
+    nsys_read_payload_layouts(nsys);
     nsys_read_ranges(nsys);
     vec_each (overhead, &reading->early_overheads)
         add_overhead(nsys, overhead);
@@ -142,6 +144,7 @@ static void import(struct job *job, struct writer *writer)
         read_export(&reading);
     cupti_close(&reading.nsys.source);
     vec_free(&reading.nsys.births);
+    vec_free(&reading.nsys.payload_entries);
     map_free(&reading.nsys.nodes);
     vec_free(&reading.early_overheads);
 }

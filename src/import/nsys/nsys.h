@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/vec.h"
+#include "import/common/arg_list.h"
 #include "import/common/cupti_tables.h"
 
 /* A graph node's creation, seen on a thread at a moment. */
@@ -10,11 +11,18 @@ struct node_birth {
     int64_t global_tid, time_ns, node;
 };
 
+/* A field of an NVTX payload's layout; or a value of an enumeration, whose type is UNKNOWN. */
+struct payload_entry {
+    int64_t domain, schema, type, offset_or_value;
+    const char *name;
+};
+
 struct nsys {
     struct cupti_source source;
     int64_t skipped_api_rows;
     VEC(struct node_birth) births; /* by thread and time */
     struct map nodes;              /* process, node -> the node it was cloned from, or UNKNOWN */
+    VEC(struct payload_entry) payload_entries;
 };
 
 /* A global id packs machine << 48 | pid << 24 | tid. */
@@ -32,6 +40,8 @@ void nsys_read_graph_nodes(struct nsys *nsys);
 void nsys_link_graph_node(struct nsys *nsys, const struct span *call, int64_t global_tid,
                           struct call_detail *detail);
 /* After them: */
+void nsys_read_payload_layouts(struct nsys *nsys);
+void nsys_add_payload(struct nsys *nsys, const char *blob, size_t size, struct arg_list *args);
 void nsys_read_ranges(struct nsys *nsys);
 /* Names the processes, threads, streams and GPUs that the events used, and nothing else. */
 void nsys_describe(struct nsys *nsys);

@@ -1,10 +1,7 @@
 /* NVTX_EVENTS: ranges and marks, among rows that only name things. */
-#include "import/common/pool.h"
-#include "import/common/sorter.h"
 #include "import/nsys/nsys.h"
 
 #include <stdio.h>
-#include <string.h>
 
 enum event_type {
     CATEGORY_NAMED = 33,
@@ -26,104 +23,98 @@ enum column {
     GLOBAL_TID,
     DOMAIN_ID,
     START,
-    END
+    END,
+    INTEGER,
+    REAL,
+    JSON,
+    JSON_ID,
+    BLOB
 };
 
-struct range {
-    int64_t start_ns, inverted_end_ns; /* which sorts a range before those inside it */
-    int64_t global_tid, domain;
-    int32_t name;
-    bool is_mark, unfinished;
-};
-
-struct ranges {
-    struct nsys *nsys;
-    struct sorter *sorter;
-    int64_t count;
-    struct map domain_numbers; /* process key, domain -> its name in the pool */
-    struct pool domains;
-};
-
-static const char *name_domain(struct ranges *ranges, int64_t global_tid, int64_t domain, const char *name)
+/* Domains go by process and id, to a text in the source's pool. */
+static void read_domains(struct nsys *nsys, struct map *domains)
 {
-    int32_t number = pool_add(&ranges->domains, name, MIN(strlen(name), MAX_NAME_BYTES));
-    *map_slot(&ranges->domain_numbers, global_tid >> NSYS_ID_BITS, domain) = number;
-    return pool_get(&ranges->domains, number);
-}
-
-static const char *domain_name(struct ranges *ranges, const struct range *range)
-{
-    if (range->domain <= 0)
-        return NULL;
-    const int64_t *number =
-        map_find(&ranges->domain_numbers, range->global_tid >> NSYS_ID_BITS, range->domain);
-    if (number)
-        return pool_get(&ranges->domains, (int32_t)*number);
-    char unnamed[32];
-    snprintf(unnamed, sizeof unnamed, "domain %lld", (long long)range->domain);
-    return name_domain(ranges, range->global_tid, range->domain, unnamed);
-}
-
-static void read_row(struct ranges *ranges, sqlite3_stmt *query)
-{
-    struct cupti_source *source = &ranges->nsys->source;
-    int64_t type = foreign_integer(query, TYPE), end_ns = foreign_integer(query, END);
-    const char *text = foreign_text(query, TEXT);
-    type = type == IMPORTED_MARK ? MARK : type;
-    struct range range = {.start_ns = foreign_integer(query, START),
-                          .global_tid = foreign_integer(query, GLOBAL_TID),
-                          .domain = foreign_integer(query, DOMAIN_ID),
-                          .is_mark = type == MARK,
-                          .unfinished = type != MARK && end_ns == UNKNOWN};
-    if (type == DOMAIN_CREATED) {
-        text = text && *text ? text : foreign_string(&source->foreign, foreign_integer(query, TEXT_ID));
+    struct foreign *foreign = &nsys->source.foreign;
+    sqlite3_stmt *query =
+        foreign_select(foreign, "NVTX_EVENTS", "!eventType,text,textId,globalTid,domainId", "WHERE c1 = 75");
+    while (foreign_step(foreign, &query)) {
+        const char *text = foreign_text(query, TEXT);
+        text = text && *text ? text : foreign_string(foreign, foreign_integer(query, TEXT_ID));
         if (text)
-            name_domain(ranges, range.global_tid, range.domain, text);
-    } else if (type == MARK || type == PUSHED_RANGE || type == STARTED_RANGE ||
-               type == IMPORTED_PUSHED_RANGE || type == IMPORTED_STARTED_RANGE) {
-        range.inverted_end_ns = ~(range.is_mark ? range.start_ns : range.unfinished ? INT64_MAX : end_ns);
-        range.name = text && *text ? writer_name(source->writer, text, NAME_PLAIN)
-                                   : cupti_name(source, foreign_integer(query, TEXT_ID), NAME_PLAIN);
-        sorter_add(ranges->sorter, &range);
-        ranges->count++;
-    } else if (type != CATEGORY_NAMED && type != THREAD_NAMED && type != DOMAIN_DESTROYED) {
+            *map_slot(domains, foreign_integer(query, GLOBAL_TID) >> NSYS_ID_BITS,
+                      foreign_integer(query, DOMAIN_ID)) =
+                pool_add(&nsys->source.texts, text, strnlen(text, MAX_NAME_BYTES));
+    }
+}
+
+static const char *domain_of(struct nsys *nsys, struct map *domains, sqlite3_stmt *query)
+{
+    int64_t domain = foreign_integer(query, DOMAIN_ID);
+    if (domain <= 0)
+        return NULL;
+    int64_t *text = map_slot(domains, foreign_integer(query, GLOBAL_TID) >> NSYS_ID_BITS, domain);
+    char unnamed[32];
+    if (!*text)
+        *text = pool_add(&nsys->source.texts, unnamed,
+                         (size_t)snprintf(unnamed, sizeof unnamed, "domain %lld", (long long)domain));
+    return pool_get(&nsys->source.texts, (int32_t)*text);
+}
+
+static int32_t payload_of(struct nsys *nsys, sqlite3_stmt *query)
+{
+    if (foreign_integer(query, JSON_ID) != UNKNOWN)
+        return cupti_args(&nsys->source, foreign_integer(query, JSON_ID));
+    struct arg_list args = {0};
+    if (sqlite3_column_type(query, INTEGER) != SQLITE_NULL)
+        arg_list_add(&args, ARG_INTEGER("payload", foreign_integer(query, INTEGER)));
+    if (sqlite3_column_type(query, REAL) != SQLITE_NULL)
+        arg_list_add(&args, ARG_REAL("payload", sqlite3_column_double(query, REAL)));
+    arg_list_add_object(&args, foreign_text(query, JSON));
+    const char *blob = sqlite3_column_blob(query, BLOB);
+    nsys_add_payload(nsys, blob, (size_t)sqlite3_column_bytes(query, BLOB), &args);
+    return arg_list_store(&args, nsys->source.writer);
+}
+
+static void read_row(struct nsys *nsys, struct map *domains, sqlite3_stmt *query)
+{
+    struct cupti_source *source = &nsys->source;
+    int64_t type = foreign_integer(query, TYPE), global_tid = foreign_integer(query, GLOBAL_TID);
+    bool is_mark = type == MARK || type == IMPORTED_MARK;
+    if (is_mark || type == PUSHED_RANGE || type == STARTED_RANGE || type == IMPORTED_PUSHED_RANGE ||
+        type == IMPORTED_STARTED_RANGE) {
+        const char *text = foreign_text(query, TEXT);
+        struct span span = {.process = nsys_process(source, global_tid),
+                            .name = text && *text
+                                        ? writer_name(source->writer, text, NAME_PLAIN)
+                                        : cupti_name(source, foreign_integer(query, TEXT_ID), NAME_PLAIN),
+                            .start_ns = foreign_integer(query, START),
+                            .end_ns = foreign_integer(query, END),
+                            .unfinished = foreign_integer(query, END) == UNKNOWN,
+                            .args = payload_of(nsys, query)};
+        cupti_add_range(source, span, is_mark, global_tid & NSYS_ID_MASK, domain_of(nsys, domains, query));
+    } else if (type != CATEGORY_NAMED && type != THREAD_NAMED && type != DOMAIN_CREATED &&
+               type != DOMAIN_DESTROYED) {
         char kind[48];
         snprintf(kind, sizeof kind, "NVTX event of type %lld", (long long)type);
         builder_unread_rows(source->builder, kind, 1, false);
     }
 }
 
-static void write_ranges(struct ranges *ranges)
-{
-    struct cupti_source *source = &ranges->nsys->source;
-    const struct range *range;
-    for (int64_t done = 0; (range = sorter_next(ranges->sorter)); done++) {
-        if (done % 4096 == 0 && !job_report(source->job, "importing the ranges of", done, ranges->count))
-            return;
-        struct span span = {.process = nsys_process(source, range->global_tid),
-                            .name = range->name,
-                            .start_ns = range->start_ns,
-                            .end_ns = ~range->inverted_end_ns,
-                            .unfinished = range->unfinished};
-        builder_range(source->builder, &span, range->is_mark ? CATEGORY_MARK : CATEGORY_RANGE,
-                      range->global_tid & NSYS_ID_MASK, domain_name(ranges, range));
-    }
-}
-
 void nsys_read_ranges(struct nsys *nsys)
 {
-    struct cupti_source *source = &nsys->source;
-    struct ranges ranges = {.nsys = nsys,
-                            .sorter = sorter_create(source->job, sizeof(struct range), SORTER_MEMORY_BYTES)};
-    sqlite3_stmt *query = foreign_select(&source->foreign, "NVTX_EVENTS",
-                                         "!eventType,text,textId,globalTid,domainId,!start,!end", "");
-    for (int64_t row = 0; foreign_step(&source->foreign, &query); row++) {
-        read_row(&ranges, query);
+    struct map domains = {0};
+    read_domains(nsys, &domains);
+    sqlite3_stmt *query =
+        foreign_select(&nsys->source.foreign, "NVTX_EVENTS",
+                       "!eventType,text,textId,globalTid,domainId,!start,!end,"
+                       "uint64Value|int64Value|uint32Value|int32Value,doubleValue|floatValue,"
+                       "jsonText,jsonTextId,binaryData",
+                       "");
+    for (int64_t row = 0; foreign_step(&nsys->source.foreign, &query); row++) {
+        read_row(nsys, &domains, query);
         if (row % 4096 == 0)
-            job_report(source->job, "reading the ranges of", 0, 0);
+            job_report(nsys->source.job, "reading the ranges of", 0, 0);
     }
-    write_ranges(&ranges);
-    pool_free(&ranges.domains);
-    map_free(&ranges.domain_numbers);
-    sorter_free(ranges.sorter);
+    map_free(&domains);
+    cupti_write_ranges(&nsys->source);
 }

@@ -4,7 +4,6 @@
 #include "import/common/callback_names.h"
 #include "import/common/cupti_tables.h"
 #include "import/common/format.h"
-#include "import/common/sorter.h"
 #include "import/common/table_merge.h"
 
 #include <string.h>
@@ -17,20 +16,13 @@ enum object_kind {
 
 enum marker_flag {
     MARKER_INSTANT = 1,
-    MARKER_START = 2,
-    MARKER_END = 4
+    MARKER_START = 2
 };
 
 struct nvprof {
     struct cupti_source source;
     int32_t process;
     struct map call_names; /* is_driver, callback id -> name */
-};
-
-struct range {
-    int64_t start_ns, inverted_end_ns; /* which sorts a range before those inside it */
-    int64_t tid, name, domain;
-    int64_t flags; /* of the markers seen */
 };
 
 static int32_t the_process(struct cupti_source *source, int64_t global_pid)
@@ -51,7 +43,7 @@ static void add_call(struct nvprof *nvprof, const int64_t *row, bool is_driver)
     char unlisted[CALLBACK_NAME_BYTES];
     if (!*name)
         *name = builder_call_name(nvprof->source.builder, callback_name(is_driver, row[2], unlisted));
-    struct span span = {nvprof->process, (int32_t)*name, row[0], row[1], cupti_id(row[4]), false};
+    struct span span = {nvprof->process, (int32_t)*name, row[0], row[1], cupti_id(row[4]), false, 0};
     struct call_detail detail = NO_CALL_DETAIL;
     detail.result = row[5];
     builder_call(nvprof->source.builder, &span, row[3] & UINT32_MAX, &detail);
@@ -80,7 +72,7 @@ static void take_overhead(void *context, const int64_t *row)
     int64_t kind = row[2], index = kind > 0 && kind >> 16 < (int64_t)COUNT_OF(NAMES) ? kind >> 16 : 0;
     const char *name = kind == JIT ? "JIT Compilation" : NAMES[index];
     struct span span = {
-        nvprof->process, writer_name(nvprof->source.writer, name, NAME_PLAIN), row[0], row[1], 0, false};
+        nvprof->process, writer_name(nvprof->source.writer, name, NAME_PLAIN), row[0], row[1], 0, false, 0};
     builder_overhead(nvprof->source.builder, &span, builder_overhead_category(name),
                      thread_of_object(row[3], row[4]), kind != BUFFER_FLUSH);
 }
@@ -104,7 +96,7 @@ static void take_migration(void *context, const int64_t *row)
                        : kind == TO_HOST ? DIRECTION_DEVICE_TO_HOST
                                          : DIRECTION_DEVICE_TO_DEVICE;
     detail.migration = migration_name(row[6]) ? row[6] : MIGRATION_UNSTATED;
-    struct span span = {nvprof->process, 0, row[0], row[1], 0, false};
+    struct span span = {nvprof->process, 0, row[0], row[1], 0, false, 0};
     builder_op(nvprof->source.builder, &span, CATEGORY_COPY, cupti_id(row[kind == TO_HOST ? 4 : 5]), 0,
                &detail);
 }
@@ -157,59 +149,39 @@ static void add_process(struct nvprof *nvprof)
     nvprof->process = builder_process(nvprof->source.builder, 0, pid == UNKNOWN ? UNKNOWN : pid & UINT32_MAX);
 }
 
-/* A range is two markers with one id, of which only the first has a name. */
-static void pair_markers(struct cupti_source *source, struct sorter *sorter)
-{
-    struct foreign *foreign = &source->foreign;
-    sqlite3_stmt *query =
-        foreign_select(foreign, CUPTI_TABLE("MARKER"),
-                       "!id,!timestamp,!flags,objectKind,objectId,name,domain", "ORDER BY c1, c2, c3");
-    struct range range = {0};
-    for (int64_t row = 0, open_id = UNKNOWN; foreign_step(foreign, &query); row++) {
-        int64_t id = foreign_integer(query, 0), time_ns = foreign_integer(query, 1),
-                flags = foreign_integer(query, 2);
-        if (flags & MARKER_END && range.flags == MARKER_START && id == open_id) {
-            range.inverted_end_ns = ~time_ns;
-            range.flags |= MARKER_END;
-        } else if (flags & (MARKER_START | MARKER_INSTANT)) {
-            if (range.flags)
-                sorter_add(sorter, &range);
-            range = (struct range){time_ns,
-                                   ~(flags & MARKER_START ? INT64_MAX : time_ns),
-                                   thread_of_object(foreign_integer(query, 3), foreign_integer(query, 4)),
-                                   foreign_integer(query, 5),
-                                   foreign_integer(query, 6),
-                                   flags & MARKER_START ? MARKER_START : MARKER_INSTANT};
-            open_id = id;
-        } else {
-            builder_unread_rows(source->builder, "end of a range that never began", 1, false);
-        }
-        if (row % 4096 == 0)
-            job_report(foreign->job, "reading the ranges of", 0, 0);
-    }
-    if (range.flags)
-        sorter_add(sorter, &range);
-}
-
+/* A range is two markers with one id, of which only the first has a name. Here the end comes first. */
 static void read_ranges(struct nvprof *nvprof)
 {
     struct cupti_source *source = &nvprof->source;
-    struct sorter *sorter = sorter_create(source->job, sizeof(struct range), SORTER_MEMORY_BYTES);
-    pair_markers(source, sorter);
-    const struct range *range;
-    for (int64_t done = 0; (range = sorter_next(sorter)); done++) {
-        if (done % 4096 == 0 && !job_report(source->job, "importing the ranges of", 0, 0))
-            break;
-        /* String 0 is the text "-- null --". */
+    sqlite3_stmt *query = foreign_select(&source->foreign, CUPTI_TABLE("MARKER"),
+                                         "!id,!timestamp,!flags,objectKind,objectId,name,domain",
+                                         "ORDER BY c1, c2 DESC, c3 DESC");
+    int64_t ended_id = UNKNOWN, end_ns = 0, lone_ends = 0;
+    for (int64_t row = 0; foreign_step(&source->foreign, &query); row++) {
+        int64_t id = foreign_integer(query, 0), flags = foreign_integer(query, 2);
+        int64_t name = foreign_integer(query, 5), domain = foreign_integer(query, 6); /* 0 is "-- null --" */
+        if (row % 4096 == 0)
+            job_report(source->job, "reading the ranges of", 0, 0);
+        if (!(flags & (MARKER_START | MARKER_INSTANT))) {
+            ended_id = id;
+            end_ns = foreign_integer(query, 1);
+            lone_ends++;
+            continue;
+        }
         struct span span = {.process = nvprof->process,
-                            .name = cupti_name(source, range->name > 0 ? range->name : UNKNOWN, NAME_PLAIN),
-                            .start_ns = range->start_ns,
-                            .end_ns = ~range->inverted_end_ns,
-                            .unfinished = range->flags == MARKER_START};
-        builder_range(source->builder, &span, range->flags == MARKER_INSTANT ? CATEGORY_MARK : CATEGORY_RANGE,
-                      range->tid, range->domain > 0 ? foreign_string(&source->foreign, range->domain) : NULL);
+                            .name = cupti_name(source, name > 0 ? name : UNKNOWN, NAME_PLAIN),
+                            .start_ns = foreign_integer(query, 1),
+                            .end_ns = end_ns,
+                            .unfinished = id != ended_id};
+        cupti_add_range(source, span, !(flags & MARKER_START),
+                        thread_of_object(foreign_integer(query, 3), foreign_integer(query, 4)),
+                        domain > 0 ? pool_text(&source->texts, foreign_string(&source->foreign, domain))
+                                   : NULL);
+        lone_ends -= !span.unfinished;
+        ended_id = UNKNOWN;
     }
-    sorter_free(sorter);
+    builder_unread_rows(source->builder, "end of a range that never began", lone_ends, false);
+    cupti_write_ranges(source);
 }
 
 static void name_process(struct nvprof *nvprof, const char *command)

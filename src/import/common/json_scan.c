@@ -1,4 +1,4 @@
-#include "import/kineto/json_scan.h"
+#include "import/common/json_scan.h"
 
 #include "base/alloc.h"
 #include "base/text.h"
