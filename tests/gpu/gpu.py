@@ -24,6 +24,7 @@ PROGRAMS = {
     "driver-api": [HERE / "driver_api.cu", "-x=c++", "-cudart=none", "-lnvrtc"],
     "decoys": [HERE / "decoys.cu"],
     "holds": [HERE / "holds.cu"],
+    "ordering": [HERE / "ordering.cu", "-Xlinker=--export-dynamic-symbol=clock_gettime"],
     "counted": [HERE / "counted.cu", "-lnvrtc"],
 }
 

@@ -26,9 +26,9 @@ class Crashes(gpu.GpuTest):
         self.assert_kept(FINISHED, FINISHED)
 
     def test_exit_without_handlers(self):
-        for wait_ms, timed in ((0, 0), (300, FINISHED)):
-            self.record("scenarios", "_exit", wait_ms, status=7)
-            self.assert_kept(FINISHED, timed)
+        self.record("scenarios", "_exit", 0, status=7)
+        self.assertEqual(self.work()[0], FINISHED)
+        self.assertNotIn("no times", self.warnings())
 
     def test_abort(self):
         self.record("scenarios", "abort", 300, status=128 + signal.SIGABRT)

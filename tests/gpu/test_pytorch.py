@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import json
 import sys
 import unittest
 
@@ -38,6 +39,7 @@ class PyTorch(gpu.GpuTest):
     def test_forked_workers(self):
         self.python(WORKERS, "fork")
         self.assertEqual(self.kernels_by_process(), [KERNELS_OF_WORK, KERNELS_OF_WORK, 2 * KERNELS_OF_WORK])
+        self.assertEqual(self.warnings(), "")
         self.assertEqual(self.value("SELECT count(DISTINCT pid) FROM ranges WHERE name = 'load'"), 2)
         self.assert_linked()
 
@@ -48,6 +50,15 @@ class PyTorch(gpu.GpuTest):
         self.assertEqual(self.kernels_by_process(), [KERNELS_OF_WORK] * 2)
         self.assertEqual(sorted(self.column("SELECT rank FROM processes WHERE rank IS NOT NULL")), [0, 1])
         self.assert_linked()
+
+    def test_every_item_has_its_line(self):
+        self.python(WORKERS, "items")
+        calls = map(json.loads, self.run_cutline("explain", "--calls", "--json").stdout.splitlines())
+        sites = [
+            call["site"] for call in calls if call["name"] in ("cudaMemcpyAsync", "cudaStreamSynchronize")
+        ]
+        self.assertEqual((len(sites), len(set(sites))), (2000, 1))
+        self.assertIn(WORKERS.name, sites[0])
 
     def test_own_profiler(self):
         self.python(WORKERS, "profile")

@@ -1,6 +1,6 @@
 """PyTorch in several processes. Each runs SIZE additions of its own, so that a test can count them.
 
-usage: torch_workers.py fork | rank | profile
+usage: torch_workers.py fork | rank | profile | items
 """
 
 import multiprocessing
@@ -20,12 +20,6 @@ def work() -> None:
     torch.cuda.synchronize()
 
 
-def work_and_linger() -> None:
-    """A forked worker leaves through _exit, so its GPU times are kept only up to the last flush."""
-    work()
-    time.sleep(0.4)
-
-
 def run_workers(target: object, count: int) -> None:
     workers = [multiprocessing.get_context("fork").Process(target=target) for _ in range(count)]  # type: ignore[arg-type]
     for worker in workers:
@@ -42,9 +36,13 @@ def load_data() -> None:
 
 def main(mode: str) -> None:
     if mode == "fork":
-        run_workers(work_and_linger, 2)  # before this process has touched CUDA
+        run_workers(work, 2)  # before this process has touched CUDA
         work()
         run_workers(load_data, 2)  # and after, as a DataLoader's workers are
+    elif mode == "items":
+        values = torch.ones(1024, device="cuda")
+        for _ in range(20 * SIZE):
+            values.norm().item()
     elif mode == "profile":
         work()
         with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]):
