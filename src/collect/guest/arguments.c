@@ -17,6 +17,26 @@ _Static_assert(sizeof(cudaLaunchAttribute) == sizeof(CUlaunchAttribute) &&
                    (int)cudaLaunchAttributeProgrammaticEvent == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT,
                "layout");
 
+#define KEEP(role, member) [ROLE_##role] = offsetof(struct arguments, member) + 1
+
+/* The arguments that are kept as they are, each as one word: where it goes, plus one. */
+static const uint16_t KEPT[ROLE_COUNT] = {KEEP(EVENT, detail.event),
+                                          KEEP(SOURCE, detail.source),
+                                          KEEP(DESTINATION, detail.destination),
+                                          KEEP(FLAGS, detail.flags),
+                                          KEEP(SHARED, detail.shared_bytes),
+                                          KEEP(FUNCTION, function),
+                                          KEEP(PARAMETERS, parameters),
+                                          KEEP(PACKED_PARAMETERS, packed_parameters),
+                                          KEEP(EXECUTABLE, executable),
+                                          KEEP(NODE_PARAMETERS, node_parameters),
+                                          KEEP(NEW_MEMORY, new_memory),
+                                          KEEP(NEW_PITCH, new_pitch),
+                                          KEEP(NEW_STREAM, new_stream),
+                                          KEEP(NEW_EVENT, new_event),
+                                          KEEP(NEW_GRAPH, new_graph),
+                                          KEEP(NEW_EXECUTABLE, new_executable)};
+
 static void multiply_bytes(struct call_detail *detail, uint64_t factor)
 {
     detail->bytes = (int64_t)((detail->bytes == UNKNOWN ? 1 : (uint64_t)detail->bytes) * factor);
@@ -180,39 +200,6 @@ static void read_pointer(struct arguments *out, enum role role, void *pointer)
         out->memory_operation_count = (size_t)out->detail.bytes; /* which held the count until now */
         out->detail.bytes = UNKNOWN;
         break;
-    case ROLE_NODE_PARAMETERS:
-        out->node_parameters = pointer;
-        break;
-    case ROLE_FUNCTION:
-        out->function = pointer;
-        break;
-    case ROLE_PARAMETERS:
-        out->parameters = pointer;
-        break;
-    case ROLE_PACKED_PARAMETERS:
-        out->packed_parameters = pointer;
-        break;
-    case ROLE_EXECUTABLE:
-        out->executable = pointer;
-        break;
-    case ROLE_NEW_MEMORY:
-        out->new_memory = pointer;
-        break;
-    case ROLE_NEW_PITCH:
-        out->new_pitch = pointer;
-        break;
-    case ROLE_NEW_STREAM:
-        out->new_stream = pointer;
-        break;
-    case ROLE_NEW_EVENT:
-        out->new_event = pointer;
-        break;
-    case ROLE_NEW_GRAPH:
-        out->new_graph = pointer;
-        break;
-    case ROLE_NEW_EXECUTABLE:
-        out->new_executable = pointer;
-        break;
     default:
         read_copy_description(&out->detail, role, pointer);
     }
@@ -235,9 +222,6 @@ static void read_argument(struct arguments *out, const struct argument *argument
     case ROLE_STREAM:
         set_stream(out, (void *)value);
         break;
-    case ROLE_EVENT:
-        detail->event = (int64_t)value;
-        break;
     case ROLE_SIZE:
     case ROLE_BATCH_COUNT:
         multiply_bytes(detail, value);
@@ -254,17 +238,8 @@ static void read_argument(struct arguments *out, const struct argument *argument
     case ROLE_BATCH_SIZES:
         read_batch(detail, (const size_t *)value);
         break;
-    case ROLE_SOURCE:
-        detail->source = (int64_t)value;
-        break;
-    case ROLE_DESTINATION:
-        detail->destination = (int64_t)value;
-        break;
     case ROLE_COPY_KIND:
         detail->direction = direction_of_kind(value);
-        break;
-    case ROLE_FLAGS:
-        detail->flags = (int64_t)value;
         break;
     case ROLE_VALUE:
         out->has_value = true;
@@ -276,11 +251,10 @@ static void read_argument(struct arguments *out, const struct argument *argument
     case ROLE_BLOCK:
         read_triple(&detail->block_x, &detail->block_y, &detail->block_z, place);
         break;
-    case ROLE_SHARED:
-        detail->shared_bytes = (int64_t)value;
-        break;
     default:
-        if (value)
+        if (KEPT[argument->role])
+            memcpy((char *)out + KEPT[argument->role] - 1, &value, sizeof value);
+        else if (value)
             read_pointer(out, argument->role, (void *)value);
     }
 }

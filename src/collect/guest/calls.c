@@ -1,5 +1,6 @@
 #include "collect/guest/calls.h"
 
+#include "base/alloc.h"
 #include "collect/guest/buffers.h"
 #include "collect/guest/counters.h"
 #include "collect/guest/data.h"
@@ -19,23 +20,18 @@ static struct call_kind driver_kinds[MAX_CALLBACK_IDS], runtime_kinds[MAX_CALLBA
 
 static enum duty duty_of(const char *name)
 {
-    static const struct {
-        const char *ending;
-        enum duty duty;
-    } DUTIES[] = {{"SetDevice", DUTY_ONLY_IF_NOTABLE},   /* the first one creates the context */
-                  {"GetFunction", DUTY_ONLY_IF_NOTABLE}, /* these load the kernel, if it is lazy */
-                  {"GetKernel", DUTY_ONLY_IF_NOTABLE},    {"ProfilerStart", DUTY_START_PROFILER},
-                  {"ProfilerStop", DUTY_STOP_PROFILER},   {"HostRegister", DUTY_MAPS_MEMORY},
-                  {"MemMap", DUTY_MAPS_MEMORY},           {"HostUnregister", DUTY_UNMAPS_MEMORY},
-                  {"MemUnmap", DUTY_UNMAPS_MEMORY},       {"GraphRemoveDependencies", DUTY_EDITS_GRAPH},
-                  {"GraphDestroyNode", DUTY_EDITS_GRAPH}, {"StreamDestroy", DUTY_DESTROYS_STREAM}};
-    size_t length = api_short_length(name);
-    for (size_t i = 0; i < sizeof DUTIES / sizeof DUTIES[0]; i++) {
-        size_t ending = strlen(DUTIES[i].ending);
-        if (length > ending && memcmp(name + length - ending, DUTIES[i].ending, ending) == 0)
-            return DUTIES[i].duty == DUTY_ONLY_IF_NOTABLE && chunks_settings->all_calls ? DUTY_NONE
-                                                                                        : DUTIES[i].duty;
-    }
+    static const char *const PATTERNS[] = {
+        /* The first cudaSetDevice creates the context, and the others load a kernel that is lazy. */
+        [DUTY_ONLY_IF_NOTABLE] = "SetDevice *GetFunction *GetKernel",
+        [DUTY_START_PROFILER] = "ProfilerStart",
+        [DUTY_STOP_PROFILER] = "ProfilerStop",
+        [DUTY_MAPS_MEMORY] = "*HostRegister MemMap",
+        [DUTY_UNMAPS_MEMORY] = "*HostUnregister MemUnmap",
+        [DUTY_EDITS_GRAPH] = "GraphRemoveDependencies GraphDestroyNode",
+        [DUTY_DESTROYS_STREAM] = "StreamDestroy"};
+    for (enum duty duty = DUTY_ONLY_IF_NOTABLE; duty < COUNT_OF(PATTERNS); duty++)
+        if (api_matches(name, PATTERNS[duty]))
+            return duty == DUTY_ONLY_IF_NOTABLE && chunks_settings->all_calls ? DUTY_NONE : duty;
     return DUTY_NONE;
 }
 

@@ -1,5 +1,6 @@
 #include "collect/guest/data.h"
 
+#include "base/thread.h"
 #include "base/vec.h"
 #include "collect/guest/library.h"
 
@@ -147,7 +148,8 @@ static uint32_t *ask_sizes(CUcontext context, void *function)
     *query = (struct size_query){.context = context, .function = function};
     pthread_t thread;
     struct timespec limit = {.tv_sec = time(NULL) + QUERY_LIMIT_S};
-    if (threads_start_own(&thread, ask_driver, query) && pthread_timedjoin_np(thread, NULL, &limit) != 0) {
+    if (thread_start_unsignalled(&thread, ask_driver, query) &&
+        pthread_timedjoin_np(thread, NULL, &limit) != 0) {
         driver_is_stuck = true;
         definitions_notice(
             NOTICE_OTHER, "Some kernels' arguments were not read: the driver did not describe them in time.");

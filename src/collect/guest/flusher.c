@@ -1,5 +1,6 @@
 #include "collect/guest/flusher.h"
 
+#include "base/thread.h"
 #include "collect/guest/buffers.h"
 #include "collect/guest/counters.h"
 #include "collect/guest/library.h"
@@ -81,7 +82,7 @@ void flusher_finish(void)
 bool flusher_start(void)
 {
     pthread_t thread;
-    if (!threads_start_own(&thread, flush_until_exit, NULL))
+    if (!thread_start_unsignalled(&thread, flush_until_exit, NULL))
         return false;
     pthread_detach(thread);
     owner = getpid();

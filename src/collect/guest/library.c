@@ -16,23 +16,13 @@ struct attempt {
 };
 
 #define LOAD(member, symbol) ((cupti.member = (__typeof__(cupti.member))dlsym(library, #symbol)) != NULL)
+#define LOAD_AND(member, name) LOAD(member, cupti##name) &&
 
 static bool load_functions(void *library)
 {
     cupti.handle = library;
     (void)LOAD(executable_graph_id, cuptiGetGraphExecId);
-    return LOAD(subscribe, cuptiSubscribe) && LOAD(enable_callback, cuptiEnableCallback) &&
-           LOAD(enable_all_domains, cuptiEnableAllDomains) && LOAD(callback_name, cuptiGetCallbackName) &&
-           LOAD(result_string, cuptiGetResultString) && LOAD(set_thread_id_type, cuptiSetThreadIdType) &&
-           LOAD(set_clock, cuptiActivityRegisterTimestampCallback) && LOAD(context_id, cuptiGetContextId) &&
-           LOAD(set_attribute, cuptiActivitySetAttribute) &&
-           LOAD(register_buffers, cuptiActivityRegisterCallbacks) && LOAD(enable_kind, cuptiActivityEnable) &&
-           LOAD(disable_kind, cuptiActivityDisable) && LOAD(flush, cuptiActivityFlushAll) &&
-           LOAD(next_record, cuptiActivityGetNextRecord) &&
-           LOAD(dropped_records, cuptiActivityGetNumDroppedRecords) &&
-           LOAD(configure_unified_memory, cuptiActivityConfigureUnifiedMemoryCounter) &&
-           LOAD(stream_id, cuptiGetStreamIdEx) && LOAD(graph_id, cuptiGetGraphId) &&
-           LOAD(node_id, cuptiGetGraphNodeId);
+    return CUPTI_FUNCTIONS(LOAD_AND) true;
 }
 
 const char *library_result_name(CUptiResult result)

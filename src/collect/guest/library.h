@@ -5,29 +5,25 @@
 #include <cupti_callbacks.h>
 #include <stdbool.h>
 
+/* clang-format off */
+#define CUPTI_FUNCTIONS(each) \
+    each(subscribe, Subscribe) each(enable_callback, EnableCallback) \
+    each(enable_all_domains, EnableAllDomains) each(callback_name, GetCallbackName) \
+    each(result_string, GetResultString) each(set_thread_id_type, SetThreadIdType) \
+    each(set_clock, ActivityRegisterTimestampCallback) each(set_attribute, ActivitySetAttribute) \
+    each(register_buffers, ActivityRegisterCallbacks) each(enable_kind, ActivityEnable) \
+    each(disable_kind, ActivityDisable) each(flush, ActivityFlushAll) \
+    each(next_record, ActivityGetNextRecord) each(dropped_records, ActivityGetNumDroppedRecords) \
+    each(configure_unified_memory, ActivityConfigureUnifiedMemoryCounter) each(stream_id, GetStreamIdEx) \
+    each(context_id, GetContextId) each(graph_id, GetGraphId) each(node_id, GetGraphNodeId)
+#define CUPTI_MEMBER(member, name) __typeof__(cupti##name) *member; /* NOLINT(bugprone-macro-parentheses) */
+/* clang-format on */
+
 struct cupti_library {
     void *handle;
     CUpti_SubscriberHandle subscriber;
     uint32_t version;
-    __typeof__(cuptiSubscribe) *subscribe;
-    __typeof__(cuptiEnableCallback) *enable_callback;
-    __typeof__(cuptiEnableAllDomains) *enable_all_domains;
-    __typeof__(cuptiGetCallbackName) *callback_name;
-    __typeof__(cuptiGetResultString) *result_string;
-    __typeof__(cuptiSetThreadIdType) *set_thread_id_type;
-    __typeof__(cuptiActivityRegisterTimestampCallback) *set_clock;
-    __typeof__(cuptiActivitySetAttribute) *set_attribute;
-    __typeof__(cuptiActivityRegisterCallbacks) *register_buffers;
-    __typeof__(cuptiActivityEnable) *enable_kind;
-    __typeof__(cuptiActivityDisable) *disable_kind;
-    __typeof__(cuptiActivityFlushAll) *flush;
-    __typeof__(cuptiActivityGetNextRecord) *next_record;
-    __typeof__(cuptiActivityGetNumDroppedRecords) *dropped_records;
-    __typeof__(cuptiActivityConfigureUnifiedMemoryCounter) *configure_unified_memory;
-    __typeof__(cuptiGetStreamIdEx) *stream_id;
-    __typeof__(cuptiGetContextId) *context_id;
-    __typeof__(cuptiGetGraphId) *graph_id;
-    __typeof__(cuptiGetGraphNodeId) *node_id;
+    CUPTI_FUNCTIONS(CUPTI_MEMBER)
     CUptiResult (*executable_graph_id)(CUgraphExec graph, uint32_t *id); /* NULL before CUDA 12.3 */
 };
 

@@ -45,7 +45,8 @@ enum role {
     ROLE_NEW_STREAM,
     ROLE_NEW_EVENT,
     ROLE_NEW_GRAPH,
-    ROLE_NEW_EXECUTABLE
+    ROLE_NEW_EXECUTABLE,
+    ROLE_COUNT
 };
 
 struct argument {

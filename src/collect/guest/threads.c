@@ -3,7 +3,7 @@
 #include "collect/guest/window.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -113,16 +113,6 @@ struct guest_thread *threads_current(void)
     if (!current && !muted && !spool_failed)
         adopt_thread();
     return current;
-}
-
-bool threads_start_own(pthread_t *thread, void *(*run)(void *), void *argument)
-{
-    sigset_t every, before;
-    sigfillset(&every);
-    pthread_sigmask(SIG_SETMASK, &every, &before);
-    bool started = pthread_create(thread, NULL, run, argument) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
 }
 
 void threads_mute_current(void)

@@ -8,8 +8,6 @@
 #include "collect/guest/definitions.h"
 #include "collect/guest/table.h"
 
-#include <pthread.h>
-
 /* The outermost CUDA call that the thread is in. */
 struct open_call {
     struct call_kind *kind; /* NULL outside any */
@@ -44,9 +42,7 @@ struct guest_thread {
 
 /* Opens the spool on first use. NULL if nothing can be recorded in this process. */
 struct guest_thread *threads_current(void);
-/* Starts a thread of the collector's, which gets none of the program's signals. */
-bool threads_start_own(pthread_t *thread, void *(*run)(void *), void *argument);
-/* For such a thread, which threads_current then answers with NULL. */
+/* For the collector's own threads, which threads_current then answers with NULL. */
 void threads_mute_current(void);
 /* Whether any thread's call still has to be ended in the spool. */
 bool threads_in_recorded_call(void);

@@ -1,6 +1,6 @@
-#include "collect/record/decode_counters.h"
-
+/* The records of hardware counters and of samples. */
 #include "collect/common/counter_plan.h"
+#include "collect/record/decoder.h"
 #include "db/samples.h"
 
 static void add_measurement(struct decoder *decoder, const struct spool_record *record)

@@ -2,7 +2,6 @@
 
 #include "base/command_line.h"
 #include "base/text.h"
-#include "collect/record/decode_counters.h"
 
 struct decoder *decoder_new(struct writer *writer, struct spool_file *file, int64_t epoch_ns, int32_t process)
 {

@@ -89,6 +89,7 @@ int64_t decoder_time_ns(struct decoder *decoder, int64_t unix_ns);
 void decoder_notice(struct decoder *decoder, enum notice_kind kind, int64_t count, const char *text);
 void decode_host_record(struct decoder *decoder, const struct spool_record *record);
 void decode_gpu_record(struct decoder *decoder, const struct spool_record *record);
+void decode_counter_record(struct decoder *decoder, const struct spool_record *record);
 void decode_settle_calls(struct decoder *decoder);
 void decode_settle_streams(struct decoder *decoder);
 void decode_note_call(struct decoder *decoder, int64_t correlation, const struct call_detail *detail);

@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-static const char *const ROLES[ROLE_NEW_EXECUTABLE + 1] = {
+static const char *const ROLES[ROLE_COUNT] = {
     [ROLE_STREAM] = "stream",       [ROLE_EVENT] = "event",          [ROLE_NEW_STREAM] = "new_stream",
     [ROLE_NEW_EVENT] = "new_event", [ROLE_NODE_PARAMETERS] = "node", [ROLE_BATCH_SIZES] = "sizes",
     [ROLE_COPY_OPERATION] = "copy"};

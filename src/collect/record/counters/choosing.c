@@ -54,7 +54,7 @@ static size_t add_forms(struct choosing *choosing, const struct base_metric *bas
     return found;
 }
 
-static size_t add_matches(struct choosing *choosing, const char *glob, bool with_links)
+size_t choosing_add_matches(struct choosing *choosing, const char *glob, bool with_links)
 {
     char *base_glob = xstrndup(glob, strcspn(glob, "."));
     size_t found = add_aliases(choosing, glob, with_links);
@@ -63,11 +63,6 @@ static size_t add_matches(struct choosing *choosing, const char *glob, bool with
             found += add_forms(choosing, base, glob + strlen(base_glob), with_links);
     free(base_glob);
     return found;
-}
-
-void choosing_add_matches(struct choosing *choosing, const char *glob, bool with_links)
-{
-    add_matches(choosing, glob, with_links);
 }
 
 /* Gives the words in turn, for the caller to free, and NULL after the last. */
@@ -86,10 +81,10 @@ static bool add_set(struct choosing *choosing, const char *name)
     while (set->name && strcmp(set->name, name) != 0)
         set++;
     if (set->name && strcmp(name, "all") == 0)
-        add_matches(choosing, "*", false);
+        choosing_add_matches(choosing, "*", false);
     const char *members = set->members ? set->members : "*";
     for (char *word; set->name && (word = next_word(&members)); free(word))
-        (strchr(word, '.') ? add_matches : add_aliases)(choosing, word, false);
+        (strchr(word, '.') ? choosing_add_matches : add_aliases)(choosing, word, false);
     return set->name != NULL;
 }
 
@@ -97,7 +92,7 @@ static bool add_set(struct choosing *choosing, const char *name)
 static bool add_word(struct choosing *choosing, const char *word)
 {
     bool with_links = !strchr("*?[", *word);
-    if (add_set(choosing, word) || add_matches(choosing, word, with_links))
+    if (add_set(choosing, word) || choosing_add_matches(choosing, word, with_links))
         return true;
     return strchr(word, '.') && !strpbrk(word, "*?[ ()+-/") && add_modern(choosing, xstrdup(word), true);
 }

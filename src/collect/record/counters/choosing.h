@@ -13,5 +13,5 @@ struct choosing {
 
 bool choosing_add_list(struct choosing *choosing, const char *list, struct error *error);
 /* Adds what the glob matches. One without a dot matches bases, which get their usual suffix. */
-void choosing_add_matches(struct choosing *choosing, const char *glob, bool with_links);
+size_t choosing_add_matches(struct choosing *choosing, const char *glob, bool with_links);
 void choosing_free(struct choosing *choosing);

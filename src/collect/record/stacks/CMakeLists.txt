@@ -1,1 +1,1 @@
-cutline_module(stacks cutline_db lib::dw lib::zlib)
+cutline_module(stacks cutline_db lib::dw)

@@ -1,13 +1,12 @@
 #include "collect/record/stacks/store.h"
 
 #include "base/map.h"
+#include "base/thread.h"
 #include "collect/common/stack_record.h"
 #include "collect/record/stacks/symbols.h"
 #include "db/source_stamp.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <unistd.h>
 
 /* The frames' texts belong to the record and to the store's symbols. */
@@ -111,17 +110,6 @@ static void *name_stacks(void *context)
     return NULL;
 }
 
-/* The recorder's signals must reach the thread that waits for them. */
-static bool start_namer(struct stack_store *store)
-{
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    bool started = pthread_create(&store->namer, NULL, name_stacks, store) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return started;
-}
-
 struct stack_store *stack_store_open(struct writer *writer, int64_t epoch_ns)
 {
     struct stack_store *store = xcalloc(1, sizeof *store);
@@ -182,6 +170,9 @@ void stack_store_add(struct stack_store *store, uint64_t key, const void *record
 {
     if (size == 0 || map_find(&store->stacks, (int64_t)key, 0))
         return;
+    /* libdw would ask those servers for debugging information. The program has its own environment by now. */
+    if (!store->namer_runs)
+        unsetenv("DEBUGINFOD_URLS");
     notice_unknown_python(store, record, size);
     struct job job = {.record = memcpy(xcalloc(size, 1), record, size), .size = size};
     make_frames(&job, NULL);
@@ -199,7 +190,7 @@ void stack_store_add(struct stack_store *store, uint64_t key, const void *record
     vec_push(&store->waiting, job);
     pthread_cond_signal(&store->woken);
     pthread_mutex_unlock(&store->lock);
-    store->namer_runs = store->namer_runs || start_namer(store);
+    store->namer_runs = store->namer_runs || thread_start_unsignalled(&store->namer, name_stacks, store);
 }
 
 int64_t stack_store_find(const struct stack_store *store, uint64_t key)

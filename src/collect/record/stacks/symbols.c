@@ -1,10 +1,12 @@
 #include "collect/record/stacks/symbols.h"
 
+#include "base/buffer.h"
 #include "base/map.h"
 #include "base/names.h"
 #include "base/units.h"
-#include "collect/record/stacks/debug_file.h"
 
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -85,11 +87,23 @@ static void list_functions(struct symbols_module *module, Dwfl_Module *file)
     vec_sort(&module->functions, compare_functions);
 }
 
+static bool has_build_id(Dwfl_Module *file, const char *wanted)
+{
+    const unsigned char *bytes;
+    GElf_Addr address;
+    struct buffer text = {0};
+    for (int i = 0, size = dwfl_module_build_id(file, &bytes, &address); i < size; i++)
+        buffer_printf(&text, "%02x", bytes[i]);
+    bool same = strcmp(buffer_text(&text), wanted) == 0;
+    buffer_free(&text);
+    return same;
+}
+
 static void read_module(struct symbols_module *module)
 {
-    static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = debug_file_find};
+    static const Dwfl_Callbacks CALLBACKS = {.find_debuginfo = dwfl_standard_find_debuginfo};
     module->session = dwfl_begin(&CALLBACKS);
-    int descriptor = module->session ? debug_file_open(module->path) : -1;
+    int descriptor = module->session ? open(module->path, O_RDONLY | O_NONBLOCK | O_CLOEXEC) : -1;
     if (descriptor < 0)
         return;
     Dwfl_Module *file = dwfl_report_elf(module->session, module->path, module->path, descriptor, 0, true);
@@ -98,9 +112,8 @@ static void read_module(struct symbols_module *module)
         close(descriptor);
         return;
     }
-    char *build_id = debug_file_build_id(dwfl_module_getelf(file, &module->bias));
-    module->changed = module->build_id[0] && strcmp(build_id, module->build_id) != 0;
-    free(build_id);
+    dwfl_module_getelf(file, &module->bias);
+    module->changed = module->build_id[0] && !has_build_id(file, module->build_id);
     if (module->changed)
         return;
     list_functions(module, file);
