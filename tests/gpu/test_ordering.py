@@ -9,8 +9,8 @@ class Ordering(gpu.GpuTest):
     def waits(self):
         """Each wait for an event, and the call that recorded it."""
         return self.rows("""SELECT c.name, r.name FROM calls c JOIN events e ON e.id = c.id
-                            JOIN call_details d ON d.id = e.detail_id JOIN calls r ON r.correlation = d.recorded_by
-                            ORDER BY c.start_ns""")
+                            JOIN call_details d ON d.id = e.detail_id
+                            JOIN calls r ON r.correlation = d.recorded_by ORDER BY c.start_ns""")
 
     def test_context_events(self):
         self.record("ordering", "context-events")
@@ -19,7 +19,8 @@ class Ordering(gpu.GpuTest):
             [("cudaEventSynchronize", "cuCtxRecordEvent"), ("cuCtxWaitEvent", "cudaEventRecord")],
         )
         contexts = self.column("""SELECT d.context FROM calls c JOIN events e ON e.id = c.id
-                                  JOIN call_details d ON d.id = e.detail_id WHERE c.category IN ('order', 'launch')""")
+                                  JOIN call_details d ON d.id = e.detail_id
+                                  WHERE c.category IN ('order', 'launch')""")
         self.assertEqual(len(set(contexts)), 1)
 
     def test_launch_events(self):
