@@ -27,7 +27,8 @@ def main(build: Path, trace: Path) -> int:
     )
     report.figure("findings, peak memory", findings.peak_mib, "MiB")
     report.figure("--no-work, CPU", run_median([cutline, "explain", trace, "--no-work"], 1).cpu_s, "s")
-    for line in subprocess.check_output([build / "tests/calls/caption_times", trace], text=True).splitlines():
+    timer = build / "tests/explain/captions/caption_times"
+    for line in subprocess.check_output([timer, trace], text=True).splitlines():
         kind, mean_ns, worst_ns = line.split()
         report.figure(f"caption of a random {kind}, mean CPU", int(mean_ns) / 1e6, "ms")
         report.at_most(f"caption of a random {kind}, worst CPU", int(worst_ns) / 1e6, CAPTION_MS, "ms")

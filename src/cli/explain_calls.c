@@ -103,6 +103,7 @@ static void json_waits(struct trace *trace, const struct verdict *verdict, const
     } else {
         json_string(json, "waited_for", NULL);
     }
+    json_integer(json, "lock_holder", verdict->lock_holder.id ? verdict->lock_holder.id : UNKNOWN);
     json_bool(json, "queue_full_inferred", verdict->queue_inferred);
 }
 

@@ -27,6 +27,12 @@ enum {
     SLOW_CONTEXT_NS = 10000000,
     /* A free of an unstated pointer that is this slow is a library starting: no real free takes so long. */
     SLOW_LIBRARY_NS = 100000000,
+    /* The driver pins memory in blocks of this size, so a first allocation up to it is all overhead. */
+    SMALL_PINNING_BYTES = 2 << 20,
+    /* The host pins or stages memory at this speed or better. */
+    SLOWEST_HOST_BYTES_PER_NS = 1,
+    /* A graph launch takes the host up to this long for each node; the first, which uploads them, longest. */
+    GRAPH_NODE_LAUNCH_NS = 20000,
     /* Shorter calls of busy threads end together by chance, and waiting for a lock costs them little. */
     SHORTEST_LOCK_WAIT_NS = 200000,
     /* A call that waited for a lock returns within this of the lock's holder, and within a quarter of its own
@@ -73,6 +79,10 @@ enum {
     LONG_GAP_NS = 500000,
     /* In a shorter gap only the launch itself is looked at: there can be millions of those. */
     EXAMINED_GAP_NS = 150000,
+    /* The GPU starts queued work within this. A longer delay needs a cause, or counts as unexplained. */
+    ORDINARY_DELAY_NS = 50000,
+    /* A trace is called clean only if the GPU was busy for this share of its span. */
+    CLEAN_BUSY_PERCENT = 90,
     /* A finding is listed if it cost a hundredth of the GPU's span, kept within these bounds: a long run
      * must not hide a millisecond, and a short one must not list noise. */
     ALWAYS_LISTED_NS = 1000000,

@@ -5,6 +5,7 @@
 #include "explain/calls/stalls.h"
 #include "explain/calls/waits.h"
 #include "explain/explainer_state.h"
+#include "explain/rules/driver_lock.h"
 #include "explain/thresholds.h"
 
 /* A call whose verdict is being worked out. */
@@ -163,6 +164,34 @@ static bool could_wait(const struct review *review)
            no_work != NO_WORK_CAPTURED && no_work != NO_WORK_ZERO_SIZE && no_work != NO_WORK_NULL_POINTER;
 }
 
+static int64_t own_job_ns(const struct review *review)
+{
+    struct trace *trace = review->explainer->trace;
+    const struct verdict *verdict = review->verdict;
+    int64_t bytes = verdict->rule == RULE_PIN ? trace_call_detail(trace, review->call)->bytes : 0;
+    if (verdict->rule == RULE_GRAPH_LAUNCH)
+        return verdict->work.count * GRAPH_NODE_LAUNCH_NS;
+    if (verdict->work.count && review->call->category == CATEGORY_CALL_COPY) {
+        const struct op_detail *copy = trace_op_detail(trace, &verdict->work.first);
+        if (copy->source_kind == MEMORY_PAGEABLE || copy->destination_kind == MEMORY_PAGEABLE)
+            bytes = copy->bytes;
+    }
+    return CLAMP(bytes, 0, TIME_LIMIT_NS) / SLOWEST_HOST_BYTES_PER_NS;
+}
+
+/* Two calls also return together if they waited for the same unseen work, or had equally much to do. */
+static void find_lock_holder(const struct review *review)
+{
+    struct verdict *verdict = review->verdict;
+    struct event holder;
+    if (verdict->time_ns[TIME_OTHER] - verdict->own_job_ns > event_duration_ns(review->call) / 2 &&
+        verdict->first_use != FIRST_USE_CONTEXT && !verdict_may_hide_wait(verdict) &&
+        driver_lock_holder(review->explainer->trace, review->call, &holder)) {
+        verdict->lock_holder = holder;
+        verdict->first_use = FIRST_USE_NONE;
+    }
+}
+
 void verdict_of(struct explainer *explainer, const struct event *call, struct verdict *out)
 {
     struct review review = {explainer, call, out};
@@ -176,7 +205,8 @@ void verdict_of(struct explainer *explainer, const struct event *call, struct ve
         return;
     explainer->stretches.count = 0;
     add_overheads(&review);
-    out->first_use = first_use_of(explainer, call, &out->work);
+    out->first_use = first_use_of(explainer, call, &out->work,
+                                  out->loading_end_ns != UNKNOWN && out->rule != RULE_MODULE_LOAD);
     if (out->rule == RULE_MODULE_LOAD && out->first_use == FIRST_USE_NONE)
         add_stretch(&review, TIME_LOADING, call->start_ns, call->end_ns);
     if (explainer_clocks_agree(explainer, call)) {
@@ -188,6 +218,8 @@ void verdict_of(struct explainer *explainer, const struct event *call, struct ve
     mark_blocked(&review);
     if (verdict_blocked_ns(out) > event_duration_ns(call) / 2)
         out->first_use = FIRST_USE_NONE; /* being blocked is the simpler reason */
+    out->own_job_ns = own_job_ns(&review);
+    find_lock_holder(&review);
 }
 
 bool verdict_blocked(struct explainer *explainer, const struct event *call, int64_t *start_ns,

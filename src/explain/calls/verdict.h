@@ -54,6 +54,11 @@ struct verdict {
     int64_t loading_end_ns; /* of the last record of loading in the call, or UNKNOWN */
     bool queue_inferred;    /* TIME_QUEUE_FULL comes from the queue's depth, not from a record */
 
+    /* Another thread's call that probably held it up for its TIME_OTHER, with a lock of the driver's; or id
+     * 0. */
+    struct event lock_holder;
+    int64_t own_job_ns; /* how much of TIME_OTHER its bytes or its graph's nodes could account for */
+
     /* The stretch of the call spent blocked on the GPU: on earlier work, its own work or a full queue.
      * The two are equal if it did not block. A call of a kind that waits and never returned is blocked
      * throughout. */
@@ -72,6 +77,15 @@ static inline int64_t verdict_blocked_ns(const struct verdict *verdict)
 {
     return verdict->time_ns[TIME_EARLIER_WORK] + verdict->time_ns[TIME_OWN_WORK] +
            verdict->time_ns[TIME_QUEUE_FULL];
+}
+
+/* Whether the call could wait for something that the trace does not name or time. */
+static inline bool verdict_may_hide_wait(const struct verdict *verdict)
+{
+    const struct rule *rule = &RULES[verdict->rule];
+    return rule->scope != SCOPE_NONE &&
+           (verdict->scope_partial || verdict->scope_unstated || verdict->host_func ||
+            (verdict->outlasted_by.id && rule->earlier == WAITS_ALWAYS));
 }
 
 /* How far the call's return was from its work: before the start, before the end or after the end, to go

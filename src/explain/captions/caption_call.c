@@ -108,12 +108,18 @@ static bool set_verdict(const struct call_context *context)
         caption_set_verdict(caption, TONE_BLOCKED, "%sBLOCKED %s by a full launch queue",
                             verdict->queue_inferred ? "likely " : "",
                             units_duration(time_ns[TIME_QUEUE_FULL]).text);
+    } else if (verdict->lock_holder.id) {
+        caption_set_verdict(caption, TONE_BLOCKED, "likely BLOCKED %s by another thread's %s",
+                            units_duration(time_ns[TIME_OTHER]).text,
+                            phrase_name(context->trace, verdict->lock_holder.name).text);
     } else if (is_most_of_call(context, TIME_LOADING)) {
         caption_set_verdict(caption, TONE_NOTABLE, "spent %s loading code",
                             units_duration(time_ns[TIME_LOADING]).text);
-    } else if (verdict->first_use == FIRST_USE_KERNEL && time_ns[TIME_OTHER] >= LONG_FIRST_USE_NS) {
-        caption_set_verdict(caption, TONE_NOTABLE, "likely spent %s loading its kernel",
-                            units_duration(time_ns[TIME_OTHER]).text);
+    } else if ((verdict->first_use == FIRST_USE_KERNEL || verdict->first_use == FIRST_USE_CODE) &&
+               time_ns[TIME_OTHER] >= LONG_FIRST_USE_NS) {
+        caption_set_verdict(caption, TONE_NOTABLE, "likely spent %s loading %s",
+                            units_duration(time_ns[TIME_OTHER] + time_ns[TIME_LOADING]).text,
+                            verdict->work.count ? "its kernel" : "code");
     } else if (verdict->returned != RETURNED_UNKNOWN) {
         bool early = verdict->returned != RETURNED_AFTER_END && context->call->category == CATEGORY_CALL_COPY;
         enum tone tone = early ? TONE_NOTABLE : time_ns[TIME_OWN_WORK] ? TONE_BLOCKED : TONE_PLAIN;
@@ -195,12 +201,11 @@ static void say_no_wait(const struct call_context *context)
     const struct verdict *verdict = context->verdict;
     struct trace *trace = context->trace;
     int32_t process = explainer_process(context->explainer, context->call);
-    if (!rule_is_explicit_sync(verdict->rule) || verdict->waited_for.id)
+    if (!rule_is_explicit_sync(verdict->rule) || verdict->waited_for.id || verdict->lock_holder.id)
         return;
     if (trace_has_notice(trace, NOTICE_GPU_NOT_TRACED, process) ||
         trace_has_notice(trace, NOTICE_CLOCK_SKEW, process) ||
-        trace_has_notice(trace, NOTICE_DROPPED, process) || verdict->outlasted_by.id ||
-        verdict->scope_unstated || verdict->scope_partial || verdict->host_func) {
+        trace_has_notice(trace, NOTICE_DROPPED, process) || verdict_may_hide_wait(verdict)) {
         caption_set_verdict(context->caption, TONE_PLAIN, "what it waited for is unknown");
         return;
     }
@@ -220,7 +225,8 @@ static void say_recording(const struct call_context *context)
 {
     struct event recording;
     enum api_class class = order_class(context->explainer->order, context->call);
-    if ((class != API_STREAM_WAIT && class != API_EVENT_SYNC && class != API_EVENT_QUERY) ||
+    if ((class != API_STREAM_WAIT && class != API_CONTEXT_WAIT && class != API_EVENT_SYNC &&
+         class != API_EVENT_QUERY) ||
         !order_recording_of(context->explainer->order, context->call, &recording))
         return;
     int64_t stream = trace_call_detail(context->trace, &recording)->stream;

@@ -94,10 +94,20 @@ static bool explain_late_start(const struct call_context *context)
 static bool explain_slow_call(const struct call_context *context)
 {
     const struct verdict *verdict = context->verdict;
-    if (verdict->first_use == FIRST_USE_NONE && !verdict->host_func &&
+    if (verdict->first_use == FIRST_USE_NONE && !verdict->host_func && !verdict->lock_holder.id &&
         verdict->time_ns[TIME_OTHER] < NOTABLE_UNEXPLAINED_NS)
         return false;
-    if (verdict->first_use == FIRST_USE_CONTEXT)
+    if (verdict->lock_holder.id)
+        likely(context,
+               "It waited for a lock in the driver, which another thread's %s (id %" PRId64
+               ") held: that call began first, and the two returned together.",
+               trace_name(context->trace, verdict->lock_holder.name), verdict->lock_holder.id);
+    else if (verdict->first_use == FIRST_USE_CODE)
+        likely(context,
+               "The rest of the time also went on that code: records leave out reading and unpacking it.");
+    else if (verdict->first_use == FIRST_USE_ALLOCATOR)
+        likely(context, "It is the process's first such allocation, which also sets up the allocator.");
+    else if (verdict->first_use == FIRST_USE_CONTEXT)
         likely(context,
                "Starting the driver and making a context took some or all of the time. The first call "
                "that needs one pays for it.");
@@ -105,18 +115,23 @@ static bool explain_slow_call(const struct call_context *context)
         likely(context,
                "That is very long for a free. Libraries such as cuBLAS call cudaFree(0) to load their code.");
     else if (verdict->first_use == FIRST_USE_KERNEL)
-        likely(context,
-               "This is the kernel's first launch in the trace, so the driver may have had to load it.");
+        likely(context, "This is the kernel's first launch in the trace, so the driver may have had to load "
+                        "it or make room for it.");
     else if (verdict->host_func)
         likely(context,
                "It may have waited for the host function of call %" PRId64 ", which a trace does not time.",
                verdict->host_func);
     else if (verdict->time_ns[TIME_OWN_WORK] && start_delay_ns(context) > verdict->time_ns[TIME_OTHER] / 2)
         return explain_late_start(context);
+    else if (verdict->rule == RULE_GRAPH_SETUP)
+        likely(context, "The time went on preparing the graph in the driver, which grows with its nodes.");
+    else if (verdict->rule == RULE_MODULE_UNLOAD)
+        likely(context, "The time went on unloading the code.");
     else if (verdict->rule == RULE_PIN)
         likely(context,
                "The time went on locking pages in the operating system, which grows with their number.");
-    else if (verdict->rule == RULE_ALLOC || verdict->rule == RULE_STREAM_ORDERED_MEMORY)
+    else if (verdict->rule == RULE_ALLOC || verdict->rule == RULE_UNMAP ||
+             verdict->rule == RULE_STREAM_ORDERED_MEMORY)
         likely(context, "The time went on mapping memory in the driver.");
     else if (verdict->rule == RULE_FREE || verdict->rule == RULE_FREE_HOST || verdict->rule == RULE_RESET)
         likely(context, "Releasing the memory took %s.", units_duration(verdict->time_ns[TIME_OTHER]).text);
@@ -195,20 +210,8 @@ static void explain_unstated_memory(const struct call_context *context)
 static void admit_unexplained(const struct call_context *context)
 {
     int64_t other_ns = context->verdict->time_ns[TIME_OTHER];
-    int64_t bytes = context->work_detail.bytes;
-    /* The host's part of a pageable copy goes at 1 GB/s or better. */
-    bool staging = context->work_detail.source_kind == MEMORY_PAGEABLE ||
-                   context->work_detail.destination_kind == MEMORY_PAGEABLE;
-    int64_t expected_ns = staging && bytes != UNKNOWN ? MIN(bytes, TIME_LIMIT_NS) : 0;
-    if (other_ns < NOTABLE_UNEXPLAINED_NS + expected_ns || other_ns <= event_duration_ns(context->call) / 4)
-        return;
-    struct event rival;
-    if (driver_lock_holder(context->trace, context->call, &rival))
-        likely(context,
-               "It may have waited %s for a lock in the driver: another thread's %s (id %" PRId64
-               ") returned just before it did.",
-               units_duration(other_ns).text, trace_name(context->trace, rival.name), rival.id);
-    else
+    if (other_ns >= NOTABLE_UNEXPLAINED_NS + context->verdict->own_job_ns &&
+        other_ns > event_duration_ns(context->call) / 4)
         likely(context,
                "%s of it is unexplained. The thread may have lost its core, or waited inside the driver.",
                units_duration(other_ns).text);
@@ -233,7 +236,8 @@ void caption_causes(const struct call_context *context)
     if (explainer_clocks_agree(context->explainer, context->call))
         explain_overlap(context);
     bool blind = explain_blind_spots(context);
-    if ((!blind || verdict->first_use != FIRST_USE_NONE) && !explain_slow_call(context))
+    if ((!blind || verdict->first_use != FIRST_USE_NONE || verdict->lock_holder.id) &&
+        !explain_slow_call(context))
         admit_unexplained(context);
     explain_unstated_memory(context);
     if (verdict->work.untimed)

@@ -64,8 +64,9 @@ static void tell_failure(const struct call_context *context)
     }
     struct result_text name = result_name(context->detail.result);
     bool relays = text_ends_with(trace_name(context->trace, context->call->name), "LastError");
-    caption_set_verdict(context->caption, TONE_ERROR, "%s %s", relays ? "REPORTED" : "FAILED with",
-                        name.text);
+    bool harmless = result_is_harmless(context->trace, context->call);
+    caption_set_verdict(context->caption, harmless ? TONE_NOTABLE : TONE_ERROR, "%s %s",
+                        relays ? "REPORTED" : "FAILED with", name.text);
     caption_say(context->caption, CLAIM_SEEN, "It returned %s after %s%s.", name.text,
                 units_duration(event_duration_ns(context->call)).text,
                 context->verdict->no_work == NO_WORK_FAILED ? ", and made no GPU work" : "");
@@ -80,9 +81,9 @@ static void tell_failure(const struct call_context *context)
                     "It asked for %.0f threads in a block, and the limit is 1,024.", threads);
     else if (shape->grid_x == 0 || shape->grid_y == 0 || shape->grid_z == 0)
         caption_say(context->caption, CLAIM_LIKELY, "Its grid has no blocks.");
-    else if (result && result->kind == RESULT_HARMLESS)
+    else if (harmless)
         caption_say(context->caption, CLAIM_LIKELY,
-                    "Harmless: libraries run into this one on purpose, or at exit.");
+                    "Harmless: libraries run into this on purpose, to learn what is available, or at exit.");
 }
 
 static void tell_unfinished(const struct call_context *context)

@@ -2,6 +2,7 @@
 #include "db/cells.h"
 #include "db/events.h"
 #include "explain/captions/caption_parts.h"
+#include "explain/work/ranges.h"
 
 #include <inttypes.h>
 
@@ -122,6 +123,11 @@ void caption_annotation(struct explainer *explainer, const struct event *event, 
         caption_say(caption, CLAIM_SEEN, "The program marked this moment, %s, on the host.",
                     units_time(event->start_ns).text);
         caption_surroundings(explainer, event, caption);
+    } else if (ranges_end_is_lost(explainer->trace, event)) {
+        caption_set_verdict(caption, TONE_NOTABLE, "its end is not in the trace");
+        caption_say(caption, CLAIM_SEEN, "It began at %s, and has no end.", units_time(event->start_ns).text);
+        caption_say(caption, CLAIM_LIKELY,
+                    "Its library ended it in a way that was not recorded, so what it held is unknown.");
     } else {
         caption_set_verdict(caption, event->unfinished ? TONE_NOTABLE : TONE_PLAIN,
                             event->unfinished ? "still open after %s" : "lasted %s", lasted.text);

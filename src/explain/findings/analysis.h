@@ -17,7 +17,9 @@ struct analysis {
 
     /* For the summary, from the search for idle time. The times are summed over each process's GPUs. */
     int64_t busy_ns, span_ns;
-    int64_t unseen_graph_ns; /* without work, but perhaps only because the trace lacks a graph's nodes */
+    int64_t unseen_ns;      /* without work, but perhaps only because the trace lacks its records */
+    int64_t lead_in_ns;     /* before the span: how long the first work was kept waiting */
+    int64_t unexplained_ns; /* of that and the idle time */
     size_t gpus;
 };
 

@@ -74,6 +74,25 @@ CAUSE(FIRST_LAUNCH, find_lost_time, "first_launch", "First launches of kernels w
 CAUSE(START_UP, find_lost_time, "start_up", "%s paid for starting CUDA", "call", "kept the host busy for",
       .rank = RANK_UNAVOIDABLE,
       .remedy = {{"This happens once a process, and a profiler makes it longer. Leave it out of timings."}})
+CAUSE(FIRST_ALLOCATION, find_lost_time, "start_up", "The first %s set up its allocator",
+      "call", "kept the host busy for", .rank = RANK_UNAVOIDABLE,
+      .remedy = {{"This happens once a process. Leave it out of timings."}})
+CAUSE(UNLOADING, find_lost_time, "loading", "%s had to unload code", "call", "kept the host busy for",
+      .warm_up = true, .remedy = {{"Unless the program is ending, keep the code loaded."}})
+CAUSE(GRAPH_SETUP, find_lost_time, "graph_setup", "%s prepared a graph", "call", "kept the host busy for",
+      .remedy = {{"This takes longer the more nodes a graph has. It pays off only over many launches, so "
+                  "keep it out of the part that matters."}})
+CAUSE(LARGE_GRAPH, find_lost_time, "graph_setup", "%s handed many nodes to the GPU",
+      "call", "kept the host busy for",
+      .remedy = {{"A launch takes longer the more nodes its graph has. Use fewer, larger kernels, or queue "
+                  "the launch while earlier work still runs."}})
+CAUSE(DRIVER_LOCK, find_lost_time, "driver_lock", "%s was held up by another thread's call",
+      "call", "waited for a lock in the driver for", .example = EXAMPLE_QUOTED,
+      .remedy = {{"The other call is the one to change: move it to where no other thread uses CUDA, or make "
+                  "it less often."}})
+CAUSE(HOST_FUNC_WAIT, find_lost_time, "host_func", "%s waited for a host function",
+      "call", "held the host for",
+      .remedy = {{"Keep the function short: let it hand its work to another thread and return."}})
 CAUSE(PROFILER, find_lost_time, "profiler", "The profiler slowed calls down",
       "call", "ran the profiler's code for", .rank = RANK_UNAVOIDABLE,
       .remedy = {{"Nothing to mend: an ordinary run does not pay this."}})
@@ -95,6 +114,22 @@ CAUSE(QUEUED_IDLE, find_lost_time, "queued_idle", "The GPU ran nothing although 
       .remedy = {{"The launches came in time. The example's caption says what is known to have held it. "
                   "Otherwise look for a wait on another GPU, another process on this GPU, or work that the "
                   "trace left out."}})
+CAUSE(HOST_FUNC, find_lost_time, "host_func", "The GPU was idle while a host function held its stream",
+      "gap", "left the GPU idle for",
+      .remedy = {{"A stream's later work waits until the function returns. Let it hand its work to another "
+                  "thread and return, or put it in a stream of its own, behind an event."}})
+CAUSE(IDLE_FOR_LOADING, find_lost_time, "loading", "Queued work waited for code to load",
+      "gap", "left the GPU idle for", .warm_up = true,
+      .remedy = {{"This happens once for each kernel, so keep its first run out of the part that matters."},
+                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                  .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
+CAUSE(LATE_FIRST_WORK, find_lost_time, "late_start", "The first GPU work began long after its launch",
+      "operation", "waited an unexplained",
+      .remedy = {{"The GPU may have been running work from before the recording, or another process's. "
+                  "Record from an earlier point to tell."}})
+CAUSE(MISSING_WORK, find_lost_time, "missing_work", "The trace lacks the GPU work of some launches",
+      "gap", "after such a launch showed no GPU work for", .rank = RANK_UNAVOIDABLE,
+      .remedy = {{"Do not read these gaps as idle time. explain --no-work lists the launches."}})
 CAUSE(GRAPH_GAPS, find_lost_time, "graph_gaps", "The trace may lack kernels of CUDA graphs",
       "gap", "in or beside a graph showed no GPU work for", .rank = RANK_UNAVOIDABLE,
       .remedy = {{"Do not read these gaps as idle time: some profilers record only part of a graph. Record "

@@ -31,9 +31,8 @@ static void see_failure(void *context, const struct event *call)
     struct analysis *analysis = failures->analysis;
     const char *name = trace_name(analysis->trace, call->name);
     int64_t code = trace_call_detail(analysis->trace, call)->result;
-    const struct result *result = result_find(code);
     bool sticky = result_is_sticky(code);
-    if ((result && result->kind == RESULT_HARMLESS) || (!sticky && text_ends_with(name, "LastError")))
+    if (result_is_harmless(analysis->trace, call) || (!sticky && text_ends_with(name, "LastError")))
         return;
     /* Every call after a fault repeats it, so a process has one finding for them all. */
     int64_t *place = map_slot(&failures->findings,

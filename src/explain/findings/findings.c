@@ -100,11 +100,17 @@ static bool describe_blind_spots(struct buffer *text, const struct analysis *ana
     for (size_t i = 0; i < COUNT_OF(BLIND_SPOTS); i++)
         if (trace_has_notice(analysis->trace, BLIND_SPOTS[i].kind, 0))
             buffer_printf(text, " %s", BLIND_SPOTS[i].consequence);
-    if (analysis->unseen_graph_ns > analysis->span_ns / 100)
+    if (analysis->unseen_ns > analysis->span_ns / 100)
         buffer_printf(text,
-                      " It may have been busier: %s without work lies in or beside CUDA graphs, whose "
-                      "kernels some profilers leave out.",
-                      units_duration(analysis->unseen_graph_ns).text);
+                      " It may have been busier: %s without work lies where the trace may lack records.",
+                      units_duration(analysis->unseen_ns).text);
+    int64_t idle_ns = analysis->span_ns - analysis->busy_ns + analysis->lead_in_ns;
+    if (analysis->unexplained_ns > analysis->span_ns / 100)
+        buffer_printf(
+            text, " Of the %s without GPU work%s, %s is explained, and %s is not.",
+            units_duration(idle_ns).text, analysis->lead_in_ns ? " (counted from the first launch)" : "",
+            phrase_share(MAX(idle_ns - analysis->unexplained_ns - analysis->unseen_ns, 0), idle_ns).text,
+            units_duration(analysis->unexplained_ns + analysis->unseen_ns).text);
     return text->size > size || !analysis->gpus;
 }
 
@@ -143,7 +149,11 @@ static bool is_out_of_order(const struct findings *findings)
 static char *summarise(const struct analysis *analysis, const struct findings *findings, int64_t span_ns)
 {
     struct buffer text = {0};
-    struct phrase busy = phrase_share(analysis->busy_ns, analysis->span_ns);
+    bool lacks_work = trace_has_notice(analysis->trace, NOTICE_DROPPED, 0) &&
+                      analysis->busy_ns >= analysis->span_ns / 100 &&
+                      analysis->busy_ns <= analysis->span_ns / 100 * 99;
+    struct phrase busy = phrase_format("%s%s", lacks_work ? "at least " : "",
+                                       phrase_share(analysis->busy_ns, analysis->span_ns).text);
     if (trace_has_notice(analysis->trace, NOTICE_DISTORTED, 0))
         buffer_puts(&text, "The profiler serialised or replayed kernels, so the times here are not those of "
                            "a normal run, and were not searched for losses.");
@@ -158,10 +168,11 @@ static char *summarise(const struct analysis *analysis, const struct findings *f
             "GPU work spans %s. Each process kept each of its GPUs busy for %s of the time on average.",
             units_duration(span_ns).text, busy.text);
     bool blind = describe_blind_spots(&text, analysis);
+    bool clean = !blind && analysis->busy_ns >= analysis->span_ns / 100 * CLEAN_BUSY_PERCENT;
     if (!findings->list.count)
-        buffer_puts(&text, blind ? " Nothing was found in what it does show."
-                                 : " The trace is clean: nothing was found.");
-    else if (!blind && analysis->busy_ns >= analysis->span_ns / 10 * 9)
+        buffer_puts(&text, clean ? " The trace is clean: nothing was found."
+                                 : " Nothing was found in what it does show.");
+    else if (clean)
         describe_cleanness(&text, findings, span_ns, analysis->span_ns - analysis->busy_ns);
     if (is_out_of_order(findings))
         buffer_puts(&text, " Start-up and the profiler's effects are listed last.");

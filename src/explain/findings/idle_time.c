@@ -1,6 +1,8 @@
 /* Finds the gaps in each GPU's work, and what the host was doing instead of filling them. */
 #include "base/text.h"
+#include "explain/calls/no_work.h"
 #include "explain/findings/slow_calls.h"
+#include "explain/graph/edges.h"
 #include "explain/work/busy.h"
 
 struct sweep {
@@ -88,6 +90,12 @@ static void blame_calls(const struct gap *gap, struct loss *loss)
         loss->cause = CAUSE_IDLE_IN_MIXED_CALLS;
 }
 
+/* Work without times may have run in any gap. */
+static bool may_hide_work(const struct analysis *analysis, const struct event *launch)
+{
+    return trace_has_notice(analysis->trace, NOTICE_UNTIMED, explainer_process(analysis->explainer, launch));
+}
+
 static void blame_long_gap(const struct gap *gap, const struct event *launch)
 {
     struct analysis *analysis = gap->analysis;
@@ -96,6 +104,7 @@ static void blame_long_gap(const struct gap *gap, const struct event *launch)
     struct loss loss = {.cause = CAUSE_IDLE,
                         .lost_ns = gap->end_ns - gap->start_ns - gap->blamed_ns,
                         .place = &middle,
+                        .inferred = may_hide_work(analysis, launch),
                         .example = launch->id};
     struct event around;
     if (operator_filling(gap, launch->track, loss.lost_ns / 2, &around)) {
@@ -138,23 +147,74 @@ static bool is_doubtful_node(struct analysis *analysis, const struct event *op)
            order_class(analysis->explainer->order, &launch) == API_GRAPH_LAUNCH;
 }
 
+static bool is_beside_doubtful_node(struct analysis *analysis, int64_t last_op, const struct event *op)
+{
+    struct filter stream = {.track = op->track};
+    struct event other;
+    return is_doubtful_node(analysis, op) ||
+           (events_previous(analysis->trace, &stream, op->start_ns, op->id, &other) &&
+            is_doubtful_node(analysis, &other)) ||
+           (events_get(analysis->trace, last_op, &other) && is_doubtful_node(analysis, &other));
+}
+
+/* Whether the thread's last launch before this one queued work whose times the trace lacks. */
+static bool follows_missing_work(struct analysis *analysis, const struct event *launch)
+{
+    struct filter launches = {.categories = CATEGORY_BIT(CATEGORY_CALL_LAUNCH), .track = launch->track};
+    struct event before;
+    if (!events_previous(analysis->trace, &launches, launch->start_ns, launch->id, &before))
+        return false;
+    struct work work = work_of(analysis->trace, &before);
+    /* A recording says when it has lost records, so there a launch without any is of an empty graph. */
+    return work.untimed || (!work.count && analysis->explainer->imported &&
+                            no_work_reason(analysis->explainer, &before, RULE_LAUNCH) != NO_WORK_CAPTURED);
+}
+
+static void blame_missing_records(struct analysis *analysis, enum cause cause, const struct event *op,
+                                  int64_t gap_ns)
+{
+    losses_add(&analysis->losses,
+               &(struct loss){cause, .lost_ns = gap_ns, .example = op->id, .inferred = true});
+    losses_accumulate(&analysis->unseen_ns, gap_ns);
+}
+
+/* `op` had been launched, and yet its GPU ran nothing for `queued_ns`. `last_op` is 0 if it ran none before.
+ */
 static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const struct event *op,
                              const struct event *launch, int64_t queued_ns)
 {
-    struct event last, before = {0};
-    struct loss loss = {.cause = CAUSE_QUEUED_IDLE,
+    if (is_beside_doubtful_node(analysis, last_op, op)) {
+        blame_missing_records(analysis, CAUSE_GRAPH_GAPS, op, queued_ns);
+        return;
+    }
+    struct hold hold;
+    edges_hold(analysis->explainer, op, &hold);
+    struct edge holder = hold.edge;
+    struct loss loss = {.cause = last_op ? CAUSE_QUEUED_IDLE : CAUSE_LATE_FIRST_WORK,
                         .lost_ns = queued_ns,
                         .place = launch,
                         .example = op->id,
-                        .inferred = analysis->unseen_graph_ns > 0};
-    events_previous(analysis->trace, &(struct filter){.track = op->track}, op->start_ns, op->id, &before);
-    if (is_doubtful_node(analysis, op) || (before.id && is_doubtful_node(analysis, &before)) ||
-        (events_get(analysis->trace, last_op, &last) && is_doubtful_node(analysis, &last))) {
-        loss = (struct loss){
-            .cause = CAUSE_GRAPH_GAPS, .lost_ns = queued_ns, .example = op->id, .inferred = true};
-        losses_accumulate(&analysis->unseen_graph_ns, queued_ns);
+                        .inferred = analysis->unseen_ns > 0};
+    if (holder.kind == EDGE_HOST_FUNC) {
+        loss.cause = CAUSE_HOST_FUNC;
+        loss.place = event_is(&holder.from, CATEGORIES_CALL) ? &holder.from : launch;
+        loss.inferred = true; /* the function itself has no times */
+    } else if (holder.kind == EDGE_UNKNOWN) {
+        losses_accumulate(&analysis->unexplained_ns, queued_ns);
+    } else {
+        loss.cause = CAUSE_QUEUED_IDLE;
     }
     losses_add(&analysis->losses, &loss);
+}
+
+static void blame_lead_in(struct analysis *analysis, const struct event *op)
+{
+    struct event launch;
+    if (events_call_of(analysis->trace, op, &launch) && !launch.untimed &&
+        op->start_ns - launch.end_ns >= LONG_GAP_NS) {
+        losses_accumulate(&analysis->lead_in_ns, op->start_ns - launch.end_ns);
+        blame_queued_gap(analysis, 0, op, &launch, op->start_ns - launch.end_ns);
+    }
 }
 
 /* The GPU ran nothing from `from_ns`, when `last_op` ended, until `op`. */
@@ -162,12 +222,17 @@ static void blame_gap(struct sweep *sweep, int64_t last_op, int64_t from_ns, con
 {
     struct analysis *analysis = sweep->analysis;
     struct event launch;
-    if (!events_call_of(analysis->trace, op, &launch) || launch.untimed)
+    bool launched = events_call_of(analysis->trace, op, &launch) && !launch.untimed;
+    if (launched && op->start_ns - from_ns >= EXAMINED_GAP_NS && follows_missing_work(analysis, &launch)) {
+        blame_missing_records(analysis, CAUSE_MISSING_WORK, op, op->start_ns - from_ns);
         return;
-    int64_t queued_ns = op->start_ns - MAX(launch.end_ns, from_ns);
-    if (queued_ns >= EXAMINED_GAP_NS)
+    }
+    int64_t queued_ns = op->start_ns - (launched ? MAX(launch.end_ns, from_ns) : from_ns);
+    if (launched && queued_ns >= EXAMINED_GAP_NS)
         blame_queued_gap(analysis, last_op, op, &launch, queued_ns);
-    if (launch.end_ns <= from_ns)
+    else if (queued_ns >= ORDINARY_DELAY_NS)
+        losses_accumulate(&analysis->unexplained_ns, queued_ns);
+    if (!launched || launch.end_ns <= from_ns)
         return;
     struct gap gap = {.analysis = analysis,
                       .calls = &sweep->calls,
@@ -184,8 +249,10 @@ static void blame_gap(struct sweep *sweep, int64_t last_op, int64_t from_ns, con
     if (left_ns > 0 && gap.end_ns - gap.start_ns >= LONG_GAP_NS)
         blame_long_gap(&gap, &launch);
     else if (left_ns > 0)
-        losses_add(&analysis->losses,
-                   &(struct loss){.cause = CAUSE_LAUNCH_BOUND, .lost_ns = left_ns, .place = &launch});
+        losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_LAUNCH_BOUND,
+                                                     .lost_ns = left_ns,
+                                                     .place = &launch,
+                                                     .inferred = may_hide_work(analysis, &launch)});
     map_free(&gap.other_calls);
 }
 
@@ -207,7 +274,9 @@ static void see_operation(void *context, const struct event *op)
     int64_t *last_op = &sweep->last_ops[gpu - sweep->gpus.list.items];
     if (!op->correlation && event_is(op, CATEGORIES_MEMCPY))
         count_migration(analysis, op);
-    if (*last_op && op->start_ns > gpu->busy.end_ns && analysis_trusts_gaps(analysis->trace, gpu->process))
+    if (!*last_op && analysis_trusts_gaps(analysis->trace, gpu->process))
+        blame_lead_in(analysis, op);
+    else if (op->start_ns > gpu->busy.end_ns && analysis_trusts_gaps(analysis->trace, gpu->process))
         blame_gap(sweep, *last_op, gpu->busy.end_ns, op);
     busy_add(&gpu->busy, op->start_ns, op->end_ns);
     if (op->end_ns == gpu->busy.end_ns)

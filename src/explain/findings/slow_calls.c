@@ -1,5 +1,6 @@
 #include "explain/findings/slow_calls.h"
 
+#include "base/text.h"
 #include "explain/calls/verdict.h"
 
 /* A call whose time is being shared among causes. */
@@ -35,34 +36,58 @@ static bool is_blind(const struct account *account)
     bool trusted = analysis_trusts_gaps(explainer->trace, explainer_process(explainer, account->call));
     if (RULES[verdict->rule].scope == SCOPE_NONE)
         return !trusted && api_makes_work(order_class(explainer->order, account->call));
-    return (!trusted || verdict->scope_partial || verdict->scope_unstated || verdict->host_func ||
-            (verdict->outlasted_by.id && RULES[verdict->rule].earlier == WAITS_ALWAYS));
+    return !trusted || verdict_may_hide_wait(verdict);
+}
+
+static bool manages_memory(const struct account *account)
+{
+    enum rule_id rule = account->verdict.rule;
+    return account->call->category == CATEGORY_CALL_MEMORY || rule == RULE_ALLOC || rule == RULE_PIN ||
+           rule == RULE_FREE_HOST || rule == RULE_UNMAP ||
+           text_ends_with(trace_name(account->analysis->trace, account->call->name), "MemRelease");
+}
+
+/* The cause of the time that no wait and no record accounts for; CAUSE_COUNT if it is not worth one. */
+static enum cause cause_of_remainder(const struct account *account)
+{
+    static const enum cause FIRST_USES[] = {[FIRST_USE_KERNEL] = CAUSE_FIRST_LAUNCH,
+                                            [FIRST_USE_CODE] = CAUSE_LOADING,
+                                            [FIRST_USE_ALLOCATOR] = CAUSE_FIRST_ALLOCATION,
+                                            [FIRST_USE_LIBRARY] = CAUSE_LOADING,
+                                            [FIRST_USE_CONTEXT] = CAUSE_START_UP};
+    const struct verdict *verdict = &account->verdict;
+    int64_t other_ns = verdict->time_ns[TIME_OTHER];
+    if (verdict->lock_holder.id)
+        return CAUSE_DRIVER_LOCK;
+    if (verdict->first_use != FIRST_USE_NONE)
+        return FIRST_USES[verdict->first_use];
+    if (other_ns < SLOW_ALLOCATION_NS || verdict->rule == RULE_RESET)
+        return CAUSE_COUNT;
+    if (verdict->host_func && rule_is_explicit_sync(verdict->rule) && other_ns >= EXAMINED_GAP_NS)
+        return CAUSE_HOST_FUNC_WAIT;
+    if (is_blind(account))
+        return CAUSE_COUNT;
+    if (manages_memory(account))
+        return CAUSE_ALLOCATION;
+    if (other_ns < SLOW_CALL_NS)
+        return CAUSE_COUNT;
+    if (verdict->rule == RULE_GRAPH_LAUNCH && other_ns <= verdict->own_job_ns)
+        return CAUSE_LARGE_GRAPH;
+    if (verdict->rule == RULE_GRAPH_SETUP)
+        return CAUSE_GRAPH_SETUP;
+    return verdict->rule == RULE_MODULE_UNLOAD ? CAUSE_UNLOADING : CAUSE_SLOW_CALL;
 }
 
 static void charge_remainder(struct account *account)
 {
-    static const enum cause FIRST_USES[] = {[FIRST_USE_KERNEL] = CAUSE_FIRST_LAUNCH,
-                                            [FIRST_USE_LIBRARY] = CAUSE_LOADING,
-                                            [FIRST_USE_CONTEXT] = CAUSE_START_UP};
-    const struct verdict *verdict = &account->verdict;
-    struct loss loss = {.lost_ns = verdict->time_ns[TIME_OTHER],
-                        .inferred = verdict->first_use != FIRST_USE_NONE};
-    bool manages_memory = account->call->category == CATEGORY_CALL_MEMORY || verdict->rule == RULE_PIN ||
-                          verdict->rule == RULE_FREE_HOST;
-    if (verdict->first_use == FIRST_USE_NONE && (is_blind(account) || verdict->rule == RULE_RESET))
-        return;
-    if (verdict->first_use != FIRST_USE_NONE)
-        loss.cause = FIRST_USES[verdict->first_use];
-    else if (manages_memory && loss.lost_ns >= SLOW_ALLOCATION_NS)
-        loss.cause = CAUSE_ALLOCATION;
-    else if (loss.lost_ns >= SLOW_CALL_NS)
-        loss.cause = CAUSE_SLOW_CALL;
-    else
-        return;
-    charge(account, loss);
+    enum cause cause = cause_of_remainder(account);
+    if (cause != CAUSE_COUNT)
+        charge(account,
+               (struct loss){cause, .lost_ns = account->verdict.time_ns[TIME_OTHER],
+                             .inferred = account->verdict.first_use != FIRST_USE_NONE ||
+                                         cause == CAUSE_DRIVER_LOCK || cause == CAUSE_HOST_FUNC_WAIT});
 }
 
-/* Each of these returns the group that counts the call's wait, or -1. */
 static int64_t charge_copy(struct account *account)
 {
     const struct verdict *verdict = &account->verdict;
@@ -137,7 +162,7 @@ static bool account_for(void *context, const struct event *call)
     charge(&account, (struct loss){CAUSE_LOADING, .lost_ns = verdict->time_ns[TIME_LOADING]});
     charge(&account, (struct loss){CAUSE_PROFILER, .lost_ns = verdict->time_ns[TIME_PROFILER]});
     if (call->category == CATEGORY_CALL_COPY && verdict->returned != RETURNED_UNKNOWN &&
-        verdict->first_use == FIRST_USE_NONE) {
+        verdict->first_use == FIRST_USE_NONE && !verdict->lock_holder.id) {
         remember_wait(&account, charge_copy(&account));
     } else {
         remember_wait(&account, charge_wait(&account));

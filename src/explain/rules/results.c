@@ -1,6 +1,7 @@
 #include "explain/rules/results.h"
 
-#include "base/alloc.h"
+#include "base/api.h"
+#include "db/events.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -25,7 +26,7 @@ static const struct result RESULTS[] = {
     {201, RESULT_ORDINARY, "cudaErrorDeviceUninitialized", "the thread had no valid context"},
     {209, RESULT_ORDINARY, "cudaErrorNoKernelImageForDevice", "the program holds no code for this GPU"},
     {214, RESULT_ORDINARY, "cudaErrorECCUncorrectable", "the GPU's memory had an error beyond repair"},
-    {217, RESULT_ORDINARY, "cudaErrorPeerAccessUnsupported", "these GPUs cannot reach each other's memory"},
+    {217, RESULT_REFUSAL, "cudaErrorPeerAccessUnsupported", "these GPUs cannot reach each other's memory"},
     {218, RESULT_ORDINARY, "cudaErrorInvalidPtx", "the PTX did not compile"},
     {222, RESULT_ORDINARY, "cudaErrorUnsupportedPtxVersion", "the PTX is newer than the driver"},
     {226, RESULT_STICKY, "cudaErrorContained", "the GPU isolated a hardware or peer-memory fault"},
@@ -54,8 +55,8 @@ static const struct result RESULTS[] = {
     {719, RESULT_STICKY, "cudaErrorLaunchFailure", "a kernel raised an exception"},
     {720, RESULT_ORDINARY, "cudaErrorCooperativeLaunchTooLarge", "the grid does not fit on the GPU at once"},
     {721, RESULT_STICKY, "cudaErrorTensorMemoryLeak", "a kernel ended without freeing its tensor memory"},
-    {800, RESULT_ORDINARY, "cudaErrorNotPermitted", "the call is not allowed here"},
-    {801, RESULT_ORDINARY, "cudaErrorNotSupported", "this system does not support the call"},
+    {800, RESULT_REFUSAL, "cudaErrorNotPermitted", "the call is not allowed here"},
+    {801, RESULT_REFUSAL, "cudaErrorNotSupported", "this system does not support the call"},
     {900, RESULT_ORDINARY, "cudaErrorStreamCaptureUnsupported", "the call is not allowed during a capture"},
     {901, RESULT_ORDINARY, "cudaErrorStreamCaptureInvalidated", "an earlier error spoiled the capture"},
     {902, RESULT_ORDINARY, "cudaErrorStreamCaptureMerge", "it would have joined two captures"},
@@ -85,6 +86,28 @@ bool result_is_sticky(int64_t code)
 {
     const struct result *result = result_find(code);
     return result && result->kind == RESULT_STICKY;
+}
+
+/* Calls that only ask, so that an error is their way to say no. */
+static const char QUESTIONS[] =
+    "*GetKernel *GetFunction *GetAttribute* GetProcAddress *EntryPoint* GetExportTable CtxGet* "
+    "*AddressRange MemRetainAllocationHandle *HostGet* DeviceCanAccessPeer GraphExecUpdate Occupancy*";
+/* With these, libraries try the ways to share memory between GPUs, best first. */
+static const char WAYS_TO_SHARE[] = "MemCreate Multicast* *ShareableHandle *EnablePeerAccess";
+
+bool result_is_harmless(struct trace *trace, const struct event *call)
+{
+    const struct result *result = result_find(trace_call_detail(trace, call)->result);
+    enum result_kind kind = result ? result->kind : RESULT_ORDINARY;
+    const char *name = trace_name(trace, call->name);
+    if (kind == RESULT_HARMLESS || kind == RESULT_STICKY)
+        return kind == RESULT_HARMLESS;
+    /* The same answer is an error to a program that then runs nothing more. */
+    struct filter work = {.categories = CATEGORY_BIT(CATEGORY_CALL_LAUNCH),
+                          .process = (int32_t)trace_track(trace, call->track)->process};
+    struct event later;
+    return (api_matches(name, QUESTIONS) || (kind == RESULT_REFUSAL && api_matches(name, WAYS_TO_SHARE))) &&
+           events_next(trace, &work, call->start_ns, call->id, &later);
 }
 
 struct result_text result_name(int64_t code)

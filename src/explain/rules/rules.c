@@ -62,7 +62,7 @@ const struct rule RULES[RULE_COUNT] = {
                    "A plain copy waits for its stream if host memory is involved, and otherwise does not.",
                    BEHAVIOR},
     [RULE_ASYNC_UPLOAD_PAGEABLE] = {"async_upload_pageable", SCOPE_STREAM, WAITS_SOMETIMES, WAITS_SOMETIMES,
-                                    "An Async upload from pageable memory has to stage its bytes before it "
+                                    "An Async upload from pageable memory might stage its bytes before it "
                                     "returns, and may wait for its stream to do so.",
                                     BEHAVIOR},
     [RULE_ASYNC_DOWNLOAD_PAGEABLE] = {"async_download_pageable", SCOPE_STREAM, WAITS_IN_PRACTICE,
@@ -100,8 +100,8 @@ const struct rule RULES[RULE_COUNT] = {
                        "A prefetch queues a migration of managed memory in its stream and does not wait.",
                        MEMORY},
     [RULE_DEVICE_SYNC] = {"device_sync", SCOPE_DEVICE, WAITS_ALWAYS, WAITS_NEVER,
-                          "It returns when everything queued on the device so far has finished, whichever "
-                          "thread or stream queued it.",
+                          "It returns when everything queued so far in its context has finished, whichever "
+                          "thread or stream queued it. That is the current context, unless it names another.",
                           DEVICES},
     [RULE_STREAM_SYNC] = {"stream_sync", SCOPE_STREAM, WAITS_ALWAYS, WAITS_NEVER,
                           "It returns when everything queued in its stream so far has finished. Independent "
@@ -122,6 +122,21 @@ const struct rule RULES[RULE_COUNT] = {
     [RULE_VALUE_WAIT] = {"value_wait", SCOPE_NONE, WAITS_NEVER, WAITS_NEVER,
                          "The stream's later work waits for a value or a semaphore. The host does not.",
                          "Driver API, Stream Memory Operations"},
+    [RULE_VALUE_WRITE] =
+        {"value_write", SCOPE_NONE, WAITS_NEVER, WAITS_NEVER,
+         "The stream writes a value, or signals a semaphore, after its earlier work. The host does not wait.",
+         "Driver API, Stream Memory Operations"},
+    [RULE_CONTEXT_RECORD] =
+        {"context_record", SCOPE_NONE, WAITS_NEVER, WAITS_NEVER,
+         "Recording makes the event stand for all work now in the context. The host does not wait.",
+         "Driver API, Context Management"},
+    [RULE_CONTEXT_WAIT] =
+        {"context_wait", SCOPE_NONE, WAITS_NEVER, WAITS_NEVER,
+         "All later work in the context waits for the event's latest recording. The host does not.",
+         "Driver API, Context Management"},
+    [RULE_UNTRACED_WORK] = {"untraced_work", SCOPE_NONE, WAITS_NEVER, WAITS_NEVER,
+                            "Its work takes its turn in the stream. The host does not wait.",
+                            "Driver API, Memory Management"},
     [RULE_HOST_FUNC] = {"host_func", SCOPE_NONE, WAITS_NEVER, WAITS_NEVER,
                         "The function runs after the stream's earlier work, and holds back its later work "
                         "until it returns.",
@@ -148,6 +163,12 @@ const struct rule RULES[RULE_COUNT] = {
         {"free_host", SCOPE_DEVICE, WAITS_IN_PRACTICE, WAITS_NEVER,
          "Nothing is promised about waiting when pinned memory is released, and any call may block.",
          BEHAVIOR},
+    [RULE_UNMAP] = {"unmap", SCOPE_DEVICE, WAITS_SOMETIMES, WAITS_NEVER,
+                    "Unmapping memory, or changing who may reach it, may wait for work on the device.",
+                    "Driver API, Virtual Memory Management"},
+    [RULE_GRAPH_SETUP] = {"graph_setup", SCOPE_NONE, WAITS_NEVER, WAITS_NEVER,
+                          "Building, instantiating or changing a graph runs none of its nodes.",
+                          "Runtime API, Graph Management"},
     [RULE_MODULE_LOAD] = {"module_load", SCOPE_DEVICE, WAITS_SOMETIMES, WAITS_NEVER,
                           "Loading code may have to wait for all running work, and compiles PTX that has no "
                           "binary for this GPU.",
@@ -156,7 +177,9 @@ const struct rule RULES[RULE_COUNT] = {
         {"module_unload", SCOPE_DEVICE, WAITS_SOMETIMES, WAITS_NEVER,
          "Nothing is promised about waiting when code is unloaded, and any call may block.", BEHAVIOR},
     [RULE_RESET] = {"reset", SCOPE_DEVICE, WAITS_SOMETIMES, WAITS_NEVER,
-                    "It destroys the context, with all its memory, streams and events.", DEVICES},
+                    "It destroys the context with its streams, events and memory, except memory from "
+                    "cudaMallocAsync.",
+                    DEVICES},
 };
 
 static bool is_managed(int64_t kind)
@@ -251,12 +274,19 @@ static enum rule_id memset_rule(struct trace *trace, const struct event *call, c
 
 static enum rule_id other_rule(const char *name)
 {
-    if (text_ends_with(name, "HostRegister"))
-        return RULE_PIN;
-    if (text_ends_with(name, "HostUnregister"))
-        return RULE_FREE_HOST;
-    if (text_ends_with(name, "ModuleUnload") || text_ends_with(name, "LibraryUnload"))
-        return RULE_MODULE_UNLOAD;
+    static const struct {
+        const char *patterns;
+        enum rule_id rule;
+    } BY_NAME[] = {{"*HostRegister", RULE_PIN},
+                   {"*HostUnregister", RULE_FREE_HOST},
+                   {"ModuleUnload LibraryUnload", RULE_MODULE_UNLOAD},
+                   {"MemUnmap MemSetAccess", RULE_UNMAP},
+                   {"MemCreate MemMap MemAddressReserve", RULE_ALLOC},
+                   {"Graphics*", RULE_OTHER},
+                   {"Graph*", RULE_GRAPH_SETUP}};
+    for (size_t i = 0; i < COUNT_OF(BY_NAME); i++)
+        if (api_matches(name, BY_NAME[i].patterns))
+            return BY_NAME[i].rule;
     return RULE_OTHER;
 }
 
@@ -285,6 +315,10 @@ enum rule_id rule_of(struct trace *trace, const struct event *call, enum api_cla
         [API_FREE_ASYNC] = RULE_STREAM_ORDERED_MEMORY,
         [API_MODULE_LOAD] = RULE_MODULE_LOAD,
         [API_RESET] = RULE_RESET,
+        [API_CONTEXT_RECORD] = RULE_CONTEXT_RECORD,
+        [API_CONTEXT_WAIT] = RULE_CONTEXT_WAIT,
+        [API_VALUE_WRITE] = RULE_VALUE_WRITE,
+        [API_UNTRACED_WORK] = RULE_UNTRACED_WORK,
     };
     switch (class) {
     case API_LAUNCH:

@@ -1,5 +1,5 @@
 /* What calls waited for, with decoys: work that overlaps a call or ends inside it, and is not its cause. */
-#include "scene.h"
+#include "explain/shorthand.h"
 
 #include <string.h>
 
@@ -42,7 +42,7 @@ static void test_each_copy_follows_its_rule(void **state)
     };
     for (int imported = 0; imported < 2; imported++) {
         int64_t ids[COUNT_OF(CASES)];
-        scene_begin(imported ? "nsys" : "cutline");
+        begin(imported ? "nsys" : "cutline");
         for (size_t i = 0; i < COUNT_OF(CASES); i++) {
             int64_t at = (int64_t)i * 10000;
             launch("cause", LEGACY, at, at + 5, at + 2000);
@@ -93,12 +93,12 @@ static void test_each_other_call_follows_its_rule(void **state)
         {"cudaSomethingNew", FREE},
     };
     int64_t ids[COUNT_OF(CASES)];
-    scene_begin("cutline");
+    begin("cutline");
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
         int64_t at = (int64_t)i * 10000;
-        scene.tid = 2;
+        scene.thread = 2;
         launch("cause", A, at, at + 5, at + 2000);
-        scene.tid = 1;
+        scene.thread = 1;
         ids[i] = call(CASES[i].name, at + 10, at + 2020, ARGUMENTS(d.stream = A));
     }
     for (size_t i = 0; i < COUNT_OF(CASES); i++) {
@@ -117,11 +117,11 @@ static void test_every_rule_has_its_words(void **state)
 
 static void test_time_is_split_around_the_work(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("cause", LEGACY, 0, 5, 1000);
     int64_t id = copy("cudaMemcpy", LEGACY, 100, 1320, route(MEMORY_DEVICE, MEMORY_PINNED, MIB), 1010, 1310);
     host_event(CATEGORY_PROFILER, "flush", 900, 1004);
-    scene.tid = 9;
+    scene.thread = 9;
     host_event(CATEGORY_PROFILER, "another thread's", 0, 2000);
     const struct verdict *result = verdict(id);
     const int64_t wanted[TIME_COUNT] = {900 * US, 300 * US, 0, 0, 4 * US, 16 * US};
@@ -136,7 +136,7 @@ static void test_time_is_split_around_the_work(void **state)
 static void test_returned_goes_by_the_times(void **state)
 {
     struct op_detail small = route(MEMORY_PAGEABLE, MEMORY_DEVICE, 3296);
-    scene_begin("cutline");
+    begin("cutline");
     int64_t at_start = copy("cudaMemcpy", LEGACY, 0, 7, small, 7, 9);
     int64_t during = copy("cudaMemcpy", LEGACY, 100, 108, small, 107, 109);
     int64_t at_end = copy("cudaMemcpy", LEGACY, 200, 209, small, 207, 209);
@@ -149,7 +149,7 @@ static void test_returned_goes_by_the_times(void **state)
 static void test_staging_beside_a_kernel_is_not_waiting(void **state)
 {
     struct op_detail upload = route(MEMORY_PAGEABLE, MEMORY_DEVICE, MIB);
-    scene_begin("cutline");
+    begin("cutline");
     launch("outlasts", A, 0, 5, 2000);
     int64_t beside = copy("cudaMemcpyAsync", A, 10, 110, upload, 2005, 2035);
     launch("ends_inside", A, 3000, 3005, 3090);
@@ -165,7 +165,7 @@ static void test_staging_beside_a_kernel_is_not_waiting(void **state)
 
 static void test_the_default_stream_waits_only_for_blocking_streams(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("cause", BLOCKING, 0, 5, 1000);
     launch("decoy", A, 5, 10, 1005);
     launch("far", FAR, 10, 15, 1006);
@@ -175,15 +175,15 @@ static void test_the_default_stream_waits_only_for_blocking_streams(void **state
 
 static void test_a_stream_sync_follows_events(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("cause", A, 0, 5, 1000);
     call("cudaEventRecord", 10, 11, ARGUMENTS(d.stream = A, d.event = 1));
     launch("decoy", A, 12, 1001, 1002);
     call("cudaStreamWaitEvent", 20, 21, ARGUMENTS(d.stream = B, d.event = 1));
     int64_t stream = call("cudaStreamSynchronize", 30, 1005, ARGUMENTS(d.stream = B));
-    scene.tid = 2;
+    scene.thread = 2;
     int64_t event = call("cudaEventSynchronize", 31, 1005, ARGUMENTS(d.event = 1));
-    scene.tid = 3;
+    scene.thread = 3;
     int64_t never_recorded = call("cudaEventSynchronize", 990, 1005, ARGUMENTS(d.event = 2));
     assert_string_equal(waited_for(stream), "cause");
     assert_string_equal(waited_for(event), "cause");
@@ -193,7 +193,7 @@ static void test_a_stream_sync_follows_events(void **state)
 
 static void test_a_blocking_stream_need_not_wait_for_the_default_stream(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("cause", BLOCKING, 0, 5, 1000);
     launch("behind", LEGACY, 5, 1002, 5000);
     int64_t id = call("cudaStreamSynchronize", 10, 1004, ARGUMENTS(d.stream = BLOCKING));
@@ -202,21 +202,21 @@ static void test_a_blocking_stream_need_not_wait_for_the_default_stream(void **s
 
 static void test_a_device_sync_leaves_out_other_gpus_and_later_work(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("far", FAR, 0, 5, 1003);
     launch("cause", A, 5, 10, 1000);
-    scene.tid = 2;
+    scene.thread = 2;
     launch("lost_the_race", A, 18, 1001, 9000);
-    scene.tid = 1;
+    scene.thread = 1;
     int64_t id = call("cudaDeviceSynchronize", 20, 1005, ARGUMENTS(d.context = 1));
-    scene.tid = 2;
+    scene.thread = 2;
     launch("later", B, 500, 505, 1002);
     assert_string_equal(waited_for(id), "cause");
 }
 
 static void test_an_unstated_stream_is_only_inferred(void **state)
 {
-    scene_begin("kineto");
+    begin("kineto");
     launch("cause", A, 0, 5, 1000);
     launch("outlasts", B, 5, 10, 3000);
     int64_t guessed = call("cudaStreamSynchronize", 20, 1005, NO_CALL_DETAIL);
@@ -230,14 +230,14 @@ static void test_an_unstated_stream_is_only_inferred(void **state)
 
 static void test_bad_clocks_give_no_verdict(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("cause", A, 0, 5, 1002);
     int64_t id = call("cudaDeviceSynchronize", 10, 1000, NO_CALL_DETAIL);
     assert_string_equal(waited_for(id), "");
     assert_contains(caption(id), "ending 2.0 µs after the call");
 
-    scene_begin("nvprof");
-    scene_notice(NOTICE_CLOCK_SKEW);
+    begin("nvprof");
+    scene_notice(&scene, NOTICE_CLOCK_SKEW);
     launch("cause", LEGACY, 0, 5, 1000);
     id = copy("cudaMemcpy", LEGACY, 10, 1020, route(MEMORY_DEVICE, MEMORY_PINNED, 4), 1010, 1012);
     assert_string_equal(waited_for(id), "");
@@ -247,7 +247,7 @@ static void test_bad_clocks_give_no_verdict(void **state)
 
 static void test_a_host_function_is_not_called_unexplained(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("before", A, 0, 5, 10);
     call("cudaLaunchHostFunc", 20, 25, ARGUMENTS(d.stream = A));
     int64_t id = call("cudaStreamSynchronize", 30, 5000, ARGUMENTS(d.stream = A));
@@ -257,14 +257,14 @@ static void test_a_host_function_is_not_called_unexplained(void **state)
 
 static void test_a_copy_that_starts_late_is_not_blamed_on_the_thread(void **state)
 {
-    scene_begin("kineto");
+    begin("kineto");
     int64_t id = copy("cudaMemcpyAsync", A, 0, 5010, route(MEMORY_DEVICE, MEMORY_PAGEABLE, 512), 5000, 5002);
     assert_contains(caption(id), "5.0 ms waiting for its own work to start");
 }
 
 static void test_loading_waits_only_if_the_wait_is_most_of_it(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("cause", A, 0, 5, 5000);
     int64_t waited = call("cudaLaunchKernel", 10, 5100, ARGUMENTS(d.stream = B));
     op(CATEGORY_KERNEL, "fresh", B, 5102, 5104, NO_OP_DETAIL);
@@ -290,19 +290,19 @@ static int64_t slow_launch(int64_t start, int64_t end, int64_t kernel_start, int
 
 static void test_launch_blocking(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     writer_property(scene.writer, scene.process, "env.CUDA_LAUNCH_BLOCKING", "1");
     int64_t id = slow_launch(0, 20, 5, 15);
     assert_int_equal(verdict(id)->time_ns[TIME_OWN_WORK], 10 * US);
 
-    scene_begin("nsys");
+    begin("nsys");
     slow_launch(0, 20, 5, 15);
     id = slow_launch(100, 1110, 105, 1105);
     slow_launch(2000, 2020, 2005, 2015);
     assert_int_equal(verdict(id)->time_ns[TIME_OWN_WORK], 1000 * US);
     assert_true(finding("launch_blocking")->inferred);
 
-    scene_begin("nsys");
+    begin("nsys");
     slow_launch(0, 4, 5, 15);
     int64_t descheduled = slow_launch(100, 1110, 105, 1105);
     assert_int_equal(verdict_blocked_ns(verdict(descheduled)), 0);
@@ -312,7 +312,7 @@ static void test_launch_blocking(void **state)
 /* A launch of 20 ms behind a long kernel and `depth` short ones. */
 static int64_t launch_behind(const char *source, int depth)
 {
-    scene_begin(source);
+    begin(source);
     launch("long", A, 0, 5, 30000);
     for (int i = 0; i < depth; i++)
         launch("work", A, 5 + i * 5, 30001 + i * 2, 30002 + i * 2);
@@ -338,7 +338,7 @@ static void test_a_full_queue(void **state)
 
 static void test_first_uses(void **state)
 {
-    scene_begin("nsys");
+    begin("nsys");
     int64_t first = call("cudaMalloc", 0, 200000, NO_CALL_DETAIL);
     int64_t second = call("cudaMalloc", 200000, 400000, NO_CALL_DETAIL);
     int64_t first_launch = slow_launch(400000, 401000, 401002, 401004);
@@ -352,7 +352,7 @@ static void test_first_uses(void **state)
     assert_int_equal(verdict(first_launch)->first_use, FIRST_USE_KERNEL);
     assert_int_equal(verdict(second_launch)->first_use, FIRST_USE_NONE);
 
-    scene_begin("nsys");
+    begin("nsys");
     first = copy("cudaMemcpy", LEGACY, 0, 50000, route(MEMORY_PINNED, MEMORY_DEVICE, 1024 * MIB), 10, 49990);
     assert_int_equal(verdict(first)->first_use, FIRST_USE_NONE);
 }
@@ -379,5 +379,5 @@ int main(void)
         cmocka_unit_test(test_a_full_queue),
         cmocka_unit_test(test_first_uses),
     };
-    return cmocka_run_group_tests(tests, NULL, scene_end);
+    return cmocka_run_group_tests(tests, NULL, finish);
 }

@@ -1,5 +1,5 @@
 /* Each cause is found with the right time lost, and what only looks like it is not. */
-#include "scene.h"
+#include "explain/shorthand.h"
 
 #include <stdio.h>
 
@@ -16,7 +16,7 @@ static void expect(const char *cause, int64_t count, int64_t lost_us)
 
 static void test_a_clean_trace_says_so(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     for (int i = 0; i < 100; i++)
         launch("work", A, i * 5, 5 + i * 1002, 1005 + i * 1002);
     call("cudaDeviceSynchronize", 500, 100210, NO_CALL_DETAIL);
@@ -27,7 +27,7 @@ static void test_a_clean_trace_says_so(void **state)
 
 static void test_start_up_ranks_last_and_leaves_a_trace_clean(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     call("cudaSetDevice", 0, 300000, NO_CALL_DETAIL);
     call("cuModuleLoad", 300000, 302000, NO_CALL_DETAIL);
     launch("work", A, 303000, 303005, 305000);
@@ -43,14 +43,21 @@ static void test_a_poor_trace_is_never_called_clean(void **state)
     const enum notice_kind kinds[] = {NOTICE_DROPPED, NOTICE_CLOCK_SKEW, NOTICE_GPU_NOT_TRACED,
                                       NOTICE_DISTORTED};
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        scene_begin("cutline");
-        scene_notice(kinds[i]);
+        begin("cutline");
+        scene_notice(&scene, kinds[i]);
         launch("work", A, 0, 5, 10);
         call("cudaDeviceSynchronize", 20, 5000, NO_CALL_DETAIL);
         launch("work", A, 90000, 90005, 90010);
         assert_int_equal(findings()->list.count, 0);
         assert_lacks(findings()->summary, "clean");
     }
+}
+
+/* The first allocation of a process is start-up. */
+static void begin_after_an_allocation(void)
+{
+    begin("cutline");
+    call("cudaMalloc", -10, -5, NO_CALL_DETAIL);
 }
 
 static void allocate_at(const char *file, int64_t start, int64_t end)
@@ -62,7 +69,7 @@ static void allocate_at(const char *file, int64_t start, int64_t end)
 
 static void test_a_site_does_not_take_the_blame_for_other_calls(void **state)
 {
-    scene_begin("cutline");
+    begin_after_an_allocation();
     launch("work", A, 0, 5, 10);
     allocate_at("/me/a.py", 100, 2100);
     allocate_at(NULL, 2100, 11100);
@@ -72,7 +79,7 @@ static void test_a_site_does_not_take_the_blame_for_other_calls(void **state)
                     "The example's own line is unknown. Of the total, 2.0 ms came "
                     "from a.py:3 in f. No line is known for 9.0 ms.");
 
-    scene_begin("cutline");
+    begin_after_an_allocation();
     launch("work", A, 0, 5, 10);
     allocate_at("/me/a.py", 100, 3100);
     allocate_at("/me/a.py", 3100, 6100);
@@ -85,7 +92,7 @@ static void test_a_site_does_not_take_the_blame_for_other_calls(void **state)
 
 static void test_files_of_one_name_are_different_sites(void **state)
 {
-    scene_begin("cutline");
+    begin_after_an_allocation();
     launch("work", A, 0, 5, 10);
     allocate_at("/me/data/utils.py", 100, 3100);
     allocate_at("/me/model/utils.py", 3100, 6100);
@@ -95,7 +102,7 @@ static void test_files_of_one_name_are_different_sites(void **state)
 
 static void test_copies_are_told_apart(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("work", A, 0, 5, 9000);
     int64_t async =
         copy("cudaMemcpyAsync", A, 10, 9010, route(MEMORY_DEVICE, MEMORY_PAGEABLE, 4), 9002, 9004);
@@ -112,7 +119,7 @@ static void test_copies_are_told_apart(void **state)
 
 static void add_small_copies(int count)
 {
-    scene_begin("cutline");
+    begin("cutline");
     for (int i = 0; i < count; i++)
         copy("cudaMemcpyAsync", A, i * 10, i * 10 + 8, route(MEMORY_PINNED, MEMORY_DEVICE, 16), i * 10 + 9,
              i * 10 + 10);
@@ -128,7 +135,7 @@ static void test_small_copies_need_to_be_many(void **state)
 
 static void test_a_launch_bound_gpu(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     for (int i = 0; i <= 100; i++)
         launch("work", A, i * 50, i * 50 + 6, i * 50 + 14);
     expect("launch_bound", 100, 100 * 40);
@@ -136,7 +143,7 @@ static void test_a_launch_bound_gpu(void **state)
 
 static void test_a_gpu_kept_busy_by_another_stream_is_not_idle(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("long", B, 0, 5, 20000);
     for (int i = 1; i <= 100; i++)
         launch("work", A, i * 50, i * 50 + 6, i * 50 + 14);
@@ -146,7 +153,7 @@ static void test_a_gpu_kept_busy_by_another_stream_is_not_idle(void **state)
 
 static void test_idle_time_is_blamed_once(void **state)
 {
-    scene_begin("cutline");
+    begin_after_an_allocation();
     launch("work", A, 0, 5, 10);
     call("cudaMalloc", 10, 3010, NO_CALL_DETAIL);
     host_event(CATEGORY_RANGE, "load", 3010, 10000);
@@ -162,7 +169,7 @@ static void test_idle_time_is_blamed_once(void **state)
 
 static void test_a_sync_costs_at_most_its_wait(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("work", A, 0, 5, 2010);
     call("cudaStreamSynchronize", 10, 2015, ARGUMENTS(d.stream = A));
     launch("work", A, 10006, 10012, 10020);
@@ -172,7 +179,7 @@ static void test_a_sync_costs_at_most_its_wait(void **state)
 
 static void test_queued_work_that_does_not_run_is_not_blamed_on_the_host(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("work", A, 0, 5, 100);
     launch("held", A, 10, 9100, 9200);
     expect("queued_idle", 1, 9000);
@@ -181,7 +188,7 @@ static void test_queued_work_that_does_not_run_is_not_blamed_on_the_host(void **
 
 static void test_a_gap_goes_to_the_operator_that_fills_it(void **state)
 {
-    scene_begin("kineto");
+    begin("kineto");
     launch("work", A, 0, 5, 10);
     host_event(CATEGORY_OPERATOR, "ProfilerStep#1", 10, 30000);
     host_event(CATEGORY_OPERATOR, "load", 20, 9900);
@@ -195,7 +202,7 @@ static void test_a_gap_goes_to_the_operator_that_fills_it(void **state)
 
 static void test_a_gap_full_of_different_calls_is_not_outside_cuda(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("work", A, 0, 5, 10);
     call("cudaStreamCreate", 10, 910, NO_CALL_DETAIL);
     call("cudaGraphInstantiate", 910, 1810, NO_CALL_DETAIL);
@@ -206,7 +213,7 @@ static void test_a_gap_full_of_different_calls_is_not_outside_cuda(void **state)
 
 static void add_graph_with_a_gap(const char *source, int64_t node)
 {
-    scene_begin(source);
+    begin(source);
     call("cudaGraphLaunch", 0, 4, NO_CALL_DETAIL);
     op(CATEGORY_MEMSET, NULL, A, 5, 10, RECORD(d.graph_node = node));
     op(CATEGORY_KERNEL, "node", A, 5010, 5020, RECORD(d.graph_node = node));
@@ -227,7 +234,7 @@ static void test_gaps_in_a_graph_with_missing_nodes_are_not_idle_time(void **sta
 
 static void test_the_summary_says_when_waiting_cost_the_gpu_little(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("work", A, 0, 5, 9005);
     call("cudaFree", 10, 9010, NO_CALL_DETAIL);
     launch("work", A, 9010, 9025, 9030);
@@ -237,7 +244,7 @@ static void test_the_summary_says_when_waiting_cost_the_gpu_little(void **state)
 
 static void test_a_copy_through_the_host_between_gpus_counts_once(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     for (int i = 0; i < 40; i++) {
         copy("cudaMemcpyAsync", A, i * 10, i * 10 + 4, route(MEMORY_DEVICE, MEMORY_PINNED, 16), i * 10 + 5,
              i * 10 + 6);
@@ -256,7 +263,7 @@ static void poll(int64_t at, int count, int64_t period, int64_t result)
 
 static void test_a_polling_loop_is_one_finding(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     poll(0, 1000, 2, 600);
     poll(2000, 1, 2, 0);
     poll(2002, 1000, 2, 0);    /* an allocator checking events that are done */
@@ -271,7 +278,7 @@ static void test_a_polling_loop_is_one_finding(void **state)
 
 static void test_page_faults_but_not_prefetches(void **state)
 {
-    scene_begin("nsys");
+    begin("nsys");
     op(CATEGORY_COPY, NULL, 0, 0, 2000, RECORD(d.migration = MIGRATION_PAGE_FAULT));
     op(CATEGORY_COPY, NULL, 0, 2000, 9000, RECORD(d.migration = MIGRATION_USER_PREFETCH));
     expect("page_faults", 1, 2000);
@@ -286,7 +293,7 @@ static void allocate_in(const char *range, int64_t at, int64_t length)
 static void test_ranges_are_grouped_and_small_ones_folded(void **state)
 {
     char name[32];
-    scene_begin("cutline");
+    begin_after_an_allocation();
     for (int i = 0; i < 20; i++) {
         snprintf(name, sizeof name, "step #%d", i);
         allocate_in(name, i * 10000, 900);
@@ -307,7 +314,7 @@ static bool cancel(void *context, const char *what, int64_t done, int64_t total)
 
 static void test_cancelling_leaves_nothing(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     event_of(call("cudaMalloc", 0, 5000, NO_CALL_DETAIL));
     struct findings cancelled = {0};
     assert_false(findings_of(scene.explainer, &(struct progress){.report = cancel}, &cancelled));
@@ -340,5 +347,5 @@ int main(void)
         cmocka_unit_test(test_ranges_are_grouped_and_small_ones_folded),
         cmocka_unit_test(test_cancelling_leaves_nothing),
     };
-    return cmocka_run_group_tests(tests, NULL, scene_end);
+    return cmocka_run_group_tests(tests, NULL, finish);
 }

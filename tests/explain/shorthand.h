@@ -1,17 +1,11 @@
-/* Writes small traces by hand and asks about them. One scene exists at a time. Times are microseconds. */
+/* A shorthand over support/scene.h for tests of calls, and the questions that they ask. One scene exists at a
+ * time. Times are microseconds. */
 #pragma once
 
 #include "explain/calls/verdict.h"
 #include "explain/captions/caption.h"
 #include "explain/findings/findings.h"
-#include "support/test.h"
-
-#include "db/writer.h"
-
-#define US INT64_C(1000)
-#define MIB (INT64_C(1) << 20)
-/* As an end: it never ended. As a start: it has no times. */
-#define NEVER INT64_MIN
+#include "support/scene.h"
 
 /* Streams that every scene has. All but the last are on GPU 0. */
 enum {
@@ -36,22 +30,11 @@ enum {
         d;                                 \
     })
 
-struct scene {
-    struct writer *writer;
-    struct trace *trace;
-    struct explainer *explainer;
-    int32_t process;
-    int64_t tid;         /* of the host events that follow */
-    int64_t correlation; /* of the latest call, and so of the operations that follow */
-    bool imported;
-};
-
 extern struct scene scene;
 
 /* In an import, launches and copies lose their stream, as they do in real ones. */
-void scene_begin(const char *source);
-int scene_end(void **state);
-void scene_notice(enum notice_kind kind);
+void begin(const char *source);
+int finish(void **state);
 
 /* Each returns the id of what it adds, or of the call where it adds a call and its work. */
 int64_t call(const char *name, int64_t start, int64_t end, struct call_detail detail);

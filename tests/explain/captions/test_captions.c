@@ -1,5 +1,5 @@
 /* The words for each kind of event, and the range that a call belongs to. */
-#include "scene.h"
+#include "explain/shorthand.h"
 
 #include "explain/calls/enclosing.h"
 
@@ -14,7 +14,7 @@ static struct op_detail upload(int64_t bytes, int64_t channel_type)
 
 static void test_a_small_upload_that_returned_early(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     int64_t id = copy("cudaMemcpy", LEGACY, 0, 7, upload(3296, CHANNEL_COMPUTE), 9, 10);
     assert_string_equal(
         caption(id),
@@ -28,7 +28,7 @@ static void test_a_small_upload_that_returned_early(void **state)
 
 static void test_the_trace_overrules_the_rule(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     int64_t late = copy("cudaMemcpy", LEGACY, 0, 12, upload(3296, CHANNEL_COMPUTE), 8, 9);
     int64_t large = copy("cudaMemcpy", LEGACY, 100, 437, upload(2 * MIB, CHANNEL_COPY_ENGINE), 242, 454);
     int64_t unstated = copy("cudaMemcpy", LEGACY, 500, 507, upload(3296, UNKNOWN), 509, 510);
@@ -42,7 +42,7 @@ static void test_the_trace_overrules_the_rule(void **state)
 
 static void test_an_inferred_wait_is_not_claimed_as_seen(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("spin", A, 0, 5, 5000);
     const char *words = caption(call("cudaFree", 10, 5100, NO_CALL_DETAIL));
     assert_contains(words, "seen: The call took 5.1 ms. Earlier work went on for the first 5.0 ms");
@@ -51,7 +51,7 @@ static void test_an_inferred_wait_is_not_claimed_as_seen(void **state)
 
 static void test_work_without_a_call(void **state)
 {
-    scene_begin("kineto");
+    begin("kineto");
     scene.correlation = 5;
     int64_t early = op(CATEGORY_KERNEL, "early", A, 0, 10, NO_OP_DETAIL);
     scene.correlation = 100;
@@ -68,7 +68,7 @@ static void test_work_without_a_call(void **state)
 
 static void test_page_faults_show_in_the_kernel_and_its_wait(void **state)
 {
-    scene_begin("nsys");
+    begin("nsys");
     int64_t kernel = launch("touch", A, 0, 5, 1000) + 1;
     int64_t sync = call("cudaDeviceSynchronize", 10, 1005, NO_CALL_DETAIL);
     op(CATEGORY_COPY, NULL, 0, 100, 110, RECORD(d.migration = MIGRATION_PAGE_FAULT));
@@ -80,10 +80,10 @@ static void test_page_faults_show_in_the_kernel_and_its_wait(void **state)
 
 static void test_a_stall_behind_another_threads_call(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     call("cudaMallocHost", 0, 5000, NO_CALL_DETAIL);
     call("cudaMallocHost", 10000, 12000, NO_CALL_DETAIL);
-    scene.tid = 2;
+    scene.thread = 2;
     int64_t behind = call("cudaEventRecord", 100, 5010, NO_CALL_DETAIL);
     int64_t unrelated = call("cudaEventRecord", 10100, 15010, NO_CALL_DETAIL);
     assert_contains(caption(behind), "another thread's cudaMallocHost (id 1)");
@@ -92,7 +92,7 @@ static void test_a_stall_behind_another_threads_call(void **state)
 
 static void test_ranges_marks_operators_and_overheads(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     int64_t range = host_event(CATEGORY_RANGE, "step", 0, 1000);
     int64_t operator_id = host_event(CATEGORY_OPERATOR, "aten::item", 90, 700);
     int64_t mark = host_event(CATEGORY_MARK, "here", 50, 50);
@@ -118,7 +118,7 @@ static void test_the_users_line_is_named(void **state)
          .file = "/usr/lib/python3/site-packages/torch/x.py",
          .line = 1},
         {.language = "python", .function = "step", .file = "/home/me/train.py", .line = 12}};
-    scene_begin("cutline");
+    begin("cutline");
     launch("spin", A, 0, 5, 5000);
     int64_t id = call("cudaFree", 10, 5010, ARGUMENTS(d.stack = writer_stack(scene.writer, frames, 2)));
     assert_contains(caption(id), "Called from train.py:12 in step.");
@@ -127,7 +127,7 @@ static void test_the_users_line_is_named(void **state)
 
 static void test_a_tiny_copy_is_not_blamed_for_the_queue_ahead_of_it(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("spin", A, 0, 5, 5000);
     copy("cudaMemcpyAsync", A, 5, 9, route(MEMORY_PINNED, MEMORY_DEVICE, 8), 5001, 5002);
     int64_t queue = call("cudaStreamSynchronize", 10, 5005, ARGUMENTS(d.stream = A));
@@ -140,7 +140,7 @@ static void test_a_tiny_copy_is_not_blamed_for_the_queue_ahead_of_it(void **stat
 
 static void test_a_sync_that_came_after_its_work(void **state)
 {
-    scene_begin("nsys");
+    begin("nsys");
     int64_t first = call("cudaDeviceSynchronize", 0, 5, NO_CALL_DETAIL);
     launch("dot", A, 10, 15, 20);
     int64_t device = call("cudaDeviceSynchronize", 22, 30, NO_CALL_DETAIL);
@@ -155,14 +155,14 @@ static void test_a_sync_that_came_after_its_work(void **state)
 
 static void test_a_slow_first_launch(void **state)
 {
-    scene_begin("kineto");
+    begin("kineto");
     int64_t id = call("cudaLaunchKernel", 0, 3000, NO_CALL_DETAIL);
     op(CATEGORY_KERNEL, "fresh", A, 3002, 3010, NO_OP_DETAIL);
     assert_contains(caption(id), "| likely spent 3.0 ms loading its kernel |");
     assert_contains(caption(id), "The call returned 2.0 µs before its kernel began.");
 
-    scene_begin("kineto");
-    scene_notice(NOTICE_PARTIAL);
+    begin("kineto");
+    scene_notice(&scene, NOTICE_PARTIAL);
     id = call("cudaLaunchKernel", 0, 3000, NO_CALL_DETAIL);
     op(CATEGORY_KERNEL, "seen before the recording", A, 3002, 3010, NO_OP_DETAIL);
     assert_contains(caption(id), "3.0 ms of it is unexplained");
@@ -173,7 +173,7 @@ static void test_lambdas_and_bare_addresses_as_sites(void **state)
     const struct frame lambda = {.language = "native", .function = "operator()", .file = "app.cu", .line = 9};
     const struct frame address[] = {{.language = "native", .function = "cudaMalloc"},
                                     {.language = "native", .function = "0x40183d"}};
-    scene_begin("cutline");
+    begin("cutline");
     int64_t named = call("cudaMalloc", 0, 5, ARGUMENTS(d.stack = writer_stack(scene.writer, &lambda, 1)));
     int64_t bare = call("cudaMalloc", 9, 15, ARGUMENTS(d.stack = writer_stack(scene.writer, address, 2)));
     assert_contains(caption(named), "Called from app.cu:9. |");
@@ -191,7 +191,7 @@ static void expect_range(int64_t id, const char *name, bool inferred)
 
 static void test_the_innermost_range(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     host_event(CATEGORY_RANGE, "outer", 100, 500);
     host_event(CATEGORY_RANGE, "inner", 200, 300);
     host_event(CATEGORY_RANGE, "open", 900, NEVER);
@@ -200,7 +200,7 @@ static void test_the_innermost_range(void **state)
     int64_t ids[COUNT_OF(starts)];
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         ids[i] = call("cudaMalloc", starts[i], starts[i], NO_CALL_DETAIL);
-    scene.tid = 2;
+    scene.thread = 2;
     int64_t borrowed = call("cudaMalloc", 250, 251, NO_CALL_DETAIL);
     host_event(CATEGORY_RANGE, "own", 400, 480);
     int64_t own = call("cudaMalloc", 450, 451, NO_CALL_DETAIL);
@@ -241,7 +241,7 @@ static int64_t add_nonsense(uint64_t *seed)
     int64_t end = test_random(seed, 20) && start != NEVER
                       ? start + test_random(seed, 2) * test_random(seed, 20000)
                       : NEVER;
-    scene.tid = test_random(seed, 3);
+    scene.thread = test_random(seed, 3);
     enum category category = test_random(seed, CATEGORY_COUNT);
     if (CATEGORY_BIT(category) & CATEGORIES_CALL)
         return call(NAMES[test_random(seed, COUNT_OF(NAMES))], start, end,
@@ -263,7 +263,7 @@ static void test_nonsense_still_adds_up(void **state)
     for (uint64_t round = 1; round <= 20; round++) {
         uint64_t seed = round;
         int64_t ids[200];
-        scene_begin(round % 2 ? "cutline" : "nsys");
+        begin(round % 2 ? "cutline" : "nsys");
         for (size_t i = 0; i < COUNT_OF(ids); i++)
             ids[i] = add_nonsense(&seed);
         for (size_t i = 0; i < COUNT_OF(ids); i++) {
@@ -297,5 +297,5 @@ int main(void)
         cmocka_unit_test(test_the_innermost_range),
         cmocka_unit_test(test_nonsense_still_adds_up),
     };
-    return cmocka_run_group_tests(tests, NULL, scene_end);
+    return cmocka_run_group_tests(tests, NULL, finish);
 }

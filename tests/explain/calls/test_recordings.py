@@ -10,7 +10,7 @@ import unittest
 from contextlib import closing
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
+ROOT = Path(__file__).resolve().parents[3]
 LESSON = ROOT / "lessons/early-return/trace.db"
 
 # Host microseconds that tests/gpu's decoys program printed with no profiler, behind a kernel of 5 ms.

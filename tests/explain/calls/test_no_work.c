@@ -1,5 +1,5 @@
 /* Calls with no GPU work, errors, hangs, and the way between a captured call and its executions. */
-#include "scene.h"
+#include "explain/shorthand.h"
 
 #include "explain/calls/no_work.h"
 
@@ -11,7 +11,7 @@ static const char *reason(int64_t id)
 
 static void test_reasons_from_arguments(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("running", A, 0, 5, 105);
     int64_t zero = call("cudaMemcpy", 10, 110,
                         ARGUMENTS(d.bytes = 0, d.stream = A, d.direction = DIRECTION_DEVICE_TO_HOST));
@@ -37,14 +37,14 @@ static void test_reasons_from_arguments(void **state)
 
 static void test_capture_is_inferred_only_between_its_calls(void **state)
 {
-    scene_begin("nsys");
+    begin("nsys");
     int64_t before = lone_launch("k", A, 0);
     call("cudaStreamBeginCapture", 10, 11, NO_CALL_DETAIL);
     int64_t inside = lone_launch("k", A, 20);
     int64_t ran = launch("k", B, 30, 35, 40);
-    scene.tid = 2;
+    scene.thread = 2;
     int64_t joined = lone_launch("k", B, 50);
-    scene.tid = 1;
+    scene.thread = 1;
     call("cudaStreamEndCapture", 60, 61, ARGUMENTS(d.result = 901));
     int64_t after = lone_launch("k", A, 70);
     launch("k", A, 80, 85, 90);
@@ -59,7 +59,7 @@ static void test_capture_is_inferred_only_between_its_calls(void **state)
 
 static void test_a_recording_is_believed_over_an_open_capture(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     call("cudaStreamBeginCapture", 10, 11, ARGUMENTS(d.stream = A));
     assert_string_equal(reason(lone_launch("k", B, 20)), "unfinished");
 }
@@ -68,8 +68,8 @@ static void test_a_recording_is_believed_over_an_open_capture(void **state)
 static void expect_with_notice(enum notice_kind kind, const char *overtaken, const char *synchronised,
                                const char *last)
 {
-    scene_begin("cutline");
-    scene_notice(kind);
+    begin("cutline");
+    scene_notice(&scene, kind);
     int64_t first = lone_launch("k", A, 0);
     launch("k", A, 10, 15, 20);
     int64_t second = lone_launch("k", A, 30);
@@ -92,7 +92,7 @@ static void test_missing_records_go_by_the_notices(void **state)
 
 static void test_the_digest_groups_by_call_kernel_and_reason(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("ran", A, 0, 5, 6);
     int64_t unmeasured = launch("blind", A, 10, NEVER, NEVER);
     int64_t first = lone_launch("lost", A, 20);
@@ -113,7 +113,7 @@ static void test_the_digest_groups_by_call_kernel_and_reason(void **state)
 
 static void test_a_fault_names_what_was_in_flight(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     launch("before_device_sync", B, 0, NEVER, NEVER);
     call("cudaDeviceSynchronize", 10, 20, ARGUMENTS(d.result = 0));
     launch("culprit", B, 30, NEVER, NEVER);
@@ -133,7 +133,7 @@ static void test_a_fault_names_what_was_in_flight(void **state)
 
 static void test_harmless_and_repeated_errors_are_no_findings(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     call("cudaDeviceEnablePeerAccess", 0, 1, ARGUMENTS(d.result = 704));
     call("cudaEventQuery", 2, 3, ARGUMENTS(d.result = 600));
     int64_t failed = call("cudaMalloc", 4, 5, ARGUMENTS(d.result = 12345));
@@ -145,7 +145,7 @@ static void test_harmless_and_repeated_errors_are_no_findings(void **state)
 
 static void test_a_hang_names_the_call_and_the_kernel(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     writer_property(scene.writer, 0, PROPERTY_END_NS, "1000000000");
     launch("finished", A, 0, 5, 10);
     lone_launch("elsewhere", B, 10);
@@ -171,7 +171,7 @@ static void add_node(int64_t id, int64_t graph, int64_t original)
 
 static void test_a_captured_call_leads_to_its_executions_and_back(void **state)
 {
-    scene_begin("cutline");
+    begin("cutline");
     int64_t captured =
         call("cudaLaunchKernel", 0, 4, ARGUMENTS(d.captured = 1, d.graph = 1, d.graph_node = 11));
     add_node(11, 1, UNKNOWN);
@@ -213,5 +213,5 @@ int main(void)
         cmocka_unit_test(test_a_hang_names_the_call_and_the_kernel),
         cmocka_unit_test(test_a_captured_call_leads_to_its_executions_and_back),
     };
-    return cmocka_run_group_tests(tests, NULL, scene_end);
+    return cmocka_run_group_tests(tests, NULL, finish);
 }
