@@ -4,6 +4,7 @@
 #include "cli/progress_bar.h"
 #include "cli/stats_common.h"
 #include "explain/captions/counter_text.h"
+#include "explain/reports/reports.h"
 #include "explain/stats/stats_counters.h"
 #include "explain/stats/totals.h"
 
@@ -138,7 +139,7 @@ void counter_report_print(struct trace *trace, const struct stats_scope *scope, 
     struct counter_stats stats = {0};
     struct progress_bar bar;
     const struct progress *progress = progress_bar_begin(&bar);
-    bool done = stats_compute(trace, STATS_KERNELS, scope, progress, &kernels);
+    bool done = stats_compute(trace, &report_kernels, scope, progress, &kernels);
     stats_sort(&kernels, key, false);
     done = done && stats_counters(trace, scope, &kernels, progress, &stats);
     progress_bar_end(&bar);

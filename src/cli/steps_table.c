@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "cli/edges_table.h"
 #include "cli/progress_bar.h"
+#include "explain/stats/report.h"
 
 /* JSON has the last GPU_STATE_COUNT of these in the object `time_ns`. */
 static const struct column COLUMNS[] = {
@@ -22,26 +23,17 @@ struct row {
     struct value values[COLUMN_TOTAL];
 };
 
-static struct value integer(int64_t value)
-{
-    return (struct value){value == UNKNOWN ? VALUE_NULL : VALUE_INTEGER, .integer = value};
-}
-
-static struct value text(const char *value)
-{
-    return (struct value){value ? VALUE_TEXT : VALUE_NULL, .text = value};
-}
-
 static struct row row_of(const struct trace *trace, const struct loop *loop, const struct step *step)
 {
     const struct process *process = trace_process(trace, loop->process);
-    struct row row = {{integer(step - loop->steps.items + 1), integer(process->id), integer(process->pid),
-                       integer(process->rank), integer(step->start_ns), integer(step->end_ns),
-                       integer(step_duration_ns(step)), text(loop->range ? "range" : "inferred"),
-                       integer(step->range ? step->range : UNKNOWN), integer(step->last_op),
-                       integer(loop->sampled), text(step_phase_name(step->phase)), text(step->why)}};
+    struct row row = {
+        {value_integer(step - loop->steps.items + 1), value_integer(process->id), value_integer(process->pid),
+         value_integer(process->rank), value_integer(step->start_ns), value_integer(step->end_ns),
+         value_integer(step_duration_ns(step)), value_text(loop->range ? "range" : "inferred"),
+         value_integer(step->range ? step->range : UNKNOWN), value_integer(step->last_op),
+         value_integer(loop->sampled), value_text(step_phase_name(step->phase)), value_text(step->why)}};
     for (int state = 0; state < GPU_STATE_COUNT; state++)
-        row.values[FIRST_TIME_COLUMN + state] = integer(step->time_ns[state]);
+        row.values[FIRST_TIME_COLUMN + state] = value_integer(step->time_ns[state]);
     return row;
 }
 

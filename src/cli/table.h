@@ -3,6 +3,7 @@
  * text columns take their widths from the first rows, and later rows are printed as they come. */
 #pragma once
 
+#include "base/column.h"
 #include "cli/verb.h"
 #include "db/model.h"
 
@@ -14,27 +15,6 @@ enum table_format {
     TABLE_TEXT,
     TABLE_CSV,
     TABLE_JSON
-};
-
-/* How a column reads as text. CSV and JSON always get the plain value. */
-enum column_style {
-    COLUMN_PLAIN,  /* text to the left and numbers to the right, as they are */
-    COLUMN_NAME,   /* text that is cut short to fit a terminal */
-    COLUMN_NUMBER, /* an id or other number, as it is */
-    COLUMN_COUNT,
-    COLUMN_DURATION, /* of nanoseconds */
-    COLUMN_CHANGE,   /* a duration with its sign */
-    COLUMN_TIME,     /* a position in the trace */
-    COLUMN_BYTES,
-    COLUMN_RATE,          /* of bytes a second */
-    COLUMN_PERCENT,       /* a real from 0 to 100 */
-    COLUMN_PERCENT_CHANGE /* the same with its sign */
-};
-
-struct column {
-    const char *key;   /* in CSV and JSON; NULL leaves the column out of them */
-    const char *title; /* in text; NULL leaves the column out of it */
-    enum column_style style;
 };
 
 /* What --csv and --json set: put TABLE_FLAGS(&choice) among a verb's flags. */

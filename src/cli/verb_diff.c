@@ -5,6 +5,7 @@
 #include "cli/stats_common.h"
 #include "cli/table.h"
 #include "cli/warnings.h"
+#include "explain/reports/reports.h"
 #include "explain/stats/diff.h"
 #include "explain/stats/totals.h"
 
@@ -21,6 +22,7 @@ struct comparison {
     struct trace *traces[2];
     char **paths;
     struct stats_scope scope;
+    const struct report *report; /* NULL for the usual ones */
     enum stats_key key;
     double threshold_percent; /* NaN without --threshold */
     int64_t min_change_ns, limit;
@@ -65,7 +67,7 @@ static bool exceeds(const struct comparison *comparison, const struct change *ch
     return matters(comparison, change) && diff_exceeds(change, comparison->threshold_percent);
 }
 
-static void put_change(struct comparison *comparison, struct table *table, enum stats_report report,
+static void put_change(struct comparison *comparison, struct table *table, const struct report *report,
                        const struct change *change, const char *label)
 {
     const struct stats_row *row = change->named;
@@ -73,7 +75,7 @@ static void put_change(struct comparison *comparison, struct table *table, enum 
     int64_t after = change->after ? change->after->time.count : 0;
     double percent = diff_percent(change);
     bool over = exceeds(comparison, change);
-    table_text(table, stats_report_name(report));
+    table_text(table, report->name);
     table_text(table, row->name);
     table_text(table, status_of(change));
     table_integer(table, change->before ? change->before_ns : UNKNOWN);
@@ -97,7 +99,8 @@ static void put_change(struct comparison *comparison, struct table *table, enum 
 }
 
 /* A row over the threshold is shown whatever the limit. */
-static void print_changes(struct comparison *comparison, enum stats_report report, const change_list *changes)
+static void print_changes(struct comparison *comparison, const struct report *report,
+                          const change_list *changes)
 {
     struct labels labels = {0};
     vec_each (change, changes)
@@ -123,13 +126,13 @@ static void print_changes(struct comparison *comparison, enum stats_report repor
 }
 
 /* New names have no percentage of their own, so it is the sum that catches time added under them. */
-static void judge_sum(struct comparison *comparison, enum stats_report report, const struct stats stats[2])
+static void judge_sum(struct comparison *comparison, const struct report *report, const struct stats stats[2])
 {
     static const struct stats_row all;
     struct change sum = {&all, &all, stats[BEFORE].total_ns, stats[AFTER].total_ns, &all};
     bool over = comparison->key == STATS_BY_TOTAL && exceeds(comparison, &sum);
     struct buffer line = {0};
-    buffer_printf(&line, "all %s: %s → %s", stats_report_name(report), units_duration(sum.before_ns).text,
+    buffer_printf(&line, "all %s: %s → %s", report->name, units_duration(sum.before_ns).text,
                   units_duration(sum.after_ns).text);
     if (sum.before_ns)
         buffer_printf(&line, " (%+.1f%%)", diff_percent(&sum));
@@ -143,7 +146,7 @@ static void judge_sum(struct comparison *comparison, enum stats_report report, c
     buffer_free(&line);
 }
 
-static void compare_report(struct comparison *comparison, enum stats_report report)
+static void compare_report(struct comparison *comparison, const struct report *report)
 {
     struct stats stats[2] = {0};
     struct error damage;
@@ -197,7 +200,7 @@ static int gate(const struct comparison *comparison)
     return !comparison->exceeding && comparison->printed && is_whole(comparison) ? EXIT_DONE : EXIT_FAILED;
 }
 
-static int compare_traces(struct comparison *comparison, uint32_t reports)
+static int compare_traces(struct comparison *comparison)
 {
     for (int side = BEFORE; side <= AFTER; side++) {
         struct error error;
@@ -209,24 +212,12 @@ static int compare_traces(struct comparison *comparison, uint32_t reports)
     }
     if (comparison->format != TABLE_TEXT)
         comparison->table = table_open(stdout, comparison->format, columns);
-    for (int report = 0; report < STATS_REPORT_COUNT; report++)
-        if (reports & 1U << report)
-            compare_report(comparison, report);
+    static const struct report *const usual[] = {&report_kernels, &report_calls, &report_copies};
+    for (size_t i = 0; i < (comparison->report ? 1 : COUNT_OF(usual)); i++)
+        compare_report(comparison, comparison->report ? comparison->report : usual[i]);
     if (comparison->table)
         table_close(comparison->table);
     return gate(comparison);
-}
-
-static bool parse_report(const char *name, uint32_t *reports, struct error *error)
-{
-    *reports = name ? 0 : 1U << STATS_KERNELS | 1U << STATS_CALLS | 1U << STATS_COPIES;
-    for (int report = 0; name && report < STATS_REPORT_COUNT; report++)
-        if (strcmp(name, stats_report_name(report)) == 0)
-            *reports = 1U << report;
-    return *reports ||
-           error_set(error,
-                     "there is no report '%s'; choose kernels, calls, copies, ranges, launches or sites",
-                     name);
 }
 
 static bool parse_figure(const char *name, enum stats_key *key, struct error *error)
@@ -246,14 +237,13 @@ static bool parse_threshold(const char *text, double *percent, struct error *err
            error_set(error, "--threshold needs a percentage such as 5 or 2.5%%, not '%s'", text);
 }
 
-static int open_and_compare(struct comparison *comparison, uint32_t reports)
+static int open_and_compare(struct comparison *comparison)
 {
     struct trace **traces = comparison->traces;
     if (!(traces[BEFORE] = input_open(1, &comparison->paths[BEFORE])))
         return EXIT_FAILED;
     traces[AFTER] = input_open(1, &comparison->paths[AFTER]);
-    int status =
-        traces[AFTER] ? input_close(traces[AFTER], compare_traces(comparison, reports)) : EXIT_FAILED;
+    int status = traces[AFTER] ? input_close(traces[AFTER], compare_traces(comparison)) : EXIT_FAILED;
     return input_close(traces[BEFORE], status);
 }
 
@@ -268,7 +258,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"min-change", 0, "TIME", "ignore changes smaller than this",
          .duration_ns = &comparison.min_change_ns},
         {"by", 0, "FIGURE", "total (the default), mean, median, min or max", .text = &figure},
-        {"report", 0, "NAME", "kernels, calls, copies, ranges, launches or sites", .text = &report,
+        {"report", 0, "NAME", "only this report of stats, such as steps or kernels", .text = &report,
          .once = true},
         SCOPE_FLAGS(&comparison.scope),
         {"limit", 0, "N", "only the N greatest changes of each report", .integer = &comparison.limit},
@@ -286,11 +276,11 @@ static int run(const struct verb *verb, int argc, char **argv)
     if (comparison.limit < 1)
         return verb_misused(verb, "--limit must be 1 or more");
     struct error error;
-    uint32_t reports;
-    if (!parse_report(report, &reports, &error) || !parse_figure(figure, &comparison.key, &error) ||
+    if ((report && !(comparison.report = reports_find(report, true, &error))) ||
+        !parse_figure(figure, &comparison.key, &error) ||
         !parse_threshold(threshold, &comparison.threshold_percent, &error))
         return verb_misused(verb, "%s", error.message);
-    return open_and_compare(&comparison, reports);
+    return open_and_compare(&comparison);
 }
 
 const struct verb verb_diff = {.name = "diff",

@@ -4,147 +4,126 @@
 #include "cli/input.h"
 #include "cli/progress_bar.h"
 #include "cli/stats_common.h"
-#include "cli/stats_tables.h"
 #include "cli/warnings.h"
+#include "explain/reports/reports.h"
 
 #include <string.h>
 
 enum {
-    REPORT_GPUS = STATS_REPORT_COUNT,
-    REPORT_COUNTERS,
-    REPORT_OVERVIEW,
     OVERVIEW_ROWS = 10
 };
+
+/* What text shows with no --report. All but the last are of operations, which are read once for them. */
+static const struct report *const OVERVIEW[] = {&report_gpus, &report_kernels, &report_copies, &report_calls};
 
 struct request {
     struct trace *trace;
     struct stats_scope scope;
-    int report;
+    const struct report *report; /* NULL for the overview */
     enum stats_key key;
     int64_t limit;
     enum table_format format;
     bool printed;
 };
 
-static void begin_section(struct request *request)
+/* A report's columns are these, then its own, then the label. A report that leaves no room for all the
+ * common ones on a terminal shows only those marked brief; CSV and JSON always have them all. */
+static const struct {
+    struct column column;
+    bool brief;
+} common[] = {{{"name", NULL, COLUMN_NAME}, true},           {{"percent", "Share", COLUMN_PERCENT}, false},
+              {{"count", "Count", COLUMN_COUNT}, true},      {{"total_ns", "Total", COLUMN_DURATION}, true},
+              {{"mean_ns", "Mean", COLUMN_DURATION}, false}, {{"median_ns", "Median", COLUMN_DURATION}, true},
+              {{"min_ns", "Min", COLUMN_DURATION}, false},   {{"max_ns", "Max", COLUMN_DURATION}, true},
+              {{"stddev_ns", NULL, COLUMN_DURATION}, true},  {{"longest_id", NULL, COLUMN_NUMBER}, true}};
+
+static void put_common(struct table *table, const struct stats_row *row, int64_t total_ns)
 {
-    if (request->printed)
-        putchar('\n');
-    request->printed = true;
+    table_text(table, row->name);
+    table_real(table, stats_percent(row->time.total_ns, total_ns));
+    table_integer(table, row->time.count);
+    table_integer(table, row->time.total_ns);
+    table_integer(table, row->time.mean_ns);
+    table_integer(table, row->time.median_ns);
+    table_integer(table, row->time.min_ns);
+    table_integer(table, row->time.max_ns);
+    table_integer(table, row->time.stddev_ns);
+    table_integer(table, row->example_id);
 }
 
-static void say_there_is_none(const struct request *request, const char *what)
+static struct column *list_columns(const struct report *report)
 {
-    fflush(stdout);
-    verb_say("no %s to report%s", what,
-             request->scope.name ? "; --name must match a whole name, so try '*TEXT*'" : "");
-}
-
-static void print_usage(struct request *request, const gpu_usage_list *usage)
-{
-    bool any_time = usage->count && usage->items[0].span_ns;
-    if (any_time || (request->report == REPORT_GPUS && request->format != TABLE_TEXT)) {
-        begin_section(request);
-        stats_print_usage(usage, request->format);
+    VEC(struct column) columns = {0};
+    for (size_t i = 0; report->figures != FIGURES_NONE && i < COUNT_OF(common); i++) {
+        vec_push(&columns, common[i].column);
+        if (report->figures == FIGURES_BRIEF && !common[i].brief)
+            vec_last(&columns)->title = NULL;
     }
-    if (!any_time && request->report == REPORT_GPUS)
-        say_there_is_none(request, "GPU work");
-}
-
-static void say_what_is_missing(const struct request *request, enum stats_report report,
-                                const struct stats *stats)
-{
-    fflush(stdout);
-    if (stats->left_out)
-        verb_say("%s: left out %s that did not finish or had no times", stats_report_name(report),
-                 units_count(stats->left_out).text);
-    if (report == STATS_SITES && stats->rows.count == 1 &&
-        strcmp(stats->rows.items[0].name, STATS_NO_STACK) == 0)
-        verb_say("no blocked call has a stack; 'cutline record --stacks all' takes one for every call");
-    if (stats->rows.count || request->report == REPORT_OVERVIEW)
-        return;
-    if (report == STATS_SITES)
-        verb_say("no call was blocked by the GPU");
-    else
-        say_there_is_none(request, stats_report_name(report));
-}
-
-static void print_report(struct request *request, enum stats_report report, struct stats *stats)
-{
-    int64_t count = (int64_t)stats->rows.count;
-    stats_sort(stats, request->key, false);
-    if (count || request->format == TABLE_CSV) {
-        begin_section(request);
-        stats_print(request->trace, report, stats, (size_t)request->limit, request->format);
+    for (const struct column *column = report->columns; column && (column->key || column->title); column++)
+        vec_push(&columns, *column);
+    if (report->figures != FIGURES_NONE) {
+        vec_push(&columns, (struct column){"full_name", NULL, COLUMN_NAME});
+        vec_push(&columns, (struct column){NULL, report->label, COLUMN_NAME});
     }
-    if (request->report == REPORT_OVERVIEW && count > request->limit)
-        text_print(stdout, "and %s more: --report %s\n", units_count(count - request->limit).text,
-                   stats_report_name(report));
-    say_what_is_missing(request, report, stats);
+    vec_push(&columns, (struct column){0});
+    return columns.items;
 }
 
-struct results {
-    gpu_usage_list usage;
-    struct stats reports[STATS_REPORT_COUNT];
-};
-
-static void compute(const struct request *request, struct results *results)
+static void print_rows(const struct request *request, const struct report *report, const struct stats *stats,
+                       size_t count)
 {
-    struct progress_bar bar;
-    const struct progress *progress = progress_bar_begin(&bar);
-    struct stats *reports = results->reports;
-    if (request->report == REPORT_GPUS)
-        stats_gpu_usage(request->trace, &request->scope, progress, &results->usage);
-    else if (request->report != REPORT_OVERVIEW)
-        stats_compute(request->trace, request->report, &request->scope, progress, &reports[request->report]);
-    else if (stats_gpu_overview(request->trace, &request->scope, progress, &results->usage,
-                                &reports[STATS_KERNELS], &reports[STATS_COPIES]))
-        stats_compute(request->trace, STATS_CALLS, &request->scope, progress, &reports[STATS_CALLS]);
-    progress_bar_end(&bar);
-}
-
-static void print_results(struct request *request, struct results *results)
-{
-    if (request->report < STATS_REPORT_COUNT) {
-        print_report(request, request->report, &results->reports[request->report]);
-        return;
-    }
-    print_usage(request, &results->usage);
-    if (request->report == REPORT_GPUS)
-        return;
-    static const enum stats_report overview[] = {STATS_KERNELS, STATS_COPIES, STATS_CALLS};
-    size_t rows = 0;
-    for (size_t i = 0; i < COUNT_OF(overview); i++) {
-        print_report(request, overview[i], &results->reports[overview[i]]);
-        rows += results->reports[overview[i]].rows.count;
-    }
-    if (!rows)
-        say_there_is_none(request, "kernels, copies or calls");
-}
-
-static bool choose_report(const struct verb *verb, const char *name, struct request *request)
-{
-    request->report = request->format == TABLE_TEXT ? REPORT_OVERVIEW : STATS_KERNELS;
-    for (int report = 0; name && report <= REPORT_COUNTERS; report++) {
-        if (strcmp(name, report == REPORT_GPUS       ? "gpus"
-                         : report == REPORT_COUNTERS ? "counters"
-                                                     : stats_report_name(report)) == 0) {
-            request->report = report;
-            return true;
+    struct labels labels = {0};
+    vec_each (row, &stats->rows)
+        labels_note(&labels, row);
+    struct column *columns = list_columns(report);
+    struct table *table = table_open(stdout, request->format, columns);
+    for (size_t index = 0; index < count; index++) {
+        const struct stats_row *row = &stats->rows.items[index];
+        struct value values[REPORT_MAX_COLUMNS] = {0};
+        if (report->figures != FIGURES_NONE)
+            put_common(table, row, stats->total_ns);
+        if (report->fill)
+            report->fill(request->trace, row, values);
+        for (int i = 0; report->fill && (report->columns[i].key || report->columns[i].title); i++)
+            table_value(table, values[i]);
+        if (report->figures != FIGURES_NONE) {
+            table_text(table, row->full_name);
+            table_text(table, labels_get(&labels, row));
         }
     }
-    if (name)
-        verb_misused(verb,
-                     "there is no report '%s'; choose kernels, calls, copies, ranges, launches, sites, gpus "
-                     "or counters",
-                     name);
-    return !name;
+    table_close(table);
+    free(columns);
+    labels_free(&labels);
+}
+
+static void print_report(struct request *request, const struct report *report, struct stats *stats)
+{
+    size_t count = stats->rows.count,
+           shown = report->figures == FIGURES_NONE ? count : MIN(count, (size_t)request->limit);
+    if (report->figures != FIGURES_NONE)
+        stats_sort(stats, request->key, false);
+    if (count || request->format == TABLE_CSV) {
+        fputs(request->printed ? "\n" : "", stdout);
+        print_rows(request, report, stats, shown);
+        request->printed |= count > 0;
+    }
+    if (!request->report && count > shown)
+        text_print(stdout, "and %s more: --report %s\n", units_count((int64_t)(count - shown)).text,
+                   report->name);
+    fflush(stdout);
+    if (stats->left_out)
+        verb_say("%s: left out %s that did not finish or had no times", report->name,
+                 units_count(stats->left_out).text);
+    if (stats->sampled)
+        verb_say("%s: the trace is large, so these are from a sample of it", report->name);
+    if (report == &report_sites && count == 1 && strcmp(stats->rows.items[0].name, SITE_WITHOUT_STACK) == 0)
+        verb_say("no blocked call has a stack; 'cutline record --stacks all' takes one for every call");
 }
 
 static bool choose_rows(const struct verb *verb, const char *sort, struct request *request)
 {
     if (request->limit == UNKNOWN)
-        request->limit = request->report == REPORT_OVERVIEW ? OVERVIEW_ROWS : INT64_MAX;
+        request->limit = request->report ? INT64_MAX : OVERVIEW_ROWS;
     if (request->limit < 1) {
         verb_misused(verb, "--limit must be 1 or more");
         return false;
@@ -162,17 +141,30 @@ static int answer(struct request *request)
     warnings_say(request->trace, NULL);
     if (!scope_check(request->trace, &request->scope, &error))
         return verb_fail(&error);
-    if (request->report == REPORT_COUNTERS) {
+    if (request->report == &report_counters) {
         counter_report_print(request->trace, &request->scope, request->key, request->limit, request->format);
         return EXIT_DONE;
     }
-    struct results results = {0};
-    compute(request, &results);
-    if (trace_ok(request->trace, &error))
-        print_results(request, &results);
-    vec_free(&results.usage);
-    for (int report = 0; report < STATS_REPORT_COUNT; report++)
-        stats_free(&results.reports[report]);
+    const struct report *const *reports = request->report ? &request->report : OVERVIEW;
+    size_t last = request->report ? 0 : COUNT_OF(OVERVIEW) - 1;
+    struct stats results[COUNT_OF(OVERVIEW)] = {0};
+    struct progress_bar bar;
+    const struct progress *progress = progress_bar_begin(&bar);
+    if (!last || stats_compute_all(request->trace, reports, last, &request->scope, progress, results))
+        stats_compute(request->trace, reports[last], &request->scope, progress, &results[last]);
+    progress_bar_end(&bar);
+    bool sound = trace_ok(request->trace, &error);
+    for (size_t i = 0; i <= last; i++) {
+        if (sound)
+            print_report(request, reports[i], &results[i]);
+        stats_free(&results[i]);
+    }
+    if (sound && !request->printed)
+        verb_say("no %s to report%s",
+                 last                   ? "kernels, copies or calls"
+                 : reports[0]->subjects ? reports[0]->subjects
+                                        : reports[0]->name,
+                 request->scope.name ? "; --name must match a whole name, so try '*TEXT*'" : "");
     return EXIT_DONE;
 }
 
@@ -182,8 +174,7 @@ static int run(const struct verb *verb, int argc, char **argv)
     struct table_choice choice = {0};
     const char *report = NULL, *sort = "total";
     const struct flag flags[] = {
-        {"report", 0, "NAME", "kernels, calls, copies, ranges, launches, sites, gpus or counters",
-         .text = &report, .once = true},
+        {"report", 0, "NAME", "one of:" REPORTS(REPORT_NAME), .text = &report, .once = true},
         SCOPE_FLAGS(&request.scope),
         {"sort", 0, "KEY", "total (the default), count, mean, median, min, max or name", .text = &sort},
         {"limit", 0, "N", "only the first N rows", .integer = &request.limit},
@@ -192,8 +183,13 @@ static int run(const struct verb *verb, int argc, char **argv)
     int status;
     if (!verb_parse(verb, flags, &argc, argv, &status))
         return status;
-    if (!table_choose(verb, choice, &request.format) || !scope_finish(verb, &request.scope) ||
-        !choose_report(verb, report, &request) || !choose_rows(verb, sort, &request))
+    if (!table_choose(verb, choice, &request.format) || !scope_finish(verb, &request.scope))
+        return EXIT_USAGE;
+    struct error error;
+    report = report || request.format == TABLE_TEXT ? report : report_kernels.name;
+    if (report && !(request.report = reports_find(report, false, &error)))
+        return verb_misused(verb, "%s", error.message);
+    if (!choose_rows(verb, sort, &request))
         return EXIT_USAGE;
     request.trace = input_open(argc, argv);
     return request.trace ? input_close(request.trace, answer(&request)) : EXIT_FAILED;

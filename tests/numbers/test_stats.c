@@ -1,10 +1,13 @@
 /* What the statistics give the viewer, and the cases that only our own recordings have. The command line's
  * reports and filters are tested in test_reports.py. */
 #include "db/writer.h"
+#include "explain/reports/reports.h"
 #include "explain/stats/stats_series.h"
 #include "explain/stats/totals.h"
 #include "explain/work/pattern.h"
 #include "support/test.h"
+
+#include <string.h>
 
 static struct writer *writer;
 static const char *path;
@@ -60,6 +63,17 @@ static int64_t add_kernel(int32_t track, const char *name, int64_t start_ns, int
     return add(track, CATEGORY_KERNEL, name, (struct event){.start_ns = start_ns, .end_ns = end_ns});
 }
 
+static struct value field(struct trace *trace, const struct report *report, const struct stats_row *row,
+                          const char *key)
+{
+    struct value values[REPORT_MAX_COLUMNS] = {0};
+    report->fill(trace, row, values);
+    int column = 0;
+    while (strcmp(report->columns[column].key, key) != 0)
+        column++;
+    return values[column];
+}
+
 static void patterns_match_whole_names(void **state)
 {
     assert_true(pattern_matches("gemm", "gemm"));
@@ -82,7 +96,7 @@ static void rows_sort_by_any_key_and_name_their_longest_event(void **state)
     add_kernel(stream, "big", 60, 110);
     struct trace *trace = finish();
     struct stats stats = {0};
-    assert_true(stats_compute(trace, STATS_KERNELS, &(struct stats_scope){0}, NULL, &stats));
+    assert_true(stats_compute(trace, &report_kernels, &(struct stats_scope){0}, NULL, &stats));
     assert_int_equal(stats.total_ns, 110);
     assert_int_equal(stats.rows.items[0].example_id, longest);
     const char *firsts[STATS_KEY_COUNT] = {"often", "often", "big", "big", "big", "big", "big"};
@@ -111,7 +125,7 @@ static void unmeasured_events_are_counted_but_not_timed(void **state)
     struct trace *trace = finish();
 
     struct stats stats = {0};
-    assert_true(stats_compute(trace, STATS_CALLS, &(struct stats_scope){0}, NULL, &stats));
+    assert_true(stats_compute(trace, &report_calls, &(struct stats_scope){0}, NULL, &stats));
     assert_int_equal(stats.rows.items[0].time.count, 1);
     assert_int_equal(stats.left_out, 1);
     struct totals totals;
@@ -195,15 +209,15 @@ static void sites_rank_lines_by_blocked_time(void **state)
     add_wait(calls, stream, 5000000, -10000, 99); /* its kernel had already ended */
     struct trace *trace = finish();
     struct stats stats = {0};
-    assert_true(stats_compute(trace, STATS_SITES, &(struct stats_scope){0}, NULL, &stats));
+    assert_true(stats_compute(trace, &report_sites, &(struct stats_scope){0}, NULL, &stats));
     assert_int_equal(stats.rows.count, 3);
     const struct stats_row *rows = stats.rows.items;
     assert_string_equal(rows[0].name, "train.py:12 in step");
-    assert_string_equal(rows[0].file, "/home/me/train.py");
+    assert_string_equal(field(trace, &report_sites, &rows[0], "file").text, "/home/me/train.py");
     assert_int_equal(rows[0].time.count, 2);
     assert_int_equal(rows[0].time.total_ns, 700000);
-    assert_int_equal(rows[1].line, 40);
-    assert_string_equal(rows[2].name, STATS_NO_STACK);
+    assert_int_equal(field(trace, &report_sites, &rows[1], "line").integer, 40);
+    assert_string_equal(rows[2].name, SITE_WITHOUT_STACK);
     stats_free(&stats);
     trace_close(trace);
 }
@@ -219,9 +233,9 @@ static void launches_have_no_queue_time_when_clocks_disagree(void **state)
     writer_notice(writer, &(struct notice){NOTICE_CLOCK_SKEW, UNKNOWN, UNKNOWN, "The clocks disagree."});
     struct trace *trace = finish();
     struct stats stats = {0};
-    assert_true(stats_compute(trace, STATS_LAUNCHES, &(struct stats_scope){0}, NULL, &stats));
+    assert_true(stats_compute(trace, &report_launches, &(struct stats_scope){0}, NULL, &stats));
     assert_int_equal(stats.rows.items[0].time.total_ns, 25);
-    assert_int_equal(stats.rows.items[0].phases[PHASE_QUEUE].median_ns, UNKNOWN);
+    assert_int_equal(field(trace, &report_launches, stats.rows.items, "queue_median_ns").type, VALUE_NULL);
     stats_free(&stats);
     trace_close(trace);
 }
@@ -242,16 +256,17 @@ static void a_second_pass_changes_only_the_median(void **state)
         writer_event(writer, &copy);
     }
     struct trace *trace = finish();
-    struct stats kernels = {0}, copies = {0};
-    gpu_usage_list usage = {0};
-    assert_true(stats_gpu_overview(trace, &(struct stats_scope){0}, NULL, &usage, &kernels, &copies));
-    assert_int_equal(copies.rows.items[0].time.median_ns, (count + 1) / 2);
-    assert_int_equal(copies.rows.items[0].time.count, count);
-    assert_int_equal(copies.rows.items[0].bytes, 3 * count);
-    assert_int_equal(usage.items[0].busy_ns, copies.total_ns);
-    vec_free(&usage);
-    stats_free(&kernels);
-    stats_free(&copies);
+    const struct report *const reports[] = {&report_gpus, &report_copies};
+    struct stats results[2] = {0};
+    assert_true(stats_compute_all(trace, reports, 2, &(struct stats_scope){0}, NULL, results));
+    const struct stats_row *copies = results[1].rows.items;
+    assert_int_equal(copies->time.median_ns, (count + 1) / 2);
+    assert_int_equal(copies->time.count, count);
+    assert_int_equal(field(trace, &report_copies, copies, "bytes").integer, 3 * count);
+    assert_int_equal(field(trace, &report_gpus, results[0].rows.items, "busy_ns").integer,
+                     results[1].total_ns);
+    stats_free(&results[0]);
+    stats_free(&results[1]);
     trace_close(trace);
 }
 
@@ -334,11 +349,11 @@ static void cancelled_work_leaves_no_partial_answer(void **state)
     struct trace *trace = make_ramp(10000);
     struct progress progress = {.report = cancel};
     struct stats stats = {0};
-    gpu_usage_list usage = {0};
-    assert_true(stats_compute(trace, STATS_KERNELS, &(struct stats_scope){0}, NULL, &stats));
-    assert_false(stats_compute(trace, STATS_KERNELS, &(struct stats_scope){0}, &progress, &stats));
-    assert_false(stats_gpu_usage(trace, &(struct stats_scope){0}, &progress, &usage));
-    assert_int_equal(stats.rows.count + usage.count, 0);
+    struct stats usage = {0};
+    assert_true(stats_compute(trace, &report_kernels, &(struct stats_scope){0}, NULL, &stats));
+    assert_false(stats_compute(trace, &report_kernels, &(struct stats_scope){0}, &progress, &stats));
+    assert_false(stats_compute(trace, &report_gpus, &(struct stats_scope){0}, &progress, &usage));
+    assert_int_equal(stats.rows.count + usage.rows.count, 0);
     stats_free(&stats);
     trace_close(trace);
 }

@@ -1,14 +1,13 @@
 #include "explain/stats/stats.h"
 
-#include "explain/stats/stats_groups.h"
+#include "explain/stats/grouping.h"
 
+#include <math.h>
 #include <string.h>
 
-const char *stats_report_name(enum stats_report report)
+double stats_percent(int64_t part, int64_t whole)
 {
-    static const char *const names[STATS_REPORT_COUNT] = {"kernels", "calls",    "copies",
-                                                          "ranges",  "launches", "sites"};
-    return names[report];
+    return whole > 0 ? round(1e6 * (double)part / (double)whole) / 1e4 : NAN;
 }
 
 const char *stats_key_name(enum stats_key key)
@@ -53,8 +52,8 @@ static void free_row(struct stats_row *row)
     if (row->full_name != row->name)
         free(row->full_name);
     free(row->name);
-    free(row->phases);
-    free(row->file);
+    free(row->parts);
+    free(row->own);
 }
 
 void stats_free(struct stats *stats)
@@ -65,90 +64,111 @@ void stats_free(struct stats *stats)
     *stats = (struct stats){0};
 }
 
-static bool settle_groups(struct groups *groups)
+/* Reports that are read together. */
+struct pass {
+    struct selection *selection;
+    struct grouping *first, *end;
+};
+
+static bool visit(void *context, const struct event *event)
+{
+    struct pass *pass = context;
+    if (selection_has(pass->selection, event))
+        for (struct grouping *each = pass->first; each < pass->end; each++)
+            if (event_is(event, each->report->categories) &&
+                (each->report->in_order ? !event->untimed : grouping_is_timed(each, event)))
+                each->report->add(each, event);
+    return selection_keep_going(pass->selection);
+}
+
+static bool read_events(struct pass pass)
+{
+    struct trace *trace = pass.selection->trace;
+    struct filter filter = selection_filter(pass.selection, 0);
+    bool in_order = false, going = true;
+    for (const struct grouping *each = pass.first; each < pass.end; each++) {
+        filter.categories |= each->report->categories;
+        in_order |= each->report->in_order;
+    }
+    struct cursor *cursor = in_order ? events_open(trace, &filter) : NULL;
+    for (struct event event; cursor && going && events_read(cursor, &event);)
+        going = visit(&pass, &event);
+    events_close(cursor);
+    if (!in_order && filter.categories)
+        going = events_each(trace, &filter, visit, &pass);
+    for (struct grouping *each = pass.first; each < pass.end; each++)
+        going &= !each->report->finish || each->report->finish(each);
+    return going;
+}
+
+/* Returns false while the medians need another pass. */
+static bool settle(struct grouping *grouping)
 {
     bool settled = true;
-    vec_each (group, &groups->list) {
-        settled &= series_settle(&group->time, &groups->budget);
-        for (int phase = 0; group->phases && phase < PHASE_COUNT; phase++)
-            settled &= series_settle(&group->phases[phase], &groups->budget);
+    vec_each (group, &grouping->groups) {
+        settled &= !group->time.count || series_settle(&group->time, &grouping->budget);
+        for (int part = 0; group->parts && part < STATS_PARTS; part++)
+            settled &= series_settle(&group->parts[part], &grouping->budget);
     }
     return settled;
 }
 
-/* Moves the group's figures into its row, and frees it. */
-static void finish_group(struct group *group, struct stats_row *row)
+/* Moves the groups' figures into rows, and frees the grouping. */
+static struct stats take_rows(struct grouping *grouping)
 {
-    row->time = series_figures(&group->time);
-    series_free(&group->time);
-    row->phases = group->phases ? xcalloc(PHASE_COUNT, sizeof *row->phases) : NULL;
-    for (int phase = 0; group->phases && phase < PHASE_COUNT; phase++) {
-        row->phases[phase] = series_figures(&group->phases[phase]);
-        series_free(&group->phases[phase]);
+    struct stats stats = {.left_out = grouping->left_out, .sampled = grouping->sampled};
+    vec_each (group, &grouping->groups) {
+        group->row.time = series_figures(&group->time);
+        series_free(&group->time);
+        group->row.parts = group->parts ? xcalloc(STATS_PARTS, sizeof *group->row.parts) : NULL;
+        for (int part = 0; group->parts && part < STATS_PARTS; part++) {
+            group->row.parts[part] = series_figures(&group->parts[part]);
+            series_free(&group->parts[part]);
+        }
+        free(group->parts);
+        if (!stats.rows.count || !grouping->report->is_whole_and_parts)
+            stats.total_ns = saturating_add(stats.total_ns, group->row.time.total_ns);
+        vec_push(&stats.rows, group->row);
     }
-    free(group->phases);
+    if (grouping->report->figures != FIGURES_NONE && !grouping->report->is_whole_and_parts)
+        stats_sort(&stats, STATS_BY_TOTAL, false);
+    vec_free(&grouping->groups);
+    bytemap_free(&grouping->by_key);
+    free(grouping->by_name);
+    free(grouping->own);
+    return stats;
 }
 
-static void finish_groups(struct groups *groups)
+bool stats_compute_all(struct trace *trace, const struct report *const *reports, size_t count,
+                       const struct stats_scope *scope, const struct progress *progress, struct stats *out)
 {
-    struct stats *stats = &groups->stats;
-    stats->rows.count = 0;
-    for (size_t i = 0; i < groups->list.count; i++) {
-        struct stats_row *row = &stats->rows.items[i];
-        finish_group(&groups->list.items[i], row);
-        stats->total_ns = saturating_add(stats->total_ns, row->time.total_ns);
-        if (row->time.count)
-            stats->rows.items[stats->rows.count++] = *row;
-        else
-            free_row(row);
+    struct selection selection;
+    selection_open(&selection, trace, scope, progress);
+    struct grouping *all = xcalloc(count, sizeof *all);
+    for (size_t i = 0; i < count; i++)
+        all[i] = (struct grouping){reports[i],
+                                   trace,
+                                   selection.explainer,
+                                   &selection,
+                                   xcalloc(1, reports[i]->state_size + 1),
+                                   .by_name = xcalloc(trace_name_count(trace) + 1, sizeof(int64_t)),
+                                   .budget = SERIES_BUDGET};
+    bool done = read_events((struct pass){&selection, all, all + count});
+    for (size_t i = 0; i < count; i++) {
+        for (all[i].again = true; done && !settle(&all[i]);)
+            done = read_events((struct pass){&selection, &all[i], &all[i + 1]});
+        stats_free(&out[i]);
+        out[i] = take_rows(&all[i]);
     }
-    vec_free(&groups->list);
-}
-
-static void begin_report(struct groups *groups, struct trace *trace, enum stats_report report,
-                         const struct stats_scope *scope, const struct progress *progress)
-{
-    *groups = (struct groups){.report = report, .explainer = explainer_open(trace), .budget = SERIES_BUDGET};
-    groups->by_name = xcalloc(trace_name_count(trace) + 1, sizeof *groups->by_name);
-    selection_open(&groups->selection, trace, scope, progress);
-}
-
-/* `done` says whether the first pass ran to its end. Makes any more that the medians need. */
-static bool finish_report(struct groups *groups, bool done, struct stats *out)
-{
-    groups->again = true;
-    while (done && !settle_groups(groups))
-        done = groups_read(groups);
-    explainer_close(groups->explainer);
-    vec_free(&groups->batch);
-    free(groups->by_name);
-    map_free(&groups->by_stack);
-    bytemap_free(&groups->by_key);
-    selection_close(&groups->selection);
-
-    finish_groups(groups);
-    stats_free(out);
-    *out = groups->stats;
-    if (!done)
-        stats_free(out);
-    stats_sort(out, STATS_BY_TOTAL, false);
+    for (size_t i = 0; i < count && !done; i++)
+        stats_free(&out[i]);
+    selection_close(&selection);
+    free(all);
     return done;
 }
 
-bool stats_compute(struct trace *trace, enum stats_report report, const struct stats_scope *scope,
+bool stats_compute(struct trace *trace, const struct report *report, const struct stats_scope *scope,
                    const struct progress *progress, struct stats *out)
 {
-    struct groups groups;
-    begin_report(&groups, trace, report, scope, progress);
-    return finish_report(&groups, groups_read(&groups), out);
-}
-
-bool stats_gpu_overview(struct trace *trace, const struct stats_scope *scope, const struct progress *progress,
-                        gpu_usage_list *usage, struct stats *kernels, struct stats *copies)
-{
-    struct groups reports[2];
-    begin_report(&reports[0], trace, STATS_KERNELS, scope, progress);
-    begin_report(&reports[1], trace, STATS_COPIES, scope, progress);
-    bool done = usage_read(&reports[0].selection, reports, COUNT_OF(reports), usage);
-    return finish_report(&reports[1], finish_report(&reports[0], done, kernels), copies);
+    return stats_compute_all(trace, &report, 1, scope, progress, out);
 }

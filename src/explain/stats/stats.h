@@ -1,10 +1,11 @@
-/* Statistics by name, how busy the GPUs were, and where one event stands among its namesakes.
+/* Statistics by name, and where one event stands among its namesakes.
  * Every figure is exact, medians included, and memory grows with the names, not the events.
  * Functions that take a `progress` (which may be NULL) return false if it cancelled them. */
 #pragma once
 
 #include "base/progress.h"
 #include "db/events.h"
+#include "explain/stats/report.h"
 #include "explain/steps/steps.h"
 
 /* Which events count. A zeroed scope is the whole trace; each field narrows it. */
@@ -30,54 +31,39 @@ static inline struct steps_request stats_steps_request(const struct stats_scope 
                                   .to_ns = scope->to_ns};
 }
 
-enum stats_report {
-    STATS_KERNELS, /* and whole graphs, where the trace does not have their kernels */
-    STATS_CALLS,
-    STATS_COPIES, /* and memsets */
-    STATS_RANGES,
-    STATS_LAUNCHES, /* by kernel; an event lasts from the call's start until call and kernel end */
-    STATS_SITES,    /* by source line; an event is the time that a call was blocked */
-    STATS_REPORT_COUNT
-};
-
-#define STATS_NO_STACK "(no stack recorded)" /* the site of every blocked call that has none */
-
-const char *stats_report_name(enum stats_report report); /* "kernels", "calls", ... */
-
 /* Of a set of durations. With none, the count and total are 0 and the rest UNKNOWN. */
 struct figures {
     int64_t count, total_ns, mean_ns, median_ns, min_ns, max_ns, stddev_ns;
 };
 
-enum launch_phase {
-    PHASE_CALL,
-    PHASE_QUEUE, /* of the kernels that began after their call ended */
-    PHASE_RUN,
-    PHASE_COUNT
+enum {
+    STATS_PARTS = 3
 };
 
 struct stats_row {
     char *name, *full_name; /* one string if they are equal */
+    const char *domain;     /* of a range; the trace's own, and NULL for the default one */
     uint8_t category;       /* of the example */
     int64_t example_id;     /* the longest event */
     struct figures time;
-    int64_t bytes, bytes_ns;   /* copies: the stated sizes, or UNKNOWN, and the time those took */
-    int64_t gpu_count, gpu_ns; /* ranges: the operations launched inside, and their total time */
-    struct figures *phases;    /* launches: PHASE_COUNT of them */
-    const char *domain;        /* ranges; the trace's own, and NULL for the default one */
-    char *file;                /* sites; NULL if unknown */
-    int64_t line;
+    struct figures *parts; /* STATS_PARTS of them, where the report splits an event's time */
+    void *own;             /* the report's */
 };
 
 struct stats {
     VEC(struct stats_row) rows; /* by total time, greatest first */
     int64_t total_ns;           /* of all rows */
     int64_t left_out;           /* events in scope that are unfinished or have no times */
+    bool sampled;
 };
 
 /* Replaces the contents of `out`, which starts zeroed and is left empty if cancelled. */
-bool stats_compute(struct trace *trace, enum stats_report report, const struct stats_scope *scope,
+bool stats_compute(struct trace *trace, const struct report *report, const struct stats_scope *scope,
                    const struct progress *progress, struct stats *out);
+/* The same for several reports, into as many results, reading the events once for all. */
+bool stats_compute_all(struct trace *trace, const struct report *const *reports, size_t count,
+                       const struct stats_scope *scope, const struct progress *progress, struct stats *out);
+double stats_percent(int64_t part, int64_t whole); /* to four places; NaN of nothing */
 void stats_free(struct stats *stats);
 
 enum stats_key {
@@ -95,26 +81,6 @@ const char *stats_key_name(enum stats_key key);                          /* "tot
 int64_t stats_figure(const struct figures *figures, enum stats_key key); /* 0 for STATS_BY_NAME */
 /* Numbers go from the greatest and names from A, unless `reversed`. Ties go by name. */
 void stats_sort(struct stats *stats, enum stats_key key, bool reversed);
-
-/* How one GPU spent a span of time. busy = compute + copy - overlap, and idle = span - busy. */
-struct gpu_usage {
-    struct gpu_identity gpu; /* as the first process to use it knows it */
-    int64_t span_ns, busy_ns, idle_ns;
-    int64_t compute_ns; /* a kernel or a whole graph was running */
-    int64_t copy_ns;    /* a copy or a memset was */
-    int64_t overlap_ns; /* both at once */
-};
-
-typedef VEC(struct gpu_usage) gpu_usage_list;
-
-/* One entry for each GPU in scope, whenever its work ran, replacing the contents of `out`. The span is the
- * scope's time, to which events are clipped; without one, from the first to the last work in scope. */
-bool stats_gpu_usage(struct trace *trace, const struct stats_scope *scope, const struct progress *progress,
-                     gpu_usage_list *out);
-
-/* stats_gpu_usage and the reports on kernels and copies, reading the operations once for all three. */
-bool stats_gpu_overview(struct trace *trace, const struct stats_scope *scope, const struct progress *progress,
-                        gpu_usage_list *usage, struct stats *kernels, struct stats *copies);
 
 enum {
     HISTOGRAM_MAX_BINS = 64,

@@ -16,19 +16,20 @@ void selection_open(struct selection *selection, struct trace *trace, const stru
                     const struct progress *progress)
 {
     *selection = (struct selection){.trace = trace,
-                                    .ranges = ranges_open(trace),
+                                    .explainer = explainer_open(trace),
                                     .scope = scope,
                                     .progress = progress,
                                     .names = pattern_names(trace, scope->name),
                                     .range_names = pattern_names(trace, scope->range),
                                     .tracks = xcalloc(trace_track_count(trace) + 1, sizeof(bool))};
+    selection->ranges = explainer_ranges(selection->explainer);
     for (int32_t id = 1; id <= trace_track_count(trace); id++)
         selection->tracks[id] = track_in_scope(trace, scope, trace_track(trace, id));
 }
 
 void selection_close(struct selection *selection)
 {
-    ranges_close(selection->ranges);
+    explainer_close(selection->explainer);
     free(selection->names);
     free(selection->range_names);
     free(selection->tracks);

@@ -1,12 +1,14 @@
 /* Finds the events that a scope selects. Private to the statistics. */
 #pragma once
 
+#include "explain/explainer.h"
 #include "explain/stats/stats.h"
 #include "explain/work/ranges.h"
 
 struct selection {
     struct trace *trace;
-    struct ranges *ranges;
+    struct explainer *explainer;
+    struct ranges *ranges; /* its */
     const struct stats_scope *scope;
     const struct progress *progress;
     bool *names, *range_names; /* by name id; NULL if the scope has no such pattern */

@@ -158,7 +158,11 @@ static const struct event *own_range(struct ranges *ranges, const struct event *
 /* The innermost range of the thread that the call's own works for, or NULL. */
 static const struct event *borrowed_range(struct ranges *ranges, const struct event *call)
 {
-    if (!thread_of(ranges, call)->is_backward && own_range(ranges, call)->id)
+    const struct thread *thread = thread_of(ranges, call);
+    const struct event *known = &thread->innermost.range; /* any open range will do, and spares a search */
+    if (!thread->is_backward &&
+        ((known->start_ns <= call->start_ns && call->start_ns < known->end_ns && known->id) ||
+         own_range(ranges, call)->id))
         return NULL;
     struct filter process = {.process = (int32_t)trace_track(ranges->trace, call->track)->process};
     struct memo *lent = &ranges->lent[process.process];
@@ -263,7 +267,7 @@ static size_t slice_at(struct slices *slices, const struct event *event, int64_t
     return count + *last;
 }
 
-static void add_work(struct range_work *sum, struct range_work more)
+void range_work_add(struct range_work *sum, struct range_work more)
 {
     if (more.count && (!sum->count || more.end_ns >= sum->end_ns)) {
         sum->last_op = more.last_op;
@@ -288,9 +292,9 @@ static bool add_op(void *context, const struct event *op)
         events_call_of(slices->ranges->trace, op, &call) && !call.untimed) {
         struct range_work work = {1, event_duration_ns(op), op->id, op->end_ns};
         const struct event *borrowed = borrowed_range(slices->ranges, &call);
-        add_work(&slices->tree[slice_at(slices, &call, call.start_ns)], work);
+        range_work_add(&slices->tree[slice_at(slices, &call, call.start_ns)], work);
         if (borrowed)
-            add_work(&slices->tree[slice_at(slices, borrowed, call.start_ns)], work);
+            range_work_add(&slices->tree[slice_at(slices, borrowed, call.start_ns)], work);
     }
     return keep_going(slices);
 }
@@ -341,16 +345,16 @@ bool ranges_work(struct ranges *ranges, const struct event *list, size_t count, 
     struct range_work *tree = slices.tree = xcalloc(2 * slices.cuts.count, sizeof *tree);
     bool done = !count || read_work(&slices, list, count);
     for (size_t node = 2 * slices.cuts.count - 1; node > 1; node--)
-        add_work(&tree[node / 2], tree[node]);
+        range_work_add(&tree[node / 2], tree[node]);
     for (size_t i = 0; i < count; i++) {
         work[i] = (struct range_work){0};
         size_t low = slice_at(&slices, &list[i], list[i].start_ns);
         for (size_t high = slice_at(&slices, &list[i], end_of(ranges, &list[i])); low < high;
              low /= 2, high /= 2) {
             if (low % 2)
-                add_work(&work[i], tree[low++]);
+                range_work_add(&work[i], tree[low++]);
             if (high % 2)
-                add_work(&work[i], tree[--high]);
+                range_work_add(&work[i], tree[--high]);
         }
     }
     vec_free(&slices.cuts);

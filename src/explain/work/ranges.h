@@ -37,6 +37,8 @@ struct range_work {
     int64_t last_op, end_ns; /* the id of the one that ended last, or 0, and when it did */
 };
 
+void range_work_add(struct range_work *sum, struct range_work more);
+
 /* Fills work[i] for list[i]: ranges or operators, in any order. It reads the work that was launched from the
  * first start to the last end once, however they nest, and takes 200 bytes for each. `streams`, by track id,
  * chooses the operations unless it is NULL. Returns false if `progress` cancelled it. */

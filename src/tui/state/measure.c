@@ -1,10 +1,9 @@
 #include "tui/state/measure.h"
 
 #include "base/text.h"
+#include "explain/reports/reports.h"
 #include "tui/state/selection.h"
 #include "tui/timeline/ruler.h"
-
-#include <inttypes.h>
 
 enum {
     TOP_KERNELS = 3,
@@ -62,41 +61,22 @@ static double percent(int64_t part, int64_t whole)
     return whole > 0 ? 100.0 * (double)part / (double)whole : 0;
 }
 
-/* Ranks that are each shown only their own GPU all call it GPU 0. */
-static char *gpu_label(const gpu_usage_list *gpus, const struct gpu_identity *gpu)
-{
-    size_t namesakes = 0;
-    vec_each (other, gpus)
-        namesakes += other->gpu.device == gpu->device;
-    struct buffer label = {0};
-    if (namesakes > 1 && gpu->rank != UNKNOWN)
-        buffer_printf(&label, "rank %" PRId64 " ", gpu->rank);
-    else if (namesakes > 1 && (gpu->file || gpu->host))
-        buffer_printf(&label, "%s ", gpu->file ? gpu->file : gpu->host);
-    buffer_puts(&label, "GPU");
-    if (gpu->device != UNKNOWN)
-        buffer_printf(&label, " %" PRId64, gpu->device);
-    return buffer_take(&label);
-}
-
 static bool describe_gpus(struct viewer *viewer, const struct stats_scope *scope, struct document *document)
 {
-    gpu_usage_list gpus = {0};
-    bool is_done = stats_gpu_usage(viewer->trace, scope, viewer->progress, &gpus);
-    vec_each (gpu, &gpus) {
-        char *label = gpu_label(&gpus, &gpu->gpu);
-        document_add(document, label, "busy %s (%.1f%%), idle %s; compute %s, copies %s, both at once %s",
-                     units_duration(gpu->busy_ns).text, percent(gpu->busy_ns, gpu->span_ns),
-                     units_duration(gpu->idle_ns).text, units_duration(gpu->compute_ns).text,
-                     units_duration(gpu->copy_ns).text, units_duration(gpu->overlap_ns).text);
-        free(label);
+    struct stats gpus = {0};
+    bool is_done = stats_compute(viewer->trace, &report_gpus, scope, viewer->progress, &gpus);
+    vec_each (gpu, &gpus.rows) {
+        struct buffer text = {0};
+        report_gpus.note(gpu, &text);
+        document_add(document, gpu->name, "%s", text.data);
+        buffer_free(&text);
     }
-    vec_free(&gpus);
+    stats_free(&gpus);
     return is_done;
 }
 
-static bool describe_report(struct viewer *viewer, const struct stats_scope *scope, enum stats_report report,
-                            struct document *document)
+static bool describe_report(struct viewer *viewer, const struct stats_scope *scope,
+                            const struct report *report, struct document *document)
 {
     struct stats stats = {0};
     if (!stats_compute(viewer->trace, report, scope, viewer->progress, &stats))
@@ -107,7 +87,7 @@ static bool describe_report(struct viewer *viewer, const struct stats_scope *sco
     struct buffer text = {0};
     buffer_printf(&text, "%s, lasting %s in all", units_count(count).text,
                   units_duration(stats.total_ns).text);
-    for (size_t i = 0; i < MIN(stats.rows.count, report == STATS_KERNELS ? TOP_KERNELS : 2); i++) {
+    for (size_t i = 0; i < MIN(stats.rows.count, report == &report_kernels ? TOP_KERNELS : 2); i++) {
         const struct stats_row *row = &stats.rows.items[i];
         char *label = display_names_make(row->name, row->full_name ? row->full_name : "");
         buffer_puts(&text, i ? ", " : ": ");
@@ -116,7 +96,7 @@ static bool describe_report(struct viewer *viewer, const struct stats_scope *sco
         free(label);
     }
     if (count)
-        document_add(document, stats_report_name(report), "%s", buffer_text(&text));
+        document_add(document, report->name, "%s", buffer_text(&text));
     buffer_free(&text);
     stats_free(&stats);
     return true;
@@ -134,8 +114,8 @@ void measure_describe(struct viewer *viewer, struct document *document)
     if (viewer->drag.state == DRAG_MEASURING) /* the figures can wait until the pointer rests */
         return;
     if (!describe_gpus(viewer, &scope, document) ||
-        !describe_report(viewer, &scope, STATS_KERNELS, document) ||
-        !describe_report(viewer, &scope, STATS_COPIES, document) ||
-        !describe_report(viewer, &scope, STATS_CALLS, document))
+        !describe_report(viewer, &scope, &report_kernels, document) ||
+        !describe_report(viewer, &scope, &report_copies, document) ||
+        !describe_report(viewer, &scope, &report_calls, document))
         document_add(document, "", "Counting was cancelled.");
 }

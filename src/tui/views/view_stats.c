@@ -1,11 +1,9 @@
 /* Statistics by name, of the whole trace or the measured range, sorted by any column. */
 #include "base/text.h"
-#include "explain/stats/stats.h"
+#include "explain/reports/reports.h"
 #include "tui/state/selection.h"
 #include "tui/views/keymap.h"
 #include "tui/widgets/list.h"
-
-#include <string.h>
 
 enum {
     LIST_Y = 4,
@@ -18,7 +16,7 @@ enum {
 /* The report is the view's variant. */
 struct table {
     struct stats stats;
-    enum stats_report report; /* these three are what `stats` was computed for */
+    const struct report *report; /* these three are what `stats` was computed for */
     struct stats_scope scope;
     int revision;
     enum stats_key key;
@@ -33,7 +31,7 @@ static void release(void *own)
 
 static const char *report_name(int report)
 {
-    return report < STATS_REPORT_COUNT ? stats_report_name(report) : NULL;
+    return reports_at(report, true) ? reports_at(report, true)->name : NULL;
 }
 
 static struct table *table_of(struct viewer *viewer)
@@ -57,7 +55,7 @@ static bool open_table(struct viewer *viewer)
 {
     struct table *table = table_of(viewer);
     struct stats_scope scope = measure_scope(&viewer->measure);
-    enum stats_report report = view_state(viewer)->variant;
+    const struct report *report = reports_at(view_state(viewer)->variant, true);
     if (table->revision == viewer->revision && table->report == report &&
         table->scope.by_time == scope.by_time && table->scope.from_ns == scope.from_ns &&
         table->scope.to_ns == scope.to_ns)
@@ -97,30 +95,6 @@ static void draw_share(struct canvas *canvas, int x, int y, const struct stats_r
         canvas_put(canvas, x++, y, canvas_left_block(canvas, eighths), style);
 }
 
-/* The full name from its template arguments on, or NULL if it has none. */
-static const char *template_arguments(const struct stats_row *row)
-{
-    char *opening = xasprintf("%s<", row->name);
-    const char *found = row->full_name ? strstr(row->full_name, opening) : NULL;
-    free(opening);
-    return found ? found + strlen(row->name) : NULL;
-}
-
-static void describe_extras(const struct stats_row *row, enum stats_report report, struct buffer *out)
-{
-    const char *arguments = template_arguments(row);
-    if (report == STATS_KERNELS && arguments) /* they are all that tells one template's rows apart */
-        buffer_puts(out, arguments);
-    else if (report == STATS_COPIES && row->bytes != UNKNOWN)
-        buffer_printf(out, "%s at %s", units_bytes(row->bytes).text,
-                      units_rate(row->bytes, row->bytes_ns).text);
-    else if (report == STATS_RANGES && row->gpu_count)
-        buffer_printf(out, "launched %s of GPU work", units_duration(row->gpu_ns).text);
-    else if (report == STATS_LAUNCHES)
-        buffer_printf(out, "median call %s, run %s", units_duration(row->phases[PHASE_CALL].median_ns).text,
-                      units_duration(row->phases[PHASE_RUN].median_ns).text);
-}
-
 static void draw_row(struct viewer *viewer, struct canvas *canvas, int y, int index)
 {
     const struct table *table = table_of(viewer);
@@ -134,18 +108,19 @@ static void draw_row(struct viewer *viewer, struct canvas *canvas, int y, int in
         draw_share(canvas, x + 2, y, row, table->stats.total_ns, style);
     struct buffer extras = {0};
     char *label = display_names_make(row->name, row->full_name ? row->full_name : "");
-    describe_extras(row, table->report, &extras);
+    if (table->report->note)
+        table->report->note(row, &extras);
     x = name + canvas_text(canvas, name, y, MIN(viewer->width - name - 1, MAX_NAME_WIDTH), style, label) + 2;
     list_draw_note(canvas, x, y, style, buffer_text(&extras));
     free(label);
     buffer_free(&extras);
 }
 
-static int report_x(enum stats_report report)
+static int report_x(int report)
 {
     int x = 1;
-    for (enum stats_report before = 0; before < report; before++)
-        x += text_width(stats_report_name(before)) + 2;
+    for (int before = 0; before < report && report_name(before); before++)
+        x += text_width(report_name(before)) + 2;
     return x;
 }
 
@@ -153,18 +128,16 @@ static void draw_titles(struct viewer *viewer, struct canvas *canvas)
 {
     const struct table *table = table_of(viewer);
     const struct measure *measure = &viewer->measure;
-    for (enum stats_report report = 0; report < STATS_REPORT_COUNT; report++)
+    for (int report = 0; report_name(report); report++)
         canvas_printf(canvas, report_x(report), 1, viewer->width,
-                      report == table->report ? BOLD_INK(COLOUR_ACCENT) : INK(COLOUR_DIM),
-                      report == table->report ? "[%s]" : " %s ", stats_report_name(report));
+                      report == view_state(viewer)->variant ? BOLD_INK(COLOUR_ACCENT) : INK(COLOUR_DIM),
+                      report == view_state(viewer)->variant ? "[%s]" : " %s ", report_name(report));
     if (measure->state != MEASURE_OFF)
-        canvas_printf(canvas, report_x(STATS_REPORT_COUNT) + 1, 1, viewer->width, INK(COLOUR_ACCENT),
+        canvas_printf(canvas, report_x(INT32_MAX) + 1, 1, viewer->width, INK(COLOUR_ACCENT),
                       "in the measured %s", units_duration(measure->end_ns - measure->start_ns).text);
     int x = 2;
-    if (table->report == STATS_LAUNCHES || table->report == STATS_SITES)
-        x += 2 + canvas_text(canvas, x, 2, viewer->width, INK(COLOUR_DIM),
-                             table->report == STATS_SITES ? "time that calls were blocked"
-                                                          : "time from launch to end");
+    if (table->report->measures)
+        x += 2 + canvas_text(canvas, x, 2, viewer->width, INK(COLOUR_DIM), table->report->measures);
     if (table->stats.left_out)
         canvas_printf(canvas, x, 2, viewer->width, INK(COLOUR_WARNING), "%s without both times left out",
                       units_count(table->stats.left_out).text);
@@ -192,7 +165,7 @@ static void draw(struct viewer *viewer, struct canvas *canvas)
         draw_row(viewer, canvas, LIST_Y + i - table->list.top, i);
     if (!table->list.count && table->revision)
         canvas_printf(canvas, 2, LIST_Y, viewer->width, INK(COLOUR_DIM), "There are no %s here.",
-                      table->report == STATS_SITES ? "blocked calls" : stats_report_name(table->report));
+                      table->report->subjects ? table->report->subjects : table->report->name);
 }
 
 static void sort_by_next_column(struct viewer *viewer, int direction)
@@ -212,7 +185,8 @@ static void reverse(struct viewer *viewer)
 
 static void next_report(struct viewer *viewer, int distance)
 {
-    view_state(viewer)->variant = (view_state(viewer)->variant + distance) % STATS_REPORT_COUNT;
+    int report = view_state(viewer)->variant + distance;
+    view_state(viewer)->variant = report_name(report) ? report : 0;
     view_switch(viewer, viewer->view);
 }
 
@@ -226,9 +200,7 @@ static void show_example(struct viewer *viewer)
                events_get(viewer->trace, table->stats.rows.items[table->list.index].example_id, &event)) {
         selection_show(viewer, &event);
         viewer_say(viewer, "This %s%s. n goes to the next %s.",
-                   table->report == STATS_LAUNCHES ? "took longest from launch to end"
-                   : table->report == STATS_SITES  ? "was blocked longest"
-                                                   : "is the longest",
+                   table->report->longest ? table->report->longest : "is the longest",
                    viewer->measure.state != MEASURE_OFF ? " in the range" : "",
                    viewer->search.pattern ? "match" : "of this name");
     }
@@ -238,9 +210,9 @@ static void take_input(struct viewer *viewer, struct input input)
 {
     struct table *table = table_of(viewer);
     int line = input.key == INPUT_PRESS ? input.y : -1, column = (input.x - 1) / NUMBER_WIDTH;
-    for (enum stats_report report = 0; report < STATS_REPORT_COUNT && line == 1; report++)
+    for (int report = 0; report_name(report) && line == 1; report++)
         if (input.x >= report_x(report) && input.x < report_x(report + 1))
-            next_report(viewer, (int)report - (int)table->report);
+            next_report(viewer, report - view_state(viewer)->variant);
     enum stats_key key = column < number_columns(viewer) ? (enum stats_key)column : STATS_BY_NAME;
     if (line == LIST_Y - 1)
         sort_by(table, key, key == table->key && !table->reversed);
