@@ -7,7 +7,6 @@
 #include "cli/warnings.h"
 #include "explain/reports/reports.h"
 #include "explain/stats/diff.h"
-#include "explain/stats/totals.h"
 
 #include <math.h>
 #include <string.h>
@@ -29,7 +28,8 @@ struct comparison {
     enum table_format format;
     struct table *table; /* CSV and JSON have one for all the reports */
     int64_t exceeding;
-    bool printed, lost_times; /* the second: AFTER has more events without a duration than BEFORE */
+    int64_t left_out[2]; /* events without a duration */
+    bool printed;
 };
 
 static const struct column columns[] = {{"report", NULL, COLUMN_PLAIN},
@@ -167,21 +167,24 @@ static void compare_report(struct comparison *comparison, const struct report *r
         vec_free(&changes);
         comparison->printed = true;
     }
-    comparison->lost_times |= stats[AFTER].left_out > stats[BEFORE].left_out;
-    stats_free(&stats[BEFORE]);
-    stats_free(&stats[AFTER]);
+    for (int side = BEFORE; side <= AFTER; side++) {
+        comparison->left_out[side] += stats[side].left_out;
+        stats_free(&stats[side]);
+    }
 }
 
-/* A run that crashed, or lost its GPU records, looks faster. */
-static bool is_whole(const struct comparison *comparison)
+/* Says why not, if one of the traces cannot stand for its whole run. */
+static bool is_fit(const struct comparison *comparison, int side)
 {
-    const struct trace *before = comparison->traces[BEFORE], *after = comparison->traces[AFTER];
-    static const enum notice_kind gaps[] = {NOTICE_GPU_NOT_TRACED, NOTICE_API_NOT_TRACED};
-    for (size_t i = 0; i < COUNT_OF(gaps); i++)
-        if (trace_has_notice(after, gaps[i], 0) && !trace_has_notice(before, gaps[i], 0))
-            return false;
-    return !comparison->lost_times && totals_complete(after) && !trace_has_notice(after, NOTICE_DROPPED, 0) &&
-           (trace_gpu_extent(after).count || !trace_gpu_extent(before).count);
+    bool of_gpu = comparison->report != &report_calls && comparison->report != &report_ranges;
+    char *reason = diff_unfitness(comparison->traces[side], comparison->traces[!side], of_gpu);
+    if (!reason && comparison->left_out[side] > comparison->left_out[!side])
+        reason = xstrdup("More of its events never ended or have no times than in the other trace.");
+    bool fit = !reason;
+    if (reason)
+        verb_say("%s cannot pass a threshold. %s", comparison->paths[side], reason);
+    free(reason);
+    return fit;
 }
 
 static int gate(const struct comparison *comparison)
@@ -194,10 +197,9 @@ static int gate(const struct comparison *comparison)
     if (comparison->exceeding)
         verb_say("%s figure%s grew by more than %g%%", units_count(comparison->exceeding).text,
                  units_plural(comparison->exceeding), comparison->threshold_percent);
-    else if (!is_whole(comparison))
-        verb_say("%s lacks part of its run, so it cannot pass a threshold; see 'cutline info'",
-                 comparison->paths[AFTER]);
-    return !comparison->exceeding && comparison->printed && is_whole(comparison) ? EXIT_DONE : EXIT_FAILED;
+    bool fit = is_fit(comparison, BEFORE);
+    fit &= is_fit(comparison, AFTER);
+    return !comparison->exceeding && comparison->printed && fit ? EXIT_DONE : EXIT_FAILED;
 }
 
 static int compare_traces(struct comparison *comparison)

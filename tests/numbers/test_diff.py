@@ -1,6 +1,8 @@
 """`cutline diff`."""
 
+import sqlite3
 import unittest
+from contextlib import closing
 
 from scene import DOUBLE, FLOAT, Case, training, work
 
@@ -86,8 +88,42 @@ class Diff(Case):
             self.assertIn(
                 "cannot pass", self.cutline("diff", self.trace, after, "--threshold", 5, status=1).stderr
             )
+            self.assertIn(
+                "cannot pass", self.cutline("diff", after, self.trace, "--threshold", 1000, status=1).stderr
+            )
             self.cutline("diff", self.trace, after)
         self.cutline("diff", self.trace, self.trace, "--threshold", 5, "--name", "misspelt", status=1)
+
+    def altered(self, name, sql):
+        self.cutline("import", "-f", self.trace, "-o", name)
+        with closing(sqlite3.connect(self.folder / name)) as db, db:
+            db.execute("UPDATE properties SET value = 'cutline' WHERE key = 'source'")
+            db.execute(sql)
+        return name
+
+    def test_a_failed_or_incomplete_run_cannot_pass_on_either_side(self):
+        status = "INSERT INTO properties (process_id, key, value) VALUES ({}, 'exit_status', '{}')"
+        notice = "INSERT INTO notices (kind, text) VALUES ({}, 'Its reason.')"
+        good = self.altered("good.db", status.format(0, 0))
+        self.cutline("diff", good, good, "--threshold", 0)
+        faults = {status.format(0, 3): "exit status 3", status.format(1, 137): "exit status 137"}
+        faults |= {notice.format(kind): "Its reason." for kind in (1, 2, 3, 4, 6, 7, 8, 11)}
+        for sql, reason in faults.items():
+            bad = self.altered("bad.db", sql)
+            for pair in ((good, bad), (bad, good)):
+                said = self.cutline("diff", *pair, "--threshold", 5, status=1).stderr.splitlines()[-1]
+                self.assertRegex(said, f"bad.db cannot pass a threshold.*{reason}")
+
+    def test_two_runs_may_both_be_partial_but_not_both_cut_short(self):
+        for kind, status in ((8, 0), (4, 0), (1, 1), (2, 1), (3, 1)):
+            both = self.altered("both.db", f"INSERT INTO notices (kind, text) VALUES ({kind}, 'So.')")
+            self.cutline("diff", both, both, "--threshold", 5, status=status)
+
+    def test_a_run_that_lost_a_process_cannot_pass(self):
+        after = self.write("after.json", training()[:-2])
+        self.assertIn(
+            "Fewer of its", self.cutline("diff", self.trace, after, "--threshold", 5, status=1).stderr
+        )
 
     def test_bad_arguments(self):
         self.cutline("diff", self.trace, status=2)

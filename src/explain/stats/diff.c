@@ -132,6 +132,81 @@ change_list diff_stats(const struct stats *before, const struct stats *after, en
     return changes;
 }
 
+static const struct notice *find_notice(const struct trace *trace, enum notice_kind kind)
+{
+    size_t count;
+    const struct notice *notices = trace_notices(trace, &count);
+    for (size_t i = 0; i < count; i++)
+        if (notices[i].kind == kind)
+            return &notices[i];
+    return NULL;
+}
+
+/* A merged trace has a status for each of its files. */
+static const char *failed_status(const struct trace *trace)
+{
+    size_t count;
+    const struct property *properties = trace_properties(trace, &count);
+    for (const struct property *each = properties; count--; each++)
+        if (each->key && each->value && strcmp(each->key, "exit_status") == 0 &&
+            strcmp(each->value, "0") != 0)
+            return each->value;
+    return NULL;
+}
+
+static size_t count_workers(struct trace *trace)
+{
+    struct gpus gpus;
+    struct map processes = {0};
+    gpus_open(&gpus, trace, true);
+    vec_each (gpu, &gpus.list)
+        map_slot(&processes, gpu->process, 0);
+    size_t count = processes.count;
+    map_free(&processes);
+    gpus_close(&gpus);
+    return count;
+}
+
+static bool has_category(const struct trace *trace, uint32_t categories)
+{
+    return (trace_extent(trace, 0).categories & categories) != 0;
+}
+
+char *diff_unfitness(struct trace *trace, struct trace *other, bool of_gpu)
+{
+    /* Two runs can be compared if both left the same thing out. An import is partial whenever its profiler
+     * started with work in flight, which varies from run to run. */
+    const char *source = trace_property(trace, 0, PROPERTY_SOURCE);
+    bool recorded = source && strcmp(source, "cutline") == 0;
+    const struct {
+        enum notice_kind kind;
+        bool excused;
+    } faults[] = {{NOTICE_INCOMPLETE, false},
+                  {NOTICE_DROPPED, false},
+                  {NOTICE_UNTIMED, false},
+                  {NOTICE_PREDICTED, false},
+                  {NOTICE_GPU_NOT_TRACED, !of_gpu && find_notice(other, NOTICE_GPU_NOT_TRACED)},
+                  {NOTICE_API_NOT_TRACED, find_notice(other, NOTICE_API_NOT_TRACED)},
+                  {NOTICE_DISTORTED, find_notice(other, NOTICE_DISTORTED)},
+                  {NOTICE_PARTIAL, !recorded || find_notice(other, NOTICE_PARTIAL)}};
+    if (trace_is_live(trace))
+        return xstrdup("It is still being recorded, or its recorder was killed.");
+    for (size_t i = 0; i < COUNT_OF(faults); i++) {
+        const struct notice *notice = faults[i].excused ? NULL : find_notice(trace, faults[i].kind);
+        if (notice)
+            return xstrdup(notice->text ? notice->text : notice_kind_name(notice->kind));
+    }
+    if (failed_status(trace))
+        return xasprintf("Its program failed, with exit status %s.", failed_status(trace));
+    if (!has_category(trace, CATEGORIES_OP) && has_category(other, CATEGORIES_OP))
+        return xstrdup("It has no GPU work, and the other trace has.");
+    if (!has_category(trace, CATEGORIES_CALL) && has_category(other, CATEGORIES_CALL))
+        return xstrdup("It has no CUDA calls, and the other trace has.");
+    if (count_workers(trace) < count_workers(other))
+        return xstrdup("Fewer of its processes ran GPU work than in the other trace.");
+    return NULL;
+}
+
 double diff_percent(const struct change *change)
 {
     if (!change->before || !change->after || !change->before_ns)

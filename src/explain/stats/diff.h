@@ -16,6 +16,10 @@ typedef VEC(struct change) change_list;
  * by the words of their names and then by short name, where that leaves no choice. */
 change_list diff_stats(const struct stats *before, const struct stats *after, enum stats_key key);
 
+/* Why `trace` cannot stand for a whole run beside `other`, or NULL. A run that failed or lost records did
+ * less work, and so looks faster. `of_gpu` says whether GPU work is compared. The caller frees it. */
+char *diff_unfitness(struct trace *trace, struct trace *other, bool of_gpu);
+
 /* NaN if either row is missing or the figure was 0 before. */
 double diff_percent(const struct change *change);
 /* Whether it got slower by more than `percent`. Growth from 0 exceeds any; a new name exceeds none. */
