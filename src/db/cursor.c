@@ -32,7 +32,7 @@ static void push(struct cursor *cursor, struct pending pending)
     cursor->heap.items[at] = pending;
 }
 
-static void sink_top(struct cursor *cursor)
+static void sift_down(struct cursor *cursor)
 {
     struct pending *heap = cursor->heap.items;
     for (size_t at = 0, child; (child = 2 * at + 1) < cursor->heap.count; at = child) {
@@ -48,7 +48,7 @@ static void sink_top(struct cursor *cursor)
 static void pop(struct cursor *cursor)
 {
     cursor->heap.items[0] = cursor->heap.items[--cursor->heap.count];
-    sink_top(cursor);
+    sift_down(cursor);
 }
 
 static void push_node(struct cursor *cursor, struct lane *lane, const struct summary *summary,
@@ -73,7 +73,7 @@ static const struct event *take(const struct cursor *cursor, struct run *run)
 }
 
 /* Moves an open leaf on to its next match, or releases it and returns false. */
-static bool settle(struct cursor *cursor, struct pending *open)
+static bool seek_match(struct cursor *cursor, struct pending *open)
 {
     for (struct run rest = open->run; rest.first < rest.end; open->run = rest) {
         const struct event *event = take(cursor, &rest);
@@ -100,7 +100,7 @@ static void open_top(struct cursor *cursor)
         top.pinned = node;
         top.run = run_beyond(match_run(&cursor->filter, top.lane, node), cursor->direction, cursor->start_ns,
                              cursor->id);
-        if (settle(cursor, &top))
+        if (seek_match(cursor, &top))
             push(cursor, top);
         return;
     }
@@ -150,8 +150,8 @@ bool events_read(struct cursor *cursor, struct event *out)
         return false;
     struct pending *top = &cursor->heap.items[0];
     *out = *take(cursor, &top->run);
-    if (settle(cursor, top))
-        sink_top(cursor);
+    if (seek_match(cursor, top))
+        sift_down(cursor);
     else
         pop(cursor);
     return true;

@@ -1,4 +1,4 @@
-/* Queries that walk the trees depth first, skipping branches that cannot better the answer so far. */
+/* Queries that walk the trees depth first, skipping branches that cannot hold a better answer. */
 #include "db/match.h"
 
 bool events_get(struct trace *trace, int64_t id, struct event *out)
@@ -6,11 +6,11 @@ bool events_get(struct trace *trace, int64_t id, struct event *out)
     sqlite3_stmt *row = store_query(&trace->store, SELECT_EVENTS " WHERE id = ?", id);
     if (!store_step(&trace->store, row))
         return false;
-    bool sound = schema_read_event(row, out);
+    bool valid = schema_read_event(row, out);
     sqlite3_reset(row);
     /* In a live trace, a row may be newer than the last refresh. */
-    bool known = sound && trace_track(trace, out->track) && out->name >= 0 && out->name <= trace->name_count;
-    if (!known && !(sound && trace->live))
+    bool known = valid && trace_track(trace, out->track) && out->name >= 0 && out->name <= trace->name_count;
+    if (!known && !(valid && trace->live))
         store_damaged(&trace->store, "an event makes no sense");
     if (known && out->unfinished)
         out->end_ns = MAX(out->start_ns, trace->index.end_ns);
@@ -187,7 +187,7 @@ bool events_each(struct trace *trace, const struct filter *filter,
     return !search.stopped;
 }
 
-static bool take_call(void *context, const struct event *call)
+static bool keep_call(void *context, const struct event *call)
 {
     struct search *search = context;
     search->best = *call;
@@ -214,7 +214,7 @@ static struct filter same_correlation(const struct trace *trace, const struct ev
 bool events_call_of(struct trace *trace, const struct event *event, struct event *call)
 {
     struct filter filter = same_correlation(trace, event, CATEGORIES_CALL);
-    struct search search = {.trace = trace, .filter = &filter, .visit = take_call, .context = &search};
+    struct search search = {.trace = trace, .filter = &filter, .visit = keep_call, .context = &search};
     /* Operations are mostly asked about in order, so the next call is usually in the same leaf. */
     search.lane = trace->index.last_call.lane;
     if (search.lane && search.lane->process == filter.process)

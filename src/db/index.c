@@ -28,7 +28,6 @@ struct lane *index_lane(struct trace *trace, int32_t track, int number)
     lane->number = number;
     vec_push(&index->lanes, lane);
     lane->id = (int64_t)index->lanes.count;
-    lane_groups_add(trace, lane);
     while (index->track_lanes.count <= (size_t)track)
         vec_push(&index->track_lanes, (lane_list){0});
     lane_list *siblings = &index->track_lanes.items[track];
@@ -37,6 +36,7 @@ struct lane *index_lane(struct trace *trace, int32_t track, int number)
         at[0] = at[-1];
         at[-1] = lane;
     }
+    lane_groups_add(trace, lane);
     return lane;
 }
 
@@ -110,9 +110,9 @@ static struct node *load(struct trace *trace, struct lane *lane, const struct su
                                       : "SELECT data FROM index_nodes WHERE id = ?";
     sqlite3_stmt *row = store_query(&trace->store, sql, summary->node);
     struct node *node = xcalloc(1, sizeof *node);
-    bool sound = store_step(&trace->store, row) && decode(trace, lane, node, summary, blob(row, 0));
+    bool valid = store_step(&trace->store, row) && decode(trace, lane, node, summary, blob(row, 0));
     sqlite3_reset(row);
-    if (!sound) {
+    if (!valid) {
         store_damaged(&trace->store, "a part of its index is unreadable");
         free_node(node);
         return NULL;
@@ -140,12 +140,12 @@ static bool load_lane(struct trace *trace, sqlite3_stmt *row)
         return false;
     struct lane *lane = index_lane(trace, (int32_t)track, (int)number);
     struct varint_reader roots = blob(row, 2);
-    bool sound = summaries_decode(&lane->roots, &above_all, &roots) &&
+    bool valid = summaries_decode(&lane->roots, &above_all, &roots) &&
                  decode(trace, lane, &lane->tail, &tail, blob(row, 3));
     int64_t earlier_count = lane->total.count;
     lane_summarise(lane);
     lane_changed(lane, lane->total.count - earlier_count);
-    return sound;
+    return valid;
 }
 
 struct extent lanes_extent(const lane_list *lanes, uint32_t categories)

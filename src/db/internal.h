@@ -24,8 +24,9 @@ struct lane {
     struct summary tail_summary;
     size_t unfinished;
     bool unsaved;
-    bool temporary;               /* its nodes are not the file's */
-    struct lane_group *groups[2]; /* within the whole trace, and within its process */
+    bool temporary; /* its nodes are not the file's */
+    /* In the whole trace, in its process and, if that has many lanes, in its track. */
+    struct lane_group *groups[3];
 };
 
 typedef VEC(struct lane *) lane_list;
@@ -53,6 +54,7 @@ struct index {
     lane_list lanes;
     VEC(lane_list) track_lanes; /* by track id, each in order of number */
     VEC(group_list) groups;     /* by process id, with the whole trace's at 0 */
+    group_list all_groups;      /* owns them */
     struct node_cache cache;
     int64_t end_ns;                   /* where unfinished events end */
     struct extent extent, gpu_extent; /* as of the last index_load */
@@ -155,7 +157,7 @@ void lane_groups_free(struct index *index);
 
 static inline void lane_changed(struct lane *lane, int64_t events_added)
 {
-    for (size_t i = 0; i < COUNT_OF(lane->groups); i++) {
+    for (size_t i = 0; i < COUNT_OF(lane->groups) && lane->groups[i]; i++) {
         struct lane_group *group = lane->groups[i];
         group->categories |= lane->total.categories;
         group->event_count += events_added;

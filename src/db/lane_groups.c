@@ -1,16 +1,31 @@
 /* Chooses the lanes that a query must search. Lanes are grouped by process and by kind, so a query skips
  * other processes and other kinds of event at once.
  *
- * A group may still have thousands of lanes, one for each thread or stream, and visiting them all would make
- * every small query slow. So once queries have spent about as long visiting a group's lanes as it would take
- * to read all its events, those are merged into one lane in temporary storage, which is searched from then
- * on. A few queries, such as a frame's, never pay for that; millions pay once. */
+ * A group may still have thousands of lanes, one for each thread, stream or depth, and visiting them all
+ * would make every small query slow. So once queries have spent about as long visiting a group's lanes as it
+ * would take to read all its events, those are merged into one lane in temporary storage, which is searched
+ * from then on. A few queries, such as a frame's, never pay for that; millions pay once. */
 #include "db/match.h"
 
 enum {
     FEW_LANES = 12,      /* up to here, searching each is as quick as searching a merged one */
     VISITS_PER_EVENT = 2 /* merging one event costs about as much as this many visits to a lane */
 };
+
+enum {
+    IN_TRACE,
+    IN_PROCESS,
+    IN_TRACK
+}; /* places in a lane's `groups` */
+
+static struct lane_group *new_group(struct index *index, int32_t process, int kind)
+{
+    struct lane_group *group = xcalloc(1, sizeof *group);
+    group->kind = kind;
+    group->merged = (struct lane){.process = process, .number = MIN(kind, 0), .temporary = true};
+    vec_push(&index->all_groups, group);
+    return group;
+}
 
 static struct lane_group *group_of(struct index *index, int32_t process, int kind)
 {
@@ -20,20 +35,32 @@ static struct lane_group *group_of(struct index *index, int32_t process, int kin
     vec_each (group, groups)
         if ((*group)->kind == kind)
             return *group;
-    struct lane_group *group = xcalloc(1, sizeof *group);
-    group->kind = kind;
-    group->merged = (struct lane){.process = process, .number = MIN(kind, 0), .temporary = true};
-    vec_push(groups, group);
-    return group;
+    vec_push(groups, new_group(index, process, kind));
+    return *vec_last(groups);
+}
+
+static void join(struct lane *lane, int place, struct lane_group *group)
+{
+    lane->groups[place] = group;
+    vec_push(&group->lanes, lane);
+    group->event_count += lane->total.count;
 }
 
 void lane_groups_add(struct trace *trace, struct lane *lane)
 {
     int kind = lane->number < 0 ? lane->number : (int)trace_track(trace, lane->track)->kind;
-    lane->groups[0] = group_of(&trace->index, 0, kind);
-    lane->groups[1] = group_of(&trace->index, lane->process, kind);
-    for (size_t i = 0; i < COUNT_OF(lane->groups); i++)
-        vec_push(&lane->groups[i]->lanes, lane);
+    join(lane, IN_TRACE, group_of(&trace->index, 0, kind));
+    join(lane, IN_PROCESS, group_of(&trace->index, lane->process, kind));
+    const lane_list *siblings = index_track_lanes(trace, lane->track);
+    if (siblings->count <= FEW_LANES)
+        return;
+    struct lane_group *group = NULL;
+    vec_each (sibling, siblings)
+        group = group ? group : (*sibling)->groups[IN_TRACK];
+    group = group ? group : new_group(&trace->index, lane->process, 0);
+    vec_each (sibling, siblings)
+        if ((*sibling)->number >= 0 && !(*sibling)->groups[IN_TRACK])
+            join(*sibling, IN_TRACK, group);
 }
 
 static void merge(struct trace *trace, struct lane_group *group)
@@ -61,13 +88,23 @@ static lane_list lanes_of(struct trace *trace, struct lane_group *group)
     return group->searched ? (lane_list){.items = &group->searched, .count = 1} : group->lanes;
 }
 
+static size_t select_in_track(struct trace *trace, const struct filter *filter, lane_list *out)
+{
+    out[0] = *index_track_lanes(trace, filter->track);
+    struct lane *last = out[0].count ? *vec_last(&out[0]) : NULL;
+    if (!last || (filter->process && filter->process != last->process))
+        return 0;
+    if (filter->by_lane || !last->groups[IN_TRACK])
+        return 1;
+    out[0].count -= last->groups[IN_TRACK]->lanes.count; /* which leaves the special lanes */
+    out[1] = lanes_of(trace, last->groups[IN_TRACK]);
+    return 2;
+}
+
 size_t lane_groups_select(struct trace *trace, const struct filter *filter, lane_list out[MAX_GROUPS])
 {
-    if (filter->track) {
-        const struct track *track = trace_track(trace, filter->track);
-        out[0] = *index_track_lanes(trace, filter->track);
-        return track && (!filter->process || filter->process == track->process);
-    }
+    if (filter->track)
+        return select_in_track(trace, filter, out);
     if ((size_t)filter->process >= trace->index.groups.count)
         return 0;
     size_t count = 0;
@@ -80,13 +117,13 @@ size_t lane_groups_select(struct trace *trace, const struct filter *filter, lane
 
 void lane_groups_free(struct index *index)
 {
-    vec_each (groups, &index->groups) {
-        vec_each (group, groups) {
-            lane_clear(&(*group)->merged);
-            vec_free(&(*group)->lanes);
-            free(*group);
-        }
-        vec_free(groups);
+    vec_each (group, &index->all_groups) {
+        lane_clear(&(*group)->merged);
+        vec_free(&(*group)->lanes);
+        free(*group);
     }
+    vec_each (groups, &index->groups)
+        vec_free(groups);
     vec_free(&index->groups);
+    vec_free(&index->all_groups);
 }

@@ -111,7 +111,7 @@ void summaries_encode(const summary_list *list, struct buffer *out)
 
 /* A lane's ids are in post-order, so each child's subtree has a span of ids to itself. Checking that
  * rules out cycles, and nodes reached by many paths. */
-static bool is_sound(const struct summary *child, const struct summary *sibling, const struct summary *parent)
+static bool is_valid(const struct summary *child, const struct summary *sibling, const struct summary *parent)
 {
     return child->first_node > sibling->node && child->first_node >= parent->first_node &&
            child->first_node <= child->node && child->node < parent->node && child->level >= 0 &&
@@ -142,7 +142,7 @@ bool summaries_decode(summary_list *list, const struct summary *parent, struct v
         summary.longest_ns = (int64_t)varint_get(in);
         summary.min_correlation = varint_get_delta(in, previous.max_correlation);
         summary.max_correlation = varint_get_delta(in, summary.min_correlation);
-        if (in->overrun || !is_sound(&summary, &previous, parent))
+        if (in->overrun || !is_valid(&summary, &previous, parent))
             return false;
         vec_push(list, summary);
     }

@@ -50,7 +50,7 @@ static int authorize(void *context, int action, const char *first, const char *s
     return allowed ? SQLITE_OK : SQLITE_DENY;
 }
 
-static void furnish(struct query *query)
+static void set_up_connection(struct query *query)
 {
     /* A file can name any module as a table of its own, and the larger ones parse what it stores. */
     static const char *harmless_modules[] = {"json_each", "json_tree", NULL};
@@ -124,7 +124,7 @@ static bool compute(struct query *query, const struct computed_table *table, str
 
 static bool start(struct query *query, struct trace *trace, const char *sql, struct error *error)
 {
-    furnish(query);
+    set_up_connection(query);
     if (!store_ok(query->store, error))
         return false;
     sqlite3_set_authorizer(query->store->db, authorize, query);

@@ -60,7 +60,7 @@ struct trace *trace_new(void)
     return trace;
 }
 
-static bool tables_are_sound(const struct trace *trace)
+static bool tables_are_valid(const struct trace *trace)
 {
     for (size_t i = 0; i < trace->processes.count; i++)
         if (trace->processes.items[i].id != (int64_t)i + 1)
@@ -106,7 +106,7 @@ static void load_tables(struct trace *trace)
     rows_load(&trace->store, &TABLE_NOTICES, &trace->notices, "ORDER BY rowid");
     rows_load(&trace->store, &TABLE_PROPERTIES, &trace->properties, "ORDER BY process_id, key");
     load_name_count(trace);
-    if (!tables_are_sound(trace))
+    if (!tables_are_valid(trace))
         store_damaged(&trace->store, "its tracks, processes or notices make no sense");
     vec_each (notice, &trace->notices) {
         map_slot(&trace->noticed, notice->kind, notice->process);

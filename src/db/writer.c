@@ -84,7 +84,7 @@ static void remove_beside(const char *path, const char *suffix)
     free(beside);
 }
 
-static void fold_log(struct store *store)
+static void close_log(struct store *store)
 {
     store_exec(store, "PRAGMA wal_checkpoint(TRUNCATE)");
     sqlite3_busy_timeout(store->db, 0);
@@ -108,7 +108,7 @@ bool writer_finish(struct writer *writer, struct error *error)
     index_finish(writer->trace);
     commit(writer, false);
     if (writer->mode == WRITER_LIVE)
-        fold_log(&writer->trace->store);
+        close_log(&writer->trace->store);
     bool finished = trace_ok(writer->trace, error);
     writer_abandon(writer);
     return finished;

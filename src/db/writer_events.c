@@ -1,4 +1,4 @@
-/* Writes events: settles each one's category and lane, links operations to their calls, and batches rows. */
+/* Writes events: decides each one's category and lane, links operations to their calls, and batches rows. */
 #include "db/writer_internal.h"
 
 #include <stdio.h>
@@ -53,7 +53,7 @@ static void fill_row(int64_t *row, const struct event *event, int64_t call_id)
     memcpy(row, fields, sizeof fields);
 }
 
-static void settle_times(struct writer *writer, struct event *event)
+static void normalise_times(struct writer *writer, struct event *event)
 {
     if (event->unfinished)
         event->end_ns = event->start_ns;
@@ -78,7 +78,7 @@ static enum category call_category(struct writer *writer, const struct event *ca
     return category == CATEGORY_CALL_BOOKKEEPING && matters ? CATEGORY_CALL_OTHER : category;
 }
 
-static void settle_op(struct writer *writer, struct event *op)
+static void classify_op(struct writer *writer, struct event *op)
 {
     char name[32] = "Kernel";
     if (event_is(op, CATEGORIES_MEMCPY)) {
@@ -99,7 +99,7 @@ static void settle_op(struct writer *writer, struct event *op)
                                NAME_PLAIN);
 }
 
-static bool stays_clear(void *context, const struct event *other)
+static bool does_not_overlap(void *context, const struct event *other)
 {
     const struct event *event = context;
     return other->start_ns >= event->end_ns || other->end_ns <= event->start_ns;
@@ -112,7 +112,7 @@ static bool has_room(struct trace *trace, int number, struct event event)
         event.end_ns = TIME_LIMIT_NS;
     if (!lane || !lane->total.count || event.start_ns >= lane->total.last_end_ns)
         return true;
-    if (lane->tail.events.count && !stays_clear(&event, vec_last(&lane->tail.events)))
+    if (lane->tail.events.count && !does_not_overlap(&event, vec_last(&lane->tail.events)))
         return false;
     struct filter overlapping = {.track = event.track,
                                  .by_lane = true,
@@ -120,7 +120,7 @@ static bool has_room(struct trace *trace, int number, struct event event)
                                  .by_time = true,
                                  .from_ns = event.start_ns,
                                  .to_ns = event.end_ns};
-    return events_each(trace, &overlapping, stays_clear, &event);
+    return events_each(trace, &overlapping, does_not_overlap, &event);
 }
 
 static int8_t choose_lane(struct trace *trace, const struct event *event)
@@ -208,12 +208,12 @@ int64_t writer_event(struct writer *writer, const struct event *event)
     struct event row = *event;
     row.id = ++writer->last_id;
     row.correlation = row.correlation < TIME_LIMIT_NS ? MAX(row.correlation, 0) : 0; /* readers add to it */
-    settle_times(writer, &row);
+    normalise_times(writer, &row);
     if (event_is(&row, CATEGORIES_CALL)) {
         row.category = call_category(writer, &row);
         adopt_orphans(writer, &row);
     } else if (event_is(&row, CATEGORIES_OP)) {
-        settle_op(writer, &row);
+        classify_op(writer, &row);
     }
     row.lane = choose_lane(trace, &row);
     fill_row(writer->batch[writer->batched], &row, find_call(writer, &row));
@@ -260,7 +260,7 @@ void writer_end_event(struct writer *writer, int64_t id, int64_t end_ns, int32_t
     event.unfinished = false;
     event.end_ns = end_ns;
     event.detail = detail ? detail : event.detail;
-    settle_times(writer, &event);
+    normalise_times(writer, &event);
     if (event_is(&event, CATEGORIES_CALL))
         event.category = call_category(writer, &event);
     if (event.untimed || event.category == CATEGORY_CALL_BOOKKEEPING)

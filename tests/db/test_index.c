@@ -420,6 +420,10 @@ static void ranges_end_in_any_order_far_past_the_last_lane(void **state)
     }
     sample_open(&sample, 3000);
     assert_int_equal(trace_lane_count(sample.trace, range.track), MAX_LANES);
+    for (int round = 0; round < 30; round++)
+        check_filter(&sample, &(struct filter){.track = range.track},
+                     &sample.events.items[test_random(&seed, 3000)]);
+    assert_non_null((*vec_last(&sample.trace->index.all_groups))->searched);
     check_queries(&sample, seed);
     sample_free(&sample);
 }
