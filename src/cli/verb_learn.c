@@ -2,7 +2,6 @@
 #include "base/text.h"
 #include "cli/edges_table.h"
 #include "cli/input.h"
-#include "cli/output_file.h"
 #include "cli/verb.h"
 #include "learn/menu.h"
 #include "learn/record_lesson.h"
@@ -11,7 +10,6 @@
 #include "tui/terminal/terminal.h"
 
 #include <string.h>
-#include <unistd.h>
 
 struct request {
     bool list, check, record, force;
@@ -78,22 +76,6 @@ static int run_lesson(const struct lesson *lesson, struct request *request)
     return status;
 }
 
-/* `record --force` removes the old file as the program starts. It may be the lesson's only recording, so a
- * second link to it is kept, to be put back after a failure. */
-static bool record_afresh(const struct lesson *lesson, const struct request *request, struct error *error)
-{
-    struct output_file old;
-    struct error unused;
-    bool replaces = request->force && access(request->trace, F_OK) == 0;
-    if (replaces && !output_file_begin(&old, request->trace, true, 0, NULL, error))
-        return false;
-    bool is_saved = replaces && link(request->trace, old.draft) == 0;
-    bool is_done = record_lesson(lesson, request->trace, request->force, verb_say, error);
-    if (replaces)
-        output_file_end(&old, is_saved && !is_done, &unused);
-    return is_done;
-}
-
 static int teach(const struct lesson *lesson, struct request *request)
 {
     char *fresh = xasprintf("%s.db", lesson->name);
@@ -103,7 +85,7 @@ static int teach(const struct lesson *lesson, struct request *request)
         error_set(&error, "%s has %zu slides; choose one of them", lesson->name, lesson->slides.count);
     if (is_ready && request->record) {
         request->trace = request->output ? request->output : fresh;
-        is_ready = record_afresh(lesson, request, &error);
+        is_ready = record_lesson(lesson, request->trace, request->force, verb_say, &error);
     }
     if (is_ready && !request->trace && !lesson->has_trace)
         is_ready =

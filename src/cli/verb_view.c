@@ -19,8 +19,7 @@ static bool parse_size(const char *text, struct tui_options *options)
     return !*rest && width >= 1 && width <= MAX_SIZE && height >= 1 && height <= MAX_SIZE;
 }
 
-static bool check(const char *size, const char *theme, const char *keys, struct tui_options *options,
-                  struct error *error)
+static bool check(const char *size, const char *theme, struct tui_options *options, struct error *error)
 {
     if (size && !parse_size(size, options))
         return error_set(error, "--size takes columns and lines from 1 to %d, as in 100x30, not '%s'",
@@ -28,7 +27,7 @@ static bool check(const char *size, const char *theme, const char *keys, struct 
     if (!theme_choose(theme, &options->theme, error))
         return false;
     options->print |= size != NULL;
-    return view_flags_check(&options->start, error) && keys_parse(keys, &options->keys, error);
+    return view_flags_check(&options->start, error) && keys_check(options->keys, error);
 }
 
 static int view(int count, char **paths, struct tui_options *options)
@@ -55,13 +54,14 @@ static int view(int count, char **paths, struct tui_options *options)
 
 static int run(const struct verb *verb, int argc, char **argv)
 {
-    struct tui_options options = {0};
+    struct tui_options options = {.keys = ""};
     struct view_flags *start = &options.start;
-    const char *size = NULL, *keys = "", *theme = NULL;
+    const char *size = NULL, *theme = NULL;
     const struct flag flags[] = {
         {"print", .help = "print one plain frame and exit", .on = &options.print},
         {"size", .value = "WxH", .help = "print a frame of this size", .text = &size},
-        {"keys", .value = "KEYS", .help = "press these first, as in 'ww<Right><Enter>'", .text = &keys},
+        {"keys", .value = "KEYS", .help = "press these first, as in 'ww<Right><Enter>'",
+         .text = &options.keys},
         {"ascii", .help = "draw with ASCII characters only", .on = &options.ascii},
         {"theme", .value = "NAME", .help = "auto, dark, light, basic (8 colours) or mono", .text = &theme},
         {"select", .value = "ID", .help = "select this event, and fit it with its partner",
@@ -91,10 +91,8 @@ static int run(const struct verb *verb, int argc, char **argv)
     struct error error;
     if (!verb_parse(verb, flags, &argc, argv, &status))
         return status;
-    status = check(size, theme, keys, &options, &error) ? view(argc, argv, &options)
-                                                        : verb_misused(verb, "%s", error.message);
-    vec_free(&options.keys);
-    return status;
+    return check(size, theme, &options, &error) ? view(argc, argv, &options)
+                                                : verb_misused(verb, "%s", error.message);
 }
 
 const struct verb verb_view = {

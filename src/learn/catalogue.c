@@ -21,33 +21,28 @@ static struct lesson *find_name(const lesson_list *lessons, const char *name)
     return NULL;
 }
 
-static void add_lesson(lesson_list *lessons, const char *folder, void (*warn)(const char *format, ...))
+static void add_lessons_in(lesson_list *lessons, const char *path, void (*warn)(const char *format, ...))
 {
-    struct lesson lesson;
-    struct error error;
-    bool is_read = lesson_read(folder, &lesson, &error);
-    if (!is_read)
-        warn("leaving a lesson out: %s", error.message);
-    if (is_read && !find_name(lessons, lesson.name))
-        vec_push(lessons, lesson);
-    else
-        lesson_free(&lesson);
-}
-
-static void add_shelf(lesson_list *lessons, const char *path, void (*warn)(const char *format, ...))
-{
-    DIR *shelf = opendir(path);
-    if (!shelf) {
+    DIR *listing = opendir(path);
+    if (!listing) {
         warn("cannot look for lessons in %s: %s; check the path", path, strerror(errno));
         return;
     }
-    for (const struct dirent *entry; (entry = readdir(shelf));) {
+    for (const struct dirent *entry; (entry = readdir(listing));) {
         char *folder = xasprintf("%s/%s", path, entry->d_name);
-        if (strcmp(entry->d_name, "..") != 0 && lesson_is_in(folder))
-            add_lesson(lessons, folder, warn);
+        struct lesson lesson = {0};
+        struct error error;
+        bool is_lesson = strcmp(entry->d_name, "..") != 0 && lesson_is_in(folder),
+             is_read = is_lesson && lesson_read(folder, &lesson, &error);
+        if (is_lesson && !is_read)
+            warn("leaving a lesson out: %s", error.message);
+        if (is_read && !find_name(lessons, lesson.name))
+            vec_push(lessons, lesson);
+        else
+            lesson_free(&lesson);
         free(folder);
     }
-    closedir(shelf);
+    closedir(listing);
 }
 
 static int compare_lessons(const void *left, const void *right)
@@ -58,14 +53,14 @@ static int compare_lessons(const void *left, const void *right)
 
 void catalogue_read(lesson_list *out, void (*warn)(const char *format, ...))
 {
-    string_list shelves = {0};
+    string_list folders = {0};
     char *bundled = catalogue_bundled_folder();
-    strings_split(&shelves, getenv("CUTLINE_LESSONS"), ":");
+    strings_split(&folders, getenv("CUTLINE_LESSONS"), ":");
     if (bundled)
-        vec_push(&shelves, bundled);
-    vec_each (shelf, &shelves)
-        add_shelf(out, *shelf, warn);
-    strings_free(&shelves);
+        vec_push(&folders, bundled);
+    vec_each (folder, &folders)
+        add_lessons_in(out, *folder, warn);
+    strings_free(&folders);
     vec_sort(out, compare_lessons);
 }
 

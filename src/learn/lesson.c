@@ -47,14 +47,6 @@ static bool add_choice(struct slide *slide, const char *text, bool is_right, str
     return true;
 }
 
-static bool check_keys(const char *script, struct error *error)
-{
-    input_list keys = {0};
-    bool is_valid = keys_parse(script, &keys, error);
-    vec_free(&keys);
-    return is_valid;
-}
-
 static bool take_for_slide(struct lesson *lesson, const char *key, const char *value, struct error *error)
 {
     struct slide *slide = vec_last(&lesson->slides);
@@ -68,7 +60,7 @@ static bool take_for_slide(struct lesson *lesson, const char *key, const char *v
         if (strcmp(key, singles[i].key) == 0)
             return set_once(singles[i].field, key, value, error);
     if (strcmp(key, "keys") == 0)
-        return check_keys(value, error) && set_once(&slide->keys, key, value, error);
+        return keys_check(value, error) && set_once(&slide->keys, key, value, error);
     if (strcmp(key, "source") == 0)
         return listing_mark(&lesson->program, value, &slide->excerpt, error);
     if (strcmp(key, "right") == 0 || strcmp(key, "wrong") == 0)

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* with which editors on Windows begin a file */
+
 enum {
     MAX_FILE_BYTES = 1 << 20
 };
@@ -36,7 +38,8 @@ bool listing_read(const char *path, struct listing *out, struct error *error)
         return error_set(error, "cannot read %s: %s; check the file", path, strerror(errno));
     char *line = NULL;
     for (size_t capacity = 0; getline(&line, &capacity, file) >= 0;)
-        vec_push(&out->lines, tidy(line));
+        vec_push(&out->lines,
+                 tidy(line + (text_starts_with(line, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0)));
     bool is_read = !ferror(file) || error_set(error, "cannot read %s: %s", path, strerror(errno));
     free(line);
     fclose(file);

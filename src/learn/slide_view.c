@@ -4,14 +4,6 @@
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 
-void slide_view_unhide_rows(struct viewer *viewer)
-{
-    vec_each (node, &viewer->tree.nodes)
-        node->hidden = false;
-    layout_scroll_to_cursor(viewer);
-    viewer_settle(viewer);
-}
-
 static void clear(struct viewer *viewer)
 {
     view_switch(viewer, VIEW_TIMELINE);
@@ -21,19 +13,8 @@ static void clear(struct viewer *viewer)
     measure_clear(viewer);
     selection_clear(viewer);
     vec_each (node, &viewer->tree.nodes)
-        node->collapsed = node->pinned = false;
-    slide_view_unhide_rows(viewer);
-}
-
-static void hide_empty_threads(struct tree *tree)
-{
-    vec_each (node, &tree->nodes) {
-        if (node->kind != NODE_THREAD)
-            continue;
-        node->hidden = true;
-        for (const struct node *below = node + 1; below < tree->nodes.items + node->end; below++)
-            node->hidden &= below->hidden;
-    }
+        node->collapsed = node->pinned = node->hidden = false;
+    layout_scroll_to_cursor(viewer);
 }
 
 static bool is_left_out(const struct slide_result *result, const struct track *track)
@@ -56,26 +37,17 @@ static void hide_idle_rows(struct viewer *viewer, const struct slide_result *res
                                 .from_ns = from_ns,
                                 .to_ns = to_ns};
         struct event event;
-        if (node->kind == NODE_PROJECTION)
-            node->hidden = true;
-        else if (node->kind == NODE_TRACK && !(selected->id && selected->track == node->track))
-            node->hidden = is_left_out(result, trace_track(viewer->trace, node->track)) ||
-                           !events_next(viewer->trace, &filter, INT64_MIN, 0, &event);
+        node->hidden = node->kind == NODE_PROJECTION || node->kind == NODE_THREAD;
+        if (node->kind != NODE_TRACK)
+            continue;
+        node->hidden =
+            selected->track != node->track && (is_left_out(result, trace_track(viewer->trace, node->track)) ||
+                                               !events_next(viewer->trace, &filter, INT64_MIN, 0, &event));
+        viewer->tree.nodes.items[node->parent].hidden &=
+            node->hidden; /* a thread shows if any of its rows does */
     }
-    hide_empty_threads(&viewer->tree);
     viewer->place.scroll = 0;
     layout_scroll_to_cursor(viewer);
-}
-
-static void press(struct viewer *viewer, const char *script)
-{
-    input_list keys = {0};
-    struct error checked_on_reading;
-    keys_parse(script, &keys, &checked_on_reading);
-    vec_each (key, &keys)
-        views_input(viewer, *key);
-    vec_free(&keys);
-    viewer->quit = false;
 }
 
 void slide_view_show(struct viewer *viewer, const struct slide *slide, const struct slide_result *result)
@@ -89,12 +61,10 @@ void slide_view_show(struct viewer *viewer, const struct slide *slide, const str
         selection_show(viewer, &event);
     if (has_times)
         navigate_show_time(viewer, result->from_ns, result->to_ns);
-    viewer_settle(viewer);
     hide_idle_rows(viewer, result, has_times ? result->from_ns : viewer->axis.window.start_ns,
                    has_times ? result->to_ns : viewer->axis.end_ns);
-    if (slide->keys)
-        press(viewer, slide->keys);
+    views_press(viewer, slide->keys ? slide->keys : "");
+    viewer->quit = false;
     viewer->history.count = 0;
     buffer_clear(&viewer->message);
-    viewer_settle(viewer);
 }

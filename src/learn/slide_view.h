@@ -7,5 +7,3 @@
 /* Clears what the student left, selects and shows what the slide found, hides the rows with nothing to add,
  * and presses the slide's keys. */
 void slide_view_show(struct viewer *viewer, const struct slide *slide, const struct slide_result *result);
-/* Brings every row back, and leaves the rest as it is. */
-void slide_view_unhide_rows(struct viewer *viewer);

@@ -2,7 +2,6 @@
 
 #include "base/text.h"
 #include "learn/slide_view.h"
-#include "tui/terminal/terminal.h"
 
 enum {
     WIDEST = 100,
@@ -10,13 +9,6 @@ enum {
     CONTEXT_LINES = 3,
     VIEWER_HEIGHT = 44 /* room for a lesson's rows; only those are printed */
 };
-
-static int page_width(void)
-{
-    int width = WIDEST, lines;
-    terminal_size(&width, &lines);
-    return MIN(width, WIDEST);
-}
 
 static struct look look_of(const struct tui_options *options)
 {
@@ -27,7 +19,8 @@ static struct look look_of(const struct tui_options *options)
 static void print_document(struct document *document, const struct tui_options *options)
 {
     struct canvas page = {0};
-    canvas_reset(&page, page_width(), document_height(document, page_width()), look_of(options));
+    int width = MIN(text_terminal_columns(stdout, WIDEST), WIDEST);
+    canvas_reset(&page, width, document_height(document, width), look_of(options));
     document_draw(document, &page, (struct box){0, 0, page.width, page.height}, 0);
     canvas_write(&page);
     canvas_free(&page);
@@ -91,8 +84,9 @@ void transcript_print_walk(const struct lesson_run *run, struct trace *trace,
     walk_text_opening(run, &words);
     print_document(&words, options);
     text_print(stdout, "The program is %s\n", run->lesson->program.path);
+    int width = MIN(text_terminal_columns(stdout, WIDEST), WIDEST);
     struct viewer *viewer =
-        viewer_open(trace, options->title, options->command, page_width(), VIEWER_HEIGHT, look_of(options));
+        viewer_open(trace, options->title, options->command, width, VIEWER_HEIGHT, look_of(options));
     for (int index = 0; index < (int)run->lesson->slides.count; index++)
         print_slide(run, index, viewer, options);
     viewer_close(viewer);

@@ -1,6 +1,6 @@
 #include "learn/walk.h"
 
-#include "learn/slide_view.h"
+#include "tui/state/layout.h"
 #include "tui/state/navigate.h"
 #include "tui/views/keymap.h"
 #include "tui/widgets/list.h"
@@ -8,11 +8,6 @@
 enum {
     PAGE_LINES = 10
 };
-
-static const struct slide *current(const struct walk *walk)
-{
-    return &walk->run->lesson->slides.items[walk->slide];
-}
 
 static void turn_to(struct walk *walk, enum walk_page page)
 {
@@ -30,7 +25,7 @@ static void go_to_slide(struct walk *walk, int slide, bool may_ask)
         turn_to(walk, slide < 0 ? WALK_OPENING : WALK_CLOSING);
     else
         turn_to(walk,
-                may_ask && current(walk)->question && !walk->guesses[slide] ? WALK_QUESTION : WALK_SLIDE);
+                may_ask && walk_slide(walk)->question && !walk->guesses[slide] ? WALK_QUESTION : WALK_SLIDE);
 }
 
 static void go_on(struct walk *walk, struct viewer *viewer)
@@ -45,7 +40,7 @@ static void go_on(struct walk *walk, struct viewer *viewer)
 
 static bool answer(struct walk *walk, uint32_t key)
 {
-    int count = (int)current(walk)->choices.count;
+    int count = (int)walk_slide(walk)->choices.count;
     int distance = list_distance(key, PAGE_LINES);
     if (abs(distance) == 1) {
         walk->cursor = CLAMP(walk->cursor + distance, 1, count);
@@ -64,7 +59,9 @@ static void explore(struct walk *walk, struct viewer *viewer)
     walk_prepare_viewer(walk, viewer);
     walk->is_exploring = true;
     viewer->pane_lines = 0;
-    slide_view_unhide_rows(viewer);
+    vec_each (node, &viewer->tree.nodes)
+        node->hidden = false;
+    layout_scroll_to_cursor(viewer);
 }
 
 static bool navigate(struct walk *walk, struct viewer *viewer, uint32_t key)

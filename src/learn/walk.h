@@ -26,6 +26,11 @@ struct walk {
     bool is_interrupted;                 /* by Ctrl-C */
 };
 
+static inline const struct slide *walk_slide(const struct walk *walk)
+{
+    return &walk->run->lesson->slides.items[walk->slide];
+}
+
 /* `slide` counts from 1; 0 is the opening page. */
 void walk_begin(struct walk *walk, const struct lesson_run *run, int slide);
 void walk_end(struct walk *walk);

@@ -8,16 +8,13 @@
 
 #include <string.h>
 
+#include <string.h>
+
 enum {
     MIN_WIDTH_FOR_TWO_COLUMNS = 150,
     MIN_ROWS = 6,
     USEFUL_SOURCE_LINES = 7
 };
-
-static const struct slide *current(const struct walk *walk)
-{
-    return &walk->run->lesson->slides.items[walk->slide];
-}
 
 static int words_width(int width)
 {
@@ -54,40 +51,26 @@ static void write_page(const struct walk *walk, struct document *words)
         write_closing(walk, words);
 }
 
-static bool is_minor(const struct node *node, const struct track *track)
+/* Rows are given up in this order: ranges and threads' names, the host's heading, and the host's rows. */
+static int importance(const struct node *node)
 {
-    return track ? track->kind == TRACK_RANGES : node->kind == NODE_THREAD;
+    return node->track_kind == TRACK_RANGES || node->kind == NODE_THREAD ? 0
+           : node->kind == NODE_API                                      ? 1
+           : node->track && node->device == UNKNOWN                      ? 2
+                                                                         : INT32_MAX;
 }
 
-static bool is_heading(const struct node *node, const struct track *track)
-{
-    return !track && node->kind == NODE_API;
-}
-
-static bool is_on_host(const struct node *node, const struct track *track)
-{
-    return track && node->device == UNKNOWN;
-}
-
-static void hide_if_crowded(struct viewer *viewer, bool (*may_go)(const struct node *, const struct track *))
-{
-    layout_update(viewer);
-    if ((int)viewer->rows.list.count <= viewer->layout.timeline.height)
-        return;
-    vec_each (node, &viewer->tree.nodes)
-        if (!node->track || node->track != viewer->place.selected.track)
-            node->hidden |= may_go(node, trace_track(viewer->trace, node->track));
-}
-
-/* Gives up the rows that say least, if there is no room for all. */
 static void fit_rows(struct viewer *viewer)
 {
-    hide_if_crowded(viewer, is_minor);
-    hide_if_crowded(viewer, is_heading);
-    hide_if_crowded(viewer, is_on_host);
+    for (int least = 0; least <= 2; least++) {
+        layout_update(viewer);
+        bool overflows = (int)viewer->rows.list.count > viewer->layout.timeline.height;
+        vec_each (node, &viewer->tree.nodes)
+            if (overflows && (!node->track || node->track != viewer->place.selected.track))
+                node->hidden |= importance(node) == least;
+    }
     viewer->place.scroll = 0;
     layout_scroll_to_cursor(viewer);
-    viewer_settle(viewer);
 }
 
 /* The words come first, then the rows, then the source, and last the gaps between rows. */
@@ -103,7 +86,7 @@ static int choose_pane_lines(const struct walk *walk, struct viewer *viewer)
     vec_free(&rows.list);
     bool is_stacked = words_width(width) == width;
     int shared = viewer->layout.timeline.height + viewer->layout.pane.height;
-    int least = is_stacked ? lines + (int)current(walk)->excerpt.marked.count : lines;
+    int least = is_stacked ? lines + (int)walk_slide(walk)->excerpt.marked.count : lines;
     int ample =
         is_stacked ? MAX(lines + 1 + USEFUL_SOURCE_LINES, least) : MAX(lines, 2 * USEFUL_SOURCE_LINES);
     return MIN(CLAMP(shared - wanted_rows, least, ample), shared - MIN(wanted_rows, MIN_ROWS));
@@ -117,7 +100,7 @@ void walk_prepare_viewer(struct walk *walk, struct viewer *viewer)
     walk->prepared_width = viewer->width;
     walk->prepared_height = viewer->height;
     viewer->pane_lines = 0;
-    slide_view_show(viewer, current(walk), &walk->run->results.slides.items[walk->slide]);
+    slide_view_show(viewer, walk_slide(walk), &walk->run->results.slides.items[walk->slide]);
     viewer->pane_lines = choose_pane_lines(walk, viewer);
     fit_rows(viewer);
 }
@@ -131,7 +114,7 @@ static void wipe(struct canvas *canvas, int from_y)
 /* Leaves out the lines between the marked ones, and says so where there is room. */
 static void draw_marked_lines(const struct walk *walk, struct canvas *canvas, struct box box)
 {
-    const struct excerpt *excerpt = &current(walk)->excerpt;
+    const struct excerpt *excerpt = &walk_slide(walk)->excerpt;
     int y = box.y, spare = box.height - (int)excerpt->marked.count;
     vec_each (line, &excerpt->marked) {
         if (y > box.y && line[-1] + 1 < *line && spare-- > 0)
@@ -145,7 +128,7 @@ static void draw_marked_lines(const struct walk *walk, struct canvas *canvas, st
 /* Where not all of the function fits, its marked lines are kept in the middle. */
 static void draw_excerpt(const struct walk *walk, struct canvas *canvas, struct box box)
 {
-    const struct excerpt *excerpt = &current(walk)->excerpt;
+    const struct excerpt *excerpt = &walk_slide(walk)->excerpt;
     if (!excerpt->marked.count)
         return;
     int first = excerpt->marked.items[0], last = *vec_last(&excerpt->marked);
@@ -162,7 +145,7 @@ static void draw_excerpt(const struct walk *walk, struct canvas *canvas, struct 
 static bool draw_with_source(struct walk *walk, const struct document *words, struct canvas *canvas,
                              struct box box)
 {
-    const struct excerpt *excerpt = &current(walk)->excerpt;
+    const struct excerpt *excerpt = &walk_slide(walk)->excerpt;
     struct box source = box;
     if (words_width(box.width) < box.width) {
         box.width = words_width(box.width);
@@ -204,11 +187,9 @@ static void draw_footer(const struct walk *walk, struct canvas *canvas, bool has
         [WALK_CLOSING] = {"Enter", "finish", "←", "back", "e", "explore"}};
     int y = canvas->height - 1, right = canvas->width - 1;
     wipe(canvas, y);
-    if (walk->page == WALK_QUESTION || walk->page == WALK_SLIDE) {
-        char *place = xasprintf("slide %d of %zu", walk->slide + 1, walk->run->lesson->slides.count);
-        right -= canvas_text_right(canvas, right, y, canvas->width / 3, INK(COLOUR_DIM), place) + 2;
-        free(place);
-    }
+    struct quantity place = units_format("slide %d of %zu", walk->slide + 1, walk->run->lesson->slides.count);
+    if (walk->page == WALK_QUESTION || walk->page == WALK_SLIDE)
+        right -= canvas_text_right(canvas, right, y, canvas->width / 3, INK(COLOUR_DIM), place.text) + 2;
     if (has_more)
         right -= canvas_text_right(canvas, right, y, right, BOLD_INK(COLOUR_LINK), "↓ more");
     status_lines_draw_hints(canvas, hints[walk->page], (struct box){1, y, right - 1, 1});

@@ -42,16 +42,6 @@ static bool show_progress(void *context, const char *what, int64_t done, int64_t
     return !session->is_cancelled;
 }
 
-static bool start(struct viewer *viewer, const struct tui_options *options, struct error *error)
-{
-    if (!view_flags_apply(viewer, &options->start, error))
-        return false;
-    vec_each (input, &options->keys)
-        if (!viewer->quit)
-            views_input(viewer, *input);
-    return true;
-}
-
 /* Finishing a frame of a trace that is being followed would be in vain: it would be out of date by then. */
 static bool has_work(const struct viewer *viewer)
 {
@@ -132,7 +122,9 @@ bool tui_run(struct trace *trace, const struct tui_options *options, struct erro
                               .painted_ns = monotonic_ns()};
     viewer->progress = is_interactive ? &session.progress : NULL;
     viewer->shows_hints = is_interactive;
-    bool has_started = start(viewer, options, error);
+    bool has_started = view_flags_apply(viewer, &options->start, error);
+    if (has_started && options->keys)
+        views_press(viewer, options->keys);
     if (has_started && is_interactive) {
         run_event_loop(&session);
     } else if (has_started) {

@@ -17,7 +17,7 @@ struct tui_options {
     const char *title;
     const char *command; /* opens the same files again */
     struct view_flags start;
-    input_list keys;   /* pressed before the first frame */
+    const char *keys;  /* pressed before the first frame */
     bool print;        /* one plain frame on stdout, as whenever that is no terminal */
     int width, height; /* of that frame; 0 for the terminal's, or else 100 by 30 */
     bool ascii;

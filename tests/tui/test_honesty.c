@@ -140,7 +140,7 @@ static void every_column_shows_how_busy_it_was(void **state)
             viewer->place.window =
                 (struct window){test_random(&seed, all.end_ns) - 1000,
                                 1 + test_random(&seed, INT64_C(1) << test_random(&seed, 19)), i % 4 == 0};
-            viewer_settle(viewer);
+            layout_update(viewer);
             check_frame(viewer);
         }
         scene_close(viewer);
@@ -161,7 +161,7 @@ static void overlap_counts_once_however_many_events_there_are(void **state)
     assert_contains(scene_screen(viewer), "provisional");
     for (int64_t cell_ns = 50 * US; cell_ns < 10000 * US; cell_ns *= 12) {
         viewer->place.window = (struct window){0, cell_ns, false};
-        viewer_settle(viewer);
+        layout_update(viewer);
         int frames = 0;
         do
             views_draw(viewer, &canvas);
@@ -190,7 +190,7 @@ static void no_event_is_invisible_without_colour(void **state)
         viewer->place.window =
             (struct window){spans[0][test_random(&seed, EVENTS)].start_ns - 100,
                             1 + test_random(&seed, INT64_C(1) << test_random(&seed, 17)), false};
-        viewer_settle(viewer);
+        layout_update(viewer);
         views_draw(viewer, &canvas);
         for (const struct span *span = spans[0]; span < spans[0] + EVENTS; span++) {
             bool shows = false;

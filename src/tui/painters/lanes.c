@@ -304,7 +304,7 @@ static void gather_projection(struct painter *painter, const struct row *row, bo
         count_projected(painter, each, covered_ns);
         covered_ns = MAX(covered_ns, each->end_ns);
         if (each->end_ns - each->start_ns >= painter->axis->window.cell_ns)
-            add_bar(painter, &each->range, each->start_ns, each->end_ns, on_cursor);
+            add_bar(painter, &each->event, each->start_ns, each->end_ns, on_cursor);
     }
     vec_each (stretch, &dense) {
         struct columns columns = axis_columns(painter->axis, stretch->start_ns, stretch->end_ns);

@@ -7,22 +7,6 @@ enum {
     MAX_PROCESSES = 8 /* beyond which "any GPU was busy" says little, and costs a search of every stream */
 };
 
-static void build_axis(struct viewer *viewer, struct axis *axis)
-{
-    struct extent all = trace_extent(viewer->trace, 0);
-    int width = viewer->layout.timeline.width;
-    axis_build(axis, viewer->trace, axis_fit(viewer->trace, false, width, all.start_ns, all.end_ns), width);
-}
-
-int64_t overview_time(struct viewer *viewer, int column)
-{
-    struct axis axis = {0};
-    build_axis(viewer, &axis);
-    int64_t ns = axis_time(&axis, column) + axis.window.cell_ns / 2;
-    axis_free(&axis);
-    return ns;
-}
-
 /* The node of the cursor's process if the overview keeps to that, or else -1 for all. */
 static int subject(const struct viewer *viewer)
 {
@@ -35,18 +19,19 @@ static int subject(const struct viewer *viewer)
 }
 
 /* It is the same in every frame, so it is kept once it is exact. */
-static const struct cell *count_cells(struct viewer *viewer, const struct axis *axis, int node)
+static const struct cell *count_cells(struct viewer *viewer, int node)
 {
     struct overview *kept = &viewer->overview;
-    if (kept->width == axis->width && kept->node == node)
+    if (kept->is_exact && kept->node == node)
         return kept->cells;
     track_list tracks = {0};
     free(kept->cells);
-    *kept = (struct overview){.cells = xcalloc((size_t)axis->width, sizeof *kept->cells), .node = node};
+    kept->cells = xcalloc((size_t)kept->axis.width, sizeof *kept->cells);
+    kept->node = node;
     rows_summed_tracks(&viewer->tree, viewer->trace, node, &tracks);
-    utilisation_cells(viewer->trace, axis, &tracks, &viewer->caches[CACHE_UTILISATION], &viewer->budget,
-                      kept->cells);
-    kept->width = viewer->budget.is_exceeded ? 0 : axis->width;
+    utilisation_cells(viewer->trace, &kept->axis, &tracks, &viewer->caches[CACHE_UTILISATION],
+                      &viewer->budget, kept->cells);
+    kept->is_exact = !viewer->budget.is_exceeded;
     vec_free(&tracks);
     return kept->cells;
 }
@@ -54,20 +39,19 @@ static const struct cell *count_cells(struct viewer *viewer, const struct axis *
 void overview_draw(struct viewer *viewer, struct canvas *canvas)
 {
     int x = viewer->layout.timeline.x, y = viewer->layout.overview_y;
-    struct axis axis = {0};
-    build_axis(viewer, &axis);
+    const struct axis *axis = &viewer->overview.axis;
     int node = subject(viewer);
-    const struct cell *cells = count_cells(viewer, &axis, node);
-    int first = CLAMP(axis_column(&axis, viewer->axis.window.start_ns), 0, axis.width - 1);
-    int last = CLAMP(axis_column(&axis, viewer->axis.end_ns - 1), 0, axis.width - 1);
+    const struct cell *cells = count_cells(viewer, node);
+    int first = CLAMP(axis_column(axis, viewer->axis.window.start_ns), 0, axis->width - 1);
+    int last = CLAMP(axis_column(axis, viewer->axis.end_ns - 1), 0, axis->width - 1);
     canvas_text_right(canvas, x - 2, y, x - 2, INK(COLOUR_FAINT),
                       node < 0 ? "whole trace" : viewer->tree.nodes.items[node].label);
-    for (int column = 0; column < axis.width; column++) {
+    for (int column = 0; column < axis->width; column++) {
         const struct cell *cell = &cells[column];
         bool is_inside = column >= first && column <= last;
         if (cell->categories)
             canvas_put(canvas, x + column, y,
-                       canvas_rising_block(canvas, bars_eighths(bars_busy_ns(cell), axis.window.cell_ns)),
+                       canvas_rising_block(canvas, bars_eighths(bars_busy_ns(cell), axis->window.cell_ns)),
                        INK(is_inside ? COLOUR_ACCENT : COLOUR_FAINT));
         else
             canvas_put(canvas, x + column, y, is_inside ? ' ' : U'·', INK(COLOUR_FAINT));
@@ -76,8 +60,7 @@ void overview_draw(struct viewer *viewer, struct canvas *canvas)
     canvas_put(canvas, x + first - 1, y, '[', BOLD_INK(COLOUR_ACCENT));
     canvas_put(canvas, x + last + 1, y, ']', BOLD_INK(COLOUR_ACCENT));
     for (size_t i = 0; i < viewer->bookmarks.count; i++) {
-        int column = CLAMP(axis_column(&axis, viewer->bookmarks.items[i].cursor_ns), 0, axis.width - 1);
+        int column = CLAMP(axis_column(axis, viewer->bookmarks.items[i].cursor_ns), 0, axis->width - 1);
         canvas_put(canvas, x + column, y, i < 9 ? '1' + (uint32_t)i : '*', BOLD_INK(COLOUR_LINK));
     }
-    axis_free(&axis);
 }

@@ -4,5 +4,3 @@
 #include "tui/state/viewer.h"
 
 void overview_draw(struct viewer *viewer, struct canvas *canvas);
-/* The time in the middle of one of its columns. */
-int64_t overview_time(struct viewer *viewer, int column);

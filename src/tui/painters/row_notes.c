@@ -25,11 +25,9 @@ static void draw_offscreen_arrows(struct viewer *viewer, struct canvas *canvas)
     if (events_previous(viewer->trace, &lane, axis->window.start_ns, 0, &event))
         canvas_printf(canvas, box.x, y, box.width / 2, INK(COLOUR_FAINT), "◀ %s",
                       units_duration(axis->window.start_ns - event.end_ns).text);
-    if (events_next(viewer->trace, &lane, axis->end_ns, 0, &event)) {
-        char *text = xasprintf("%s ▶", units_duration(event.start_ns - axis->end_ns).text);
-        canvas_text_right(canvas, box.x + box.width, y, box.width / 2, INK(COLOUR_FAINT), text);
-        free(text);
-    }
+    if (events_next(viewer->trace, &lane, axis->end_ns, 0, &event))
+        canvas_text_right(canvas, box.x + box.width, y, box.width / 2, INK(COLOUR_FAINT),
+                          units_format("%s ▶", units_duration(event.start_ns - axis->end_ns).text).text);
 }
 
 static bool count_one(void *context, const struct event *event)

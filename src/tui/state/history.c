@@ -1,5 +1,6 @@
 #include "tui/state/history.h"
 
+#include "tui/state/layout.h"
 #include "tui/state/selection.h"
 
 #include <string.h>
@@ -20,7 +21,7 @@ static void go(struct viewer *viewer, struct place place)
 {
     viewer->place = place;
     viewer->following = false;
-    viewer_settle(viewer);
+    layout_update(viewer);
     selection_refresh(viewer);
 }
 

@@ -54,6 +54,21 @@ static void place_heading(struct viewer *viewer)
         layout->heading = -1;
 }
 
+static void update_axes(struct viewer *viewer, int width)
+{
+    struct window *window = &viewer->place.window;
+    if (viewer->axis.width != width) {
+        struct extent all = trace_extent(viewer->trace, 0);
+        axis_build(&viewer->overview.axis, viewer->trace,
+                   axis_fit(viewer->trace, false, width, all.start_ns, all.end_ns), width);
+        viewer->overview.is_exact = false;
+    }
+    if (viewer->axis.width != width || !axis_same_window(*window, viewer->axis.window)) {
+        *window = axis_legal(*window, width);
+        axis_build(&viewer->axis, viewer->trace, *window, width);
+    }
+}
+
 void layout_update(struct viewer *viewer)
 {
     int width = viewer->width, height = viewer->height, room = layout_row_room(viewer);
@@ -75,6 +90,7 @@ void layout_update(struct viewer *viewer)
     viewer->place.scroll = CLAMP(viewer->place.scroll, 0, count - shown);
     place_cursor(viewer);
     place_heading(viewer);
+    update_axes(viewer, viewer->layout.timeline.width);
 }
 
 void layout_scroll_to_cursor(struct viewer *viewer)

@@ -5,7 +5,7 @@
 
 /* The most lines that the rows may have at the viewer's size. */
 int layout_row_room(const struct viewer *viewer);
-/* Lists the rows, places everything, and keeps the scroll position possible. */
+/* Brings the rows, their places and the axes up to date with the state. The two below do so too. */
 void layout_update(struct viewer *viewer);
 void layout_scroll_to_cursor(struct viewer *viewer);
 /* Also brings the rows of the selection's partners into view, as many as fit with the cursor's. */

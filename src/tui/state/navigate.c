@@ -18,7 +18,7 @@ static int columns(const struct viewer *viewer)
 static void anchor(struct viewer *viewer, int64_t ns, int column)
 {
     viewer->place.window = axis_anchor(viewer->trace, viewer->place.window, columns(viewer), ns, column);
-    viewer_settle(viewer);
+    layout_update(viewer);
 }
 
 /* At least half of the window stays on the trace. */
@@ -26,7 +26,7 @@ static void stay_on_trace(struct viewer *viewer)
 {
     struct extent all = trace_extent(viewer->trace, 0);
     int middle = columns(viewer) / 2;
-    viewer_settle(viewer);
+    layout_update(viewer);
     if (axis_time(&viewer->axis, middle) > all.end_ns)
         anchor(viewer, all.end_ns, middle);
     else if (axis_time(&viewer->axis, middle + 1) <= all.start_ns)
@@ -126,7 +126,7 @@ void navigate_show_time(struct viewer *viewer, int64_t start_ns, int64_t end_ns)
 {
     viewer->place.window =
         axis_fit(viewer->trace, viewer->place.window.folded, columns(viewer), start_ns, end_ns);
-    viewer_settle(viewer);
+    layout_update(viewer);
 }
 
 void navigate_show_with_context(struct viewer *viewer, int64_t start_ns, int64_t end_ns)

@@ -141,7 +141,7 @@ static bool join(const struct axis *axis, struct projected *stretch, const struc
     if (axis_column(axis, next->start_ns) > axis_column(axis, stretch->end_ns - 1) + 1 ||
         axis_column(axis, stretch->start_ns) > axis_column(axis, next->end_ns - 1) + 1)
         return false;
-    stretch->range.end_ns = next->range.end_ns;
+    stretch->event.end_ns = next->event.end_ns;
     stretch->start_ns = MIN(stretch->start_ns, next->start_ns);
     stretch->end_ns = MAX(stretch->end_ns, next->end_ns);
     return true;
@@ -179,10 +179,10 @@ static void find_dense(struct viewer *viewer, const struct node *node, struct fi
     const struct node *gpu = tree_gpu_of(&viewer->tree, node);
     projected_list sketched = sketch(viewer, ranges, node->device, gpu->busiest_stream);
     vec_each (stretch, &sketched) {
-        if (map_find(&viewer->caches[CACHE_PROJECTIONS], stretch->range.id,
-                     cache_key(&stretch->range, node->device, 0)) ||
+        if (map_find(&viewer->caches[CACHE_PROJECTIONS], stretch->event.id,
+                     cache_key(&stretch->event, node->device, 0)) ||
             viewer->following || budget_spend(&viewer->budget, EVENTS_PER_STREAM * gpu->stream_count))
-            project(viewer, &stretch->range, node->device, 0, stretch);
+            project(viewer, &stretch->event, node->device, 0, stretch);
         if (axis_shows(&viewer->axis, stretch->start_ns, stretch->end_ns))
             vec_push(out, *stretch);
     }
@@ -197,7 +197,7 @@ struct gathering {
 static bool gather(void *context, const struct event *range)
 {
     struct gathering *gathering = context;
-    vec_push(&gathering->ranges, (struct projected){.range = *range});
+    vec_push(&gathering->ranges, (struct projected){.event = *range});
     return gathering->ranges.count <= gathering->limit;
 }
 
@@ -216,7 +216,7 @@ void projection_in_view(struct viewer *viewer, const struct node *node, int lane
             MAX(ranges.min_duration_ns * 2, axis->window.cell_ns * MIN_COLUMNS_PER_RANGE);
     }
     vec_each (each, &gathering.ranges)
-        if (projection_of(viewer, &each->range, node->device, each) &&
+        if (projection_of(viewer, &each->event, node->device, each) &&
             axis_shows(axis, each->start_ns, each->end_ns))
             vec_push(out, *each);
     vec_free(&gathering.ranges);

@@ -5,8 +5,9 @@
 
 struct viewer;
 
+/* An event, and the time over which a row draws it. */
 struct projected {
-    struct event range;
+    struct event event;
     int64_t start_ns, end_ns;
 };
 

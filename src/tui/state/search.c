@@ -7,12 +7,6 @@
 #include <regex.h>
 #include <string.h>
 
-struct matcher {
-    const char *pattern;
-    bool heeds_case, is_regex;
-    regex_t regex;
-};
-
 static bool has_capital(const char *pattern)
 {
     for (; *pattern; pattern++)
@@ -23,12 +17,11 @@ static bool has_capital(const char *pattern)
     return false;
 }
 
-/* The plain text counts as well, so that a name pasted with its brackets is found. */
-static bool matches(const struct matcher *matcher, const char *text)
+/* The plain text counts as well, so that a name pasted with its brackets is found. `regex` may be NULL. */
+static bool matches(const char *pattern, const regex_t *regex, const char *text)
 {
-    if ((matcher->heeds_case ? strstr : strcasestr)(text, matcher->pattern))
-        return true;
-    return matcher->is_regex && regexec(&matcher->regex, text, 0, NULL, 0) == 0;
+    return (has_capital(pattern) ? strstr : strcasestr)(text, pattern) ||
+           (regex && regexec(regex, text, 0, NULL, 0) == 0);
 }
 
 void search_refresh(struct viewer *viewer)
@@ -37,35 +30,31 @@ void search_refresh(struct viewer *viewer)
     struct trace *trace = viewer->trace;
     if (!search->pattern)
         return;
-    struct matcher matcher = {.pattern = search->pattern, .heeds_case = has_capital(search->pattern)};
-    int flags = REG_EXTENDED | REG_NOSUB | (matcher.heeds_case ? 0 : REG_ICASE);
-    matcher.is_regex =
-        strpbrk(search->pattern, ".*+?^$|()[]{}\\") && regcomp(&matcher.regex, search->pattern, flags) == 0;
+    int flags = REG_EXTENDED | REG_NOSUB | (has_capital(search->pattern) ? 0 : REG_ICASE);
+    regex_t compiled;
+    regex_t *regex =
+        strpbrk(search->pattern, ".*+?^$|()[]{}\\") && regcomp(&compiled, search->pattern, flags) == 0
+            ? &compiled
+            : NULL;
     free(search->names);
     search->names = xcalloc((size_t)trace_name_count(trace) + 1, sizeof *search->names);
     search->count = 0;
     for (int32_t name = 1; name <= trace_name_count(trace); name++) {
-        search->names[name] =
-            matches(&matcher, trace_name(trace, name)) || matches(&matcher, trace_full_name(trace, name));
+        search->names[name] = matches(search->pattern, regex, trace_name(trace, name)) ||
+                              matches(search->pattern, regex, trace_full_name(trace, name));
         if (search->names[name])
             search->count += trace_name_uses(trace, name, viewer_categories(viewer));
     }
-    if (matcher.is_regex)
-        regfree(&matcher.regex);
+    if (regex)
+        regfree(regex);
 }
 
 void search_set(struct viewer *viewer, const char *pattern)
 {
-    search_free(&viewer->search);
-    viewer->search.pattern = *pattern ? xstrdup(pattern) : NULL;
+    free(viewer->search.pattern);
+    free(viewer->search.names);
+    viewer->search = (struct search){.pattern = *pattern ? xstrdup(pattern) : NULL};
     search_refresh(viewer);
-}
-
-void search_free(struct search *search)
-{
-    free(search->pattern);
-    free(search->names);
-    *search = (struct search){0};
 }
 
 struct filter search_filter(const struct viewer *viewer)
@@ -82,10 +71,10 @@ static bool select_match(struct viewer *viewer, const struct filter *filter, int
     int64_t start_ns = from_selection  ? selected->start_ns
                        : direction > 0 ? axis->window.start_ns
                                        : axis->end_ns;
-    __typeof__(events_next) *step = direction > 0 ? events_next : events_previous;
+    __typeof__(events_next) *seek = direction > 0 ? events_next : events_previous;
     struct event match;
-    if (!step(viewer->trace, filter, start_ns, from_selection ? selected->id + id_offset : 0, &match)) {
-        if (!step(viewer->trace, filter, direction > 0 ? INT64_MIN : INT64_MAX, 0, &match))
+    if (!seek(viewer->trace, filter, start_ns, from_selection ? selected->id + id_offset : 0, &match)) {
+        if (!seek(viewer->trace, filter, direction > 0 ? INT64_MIN : INT64_MAX, 0, &match))
             return false;
         viewer_say(viewer, "Continued from the %s.", direction > 0 ? "start" : "end");
     }

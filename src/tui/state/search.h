@@ -17,7 +17,6 @@ struct search {
 void search_set(struct viewer *viewer, const char *pattern);
 /* Call it when the trace's names or the categories on show have changed. */
 void search_refresh(struct viewer *viewer);
-void search_free(struct search *search);
 
 /* The events on show that match; all of them if there is no search. */
 struct filter search_filter(const struct viewer *viewer);

@@ -1,6 +1,5 @@
 #include "tui/state/selection.h"
 
-#include "tui/state/arrange.h"
 #include "tui/state/history.h"
 #include "tui/state/layout.h"
 #include "tui/state/navigate.h"
@@ -10,15 +9,10 @@ enum {
     PICK_REACH_COLUMNS = 1
 };
 
-/* An event, and where its row draws it. */
-struct hit {
-    struct event event; /* id 0 for none */
-    int64_t start_ns, end_ns;
-};
-
-static struct hit hit_of(const struct event *event)
+/* An event on its own row is drawn at its own times. An id of 0 means that none was found. */
+static struct projected hit_of(const struct event *event)
 {
-    return (struct hit){*event, event->start_ns, event->end_ns};
+    return (struct projected){*event, event->start_ns, event->end_ns};
 }
 
 static bool comes_before(const struct event *a, const struct event *b)
@@ -26,33 +20,26 @@ static bool comes_before(const struct event *a, const struct event *b)
     return a->start_ns != b->start_ns ? a->start_ns < b->start_ns : a->id < b->id;
 }
 
-static bool step_in(struct trace *trace, const struct filter *filter, int direction, int64_t ns, int64_t id,
-                    struct event *out)
-{
-    return (direction > 0 ? events_next : events_previous)(trace, filter, ns, id, out);
-}
-
 /* The row's first event after, or last before, the place (ns, id). */
-static struct hit row_next(struct viewer *viewer, const struct row *row, int direction, int64_t ns,
-                           int64_t id)
+static struct projected row_next(struct viewer *viewer, const struct row *row, int direction, int64_t ns,
+                                 int64_t id)
 {
     const struct node *node = viewer_node(viewer, row);
     struct filter filter = {.track = node->track, .by_lane = true, .lane = row->lane};
-    struct hit hit = {0};
+    struct projected hit = {0};
     struct event event;
-    if (row->kind == ROW_LANE && step_in(viewer->trace, &filter, direction, ns, id, &event))
+    if (row->kind == ROW_LANE &&
+        (direction > 0 ? events_next : events_previous)(viewer->trace, &filter, ns, id, &event))
         return hit_of(&event);
-    struct projected projected;
-    if (row->kind == ROW_PROJECTION &&
-        projection_next(viewer, node, row->lane, direction, ns, id, &projected))
-        return (struct hit){projected.range, projected.start_ns, projected.end_ns};
+    if (row->kind == ROW_PROJECTION)
+        projection_next(viewer, node, row->lane, direction, ns, id, &hit);
     if (row->kind != ROW_SUMMARY)
         return hit;
     track_list tracks = {0};
     rows_summed_tracks(&viewer->tree, viewer->trace, row->node, &tracks);
     vec_each (track, &tracks) {
         filter = (struct filter){.categories = CATEGORIES_SHOWN, .track = *track};
-        if (step_in(viewer->trace, &filter, direction, ns, id, &event) &&
+        if ((direction > 0 ? events_next : events_previous)(viewer->trace, &filter, ns, id, &event) &&
             (!hit.event.id || comes_before(&event, &hit.event) == (direction > 0)))
             hit = hit_of(&event);
     }
@@ -60,12 +47,13 @@ static struct hit row_next(struct viewer *viewer, const struct row *row, int dir
     return hit;
 }
 
-static int64_t distance_ns(const struct hit *hit, int64_t ns)
+static int64_t distance_ns(const struct projected *hit, int64_t ns)
 {
     return ns < hit->start_ns ? hit->start_ns - ns : MAX(ns - hit->end_ns + 1, 0);
 }
 
-static void keep_nearer(struct hit *best, struct hit hit, int64_t ns, int64_t from_ns, int64_t to_ns)
+static void keep_nearer(struct projected *best, struct projected hit, int64_t ns, int64_t from_ns,
+                        int64_t to_ns)
 {
     bool is_inside = hit.start_ns < to_ns && MAX(hit.end_ns - 1, hit.start_ns) >= from_ns;
     if (hit.event.id && is_inside && (!best->event.id || distance_ns(&hit, ns) < distance_ns(best, ns)))
@@ -73,15 +61,16 @@ static void keep_nearer(struct hit *best, struct hit hit, int64_t ns, int64_t fr
 }
 
 /* The row's event nearest to `ns` among those between two columns. */
-static struct hit row_nearest(struct viewer *viewer, const struct row *row, int64_t ns, int first, int end)
+static struct projected row_nearest(struct viewer *viewer, const struct row *row, int64_t ns, int first,
+                                    int end)
 {
     int64_t from_ns = axis_time(&viewer->axis, first), to_ns = axis_time(&viewer->axis, end);
-    struct hit best = {0};
+    struct projected best = {0};
     if (row->kind == ROW_PROJECTION) {
         projected_list shown = {0};
         projection_in_view(viewer, viewer_node(viewer, row), row->lane, &shown, NULL);
         vec_each (each, &shown)
-            keep_nearer(&best, (struct hit){each->range, each->start_ns, each->end_ns}, ns, from_ns, to_ns);
+            keep_nearer(&best, *each, ns, from_ns, to_ns);
         vec_free(&shown);
         return best;
     }
@@ -127,7 +116,7 @@ static void set(struct viewer *viewer, const struct event *event, int node, int 
 }
 
 /* On a collapsed group the cursor goes to the event's own row, out of sight inside it. */
-static void set_in_row(struct viewer *viewer, struct row row, const struct hit *hit)
+static void set_in_row(struct viewer *viewer, struct row row, const struct projected *hit)
 {
     if (row.kind == ROW_SUMMARY && hit->event.id)
         set(viewer, &hit->event, tree_find_track(&viewer->tree, hit->event.track), hit->event.lane);
@@ -138,7 +127,6 @@ static void set_in_row(struct viewer *viewer, struct row row, const struct hit *
 static void bring_into_view(struct viewer *viewer)
 {
     int64_t start_ns, end_ns;
-    viewer_settle(viewer);
     if (!selection_span(viewer, &start_ns, &end_ns))
         return;
     navigate_reveal(viewer, start_ns, end_ns);
@@ -167,12 +155,28 @@ void selection_visit(struct viewer *viewer, const struct event *event)
     bring_into_view(viewer);
 }
 
+void selection_toggle_bookkeeping(struct viewer *viewer)
+{
+    if (!(trace_extent(viewer->trace, 0).categories & ~CATEGORIES_LISTED)) {
+        viewer_say(viewer, "This trace holds no bookkeeping calls. cutline record --all-calls keeps them.");
+        return;
+    }
+    viewer->all_calls = !viewer->all_calls;
+    if (!event_is(&viewer->place.selected, viewer_categories(viewer)))
+        selection_clear(viewer);
+    tree_build(&viewer->tree, viewer->trace, viewer->all_calls);
+    viewer->overview.is_exact = false;
+    search_refresh(viewer);
+    layout_scroll_to_cursor(viewer);
+    viewer_say(viewer, "Bookkeeping calls are %s.", viewer->all_calls ? "shown, below the others" : "hidden");
+}
+
 void selection_jump(struct viewer *viewer, const struct event *event)
 {
     struct event chosen = *event;
     if (!viewer->all_calls &&
         (chosen.category == CATEGORY_CALL_BOOKKEEPING || tree_find_track(&viewer->tree, chosen.track) < 0))
-        arrange_all_calls(viewer);
+        selection_toggle_bookkeeping(viewer);
     selection_jump_to_node(viewer, &chosen, tree_find_track(&viewer->tree, chosen.track));
 }
 
@@ -188,7 +192,7 @@ void selection_show(struct viewer *viewer, const struct event *event)
     }
 }
 
-static void take(struct viewer *viewer, struct hit hit, int direction)
+static void take(struct viewer *viewer, struct projected hit, int direction)
 {
     if (!hit.event.id) {
         viewer_say(viewer, "No %s event in this row.", direction > 0 ? "later" : "earlier");
@@ -223,7 +227,7 @@ void selection_move(struct viewer *viewer, int direction)
     }
     /* With the selection out of sight, start from what is in sight. */
     int64_t edge_ns = direction > 0 ? axis->window.start_ns : axis->end_ns;
-    struct hit hit = row_nearest(viewer, row, edge_ns, 0, axis->width);
+    struct projected hit = row_nearest(viewer, row, edge_ns, 0, axis->width);
     take(viewer, hit.event.id ? hit : row_next(viewer, row, direction, edge_ns, 0), direction);
 }
 
@@ -236,7 +240,7 @@ void selection_to_end(struct viewer *viewer, int direction)
     take(viewer, row_next(viewer, row, -direction, direction > 0 ? INT64_MAX : INT64_MIN, 0), direction);
 }
 
-static void move_rows(struct viewer *viewer, int distance)
+void selection_change_row(struct viewer *viewer, int distance)
 {
     const struct rows *rows = &viewer->rows;
     const struct axis *axis = &viewer->axis;
@@ -249,18 +253,14 @@ static void move_rows(struct viewer *viewer, int distance)
     if (*cursor_ns < axis->window.start_ns || *cursor_ns >= axis->end_ns)
         *cursor_ns = axis_time(axis, axis->width / 2);
     struct row row = rows->list.items[index];
-    struct hit hit = row_nearest(viewer, &row, *cursor_ns, 0, axis->width);
+    struct projected hit = row_nearest(viewer, &row, *cursor_ns, 0, axis->width);
     set_in_row(viewer, row, &hit);
-}
-
-void selection_change_row(struct viewer *viewer, int direction)
-{
-    move_rows(viewer, direction);
 }
 
 void selection_change_page(struct viewer *viewer, int direction)
 {
-    move_rows(viewer, direction * MAX(viewer->layout.timeline.height - viewer->layout.fixed_rows - 1, 1));
+    selection_change_row(viewer,
+                         direction * MAX(viewer->layout.timeline.height - viewer->layout.fixed_rows - 1, 1));
 }
 
 void selection_pick(struct viewer *viewer, int index, int column)
@@ -273,8 +273,8 @@ void selection_pick(struct viewer *viewer, int index, int column)
     int64_t start_ns = axis_time(&viewer->axis, column), end_ns = axis_time(&viewer->axis, column + 1);
     int scroll = viewer->place.scroll;
     viewer->place.cursor_ns = start_ns + (end_ns - start_ns) / 2;
-    struct hit hit = row_nearest(viewer, &row, viewer->place.cursor_ns, column - PICK_REACH_COLUMNS,
-                                 column + PICK_REACH_COLUMNS + 1);
+    struct projected hit = row_nearest(viewer, &row, viewer->place.cursor_ns, column - PICK_REACH_COLUMNS,
+                                       column + PICK_REACH_COLUMNS + 1);
     set_in_row(viewer, row, &hit);
     viewer->place.scroll = scroll; /* the row stays under the pointer */
 }

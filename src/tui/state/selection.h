@@ -12,6 +12,8 @@ void selection_show(struct viewer *viewer, const struct event *event);
 /* Selects an event on this node's row, such as a range on a projection. */
 void selection_jump_to_node(struct viewer *viewer, const struct event *event, int node);
 void selection_clear(struct viewer *viewer);
+/* Shows or hides bookkeeping calls; a selected one is deselected. */
+void selection_toggle_bookkeeping(struct viewer *viewer);
 /* Reads the selection again, after the place or the trace has changed. */
 void selection_refresh(struct viewer *viewer);
 
@@ -20,7 +22,7 @@ bool selection_span(struct viewer *viewer, int64_t *start_ns, int64_t *end_ns);
 
 void selection_move(struct viewer *viewer, int direction);
 void selection_to_end(struct viewer *viewer, int direction);
-void selection_change_row(struct viewer *viewer, int direction);
+void selection_change_row(struct viewer *viewer, int distance);
 void selection_change_page(struct viewer *viewer, int direction);
 /* Puts the cursor on the row and selects what is drawn in or next to the column, if anything. */
 void selection_pick(struct viewer *viewer, int index, int column);

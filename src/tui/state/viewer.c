@@ -42,8 +42,8 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *c
     struct viewer *viewer = xcalloc(1, sizeof *viewer);
     *viewer = (struct viewer){.trace = trace,
                               .explainer = explainer_open(trace),
-                              .title = xstrdup(title),
-                              .command = xstrdup(command),
+                              .title = title,
+                              .command = command,
                               .width = width,
                               .height = height,
                               .look = look,
@@ -54,11 +54,10 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *c
     tree_build(&viewer->tree, trace, false);
     rows_make_room(&viewer->tree, trace, layout_row_room(viewer));
     start_cursor(viewer);
-    viewer_settle(viewer);
+    layout_update(viewer);
     navigate_first_frame(viewer);
     if (!viewer->following)
         show_blocked_call(viewer);
-    viewer_settle(viewer);
     return viewer;
 }
 
@@ -67,7 +66,7 @@ static void forget(struct viewer *viewer)
 {
     for (int cache = 0; cache < CACHE_COUNT; cache++)
         map_free(&viewer->caches[cache]);
-    viewer->axis.width = viewer->overview.width = 0;
+    viewer->axis.width = 0;
     viewer->revision++;
     viewer_set_topic(viewer, viewer->pane.topic);
 }
@@ -75,11 +74,12 @@ static void forget(struct viewer *viewer)
 void viewer_close(struct viewer *viewer)
 {
     forget(viewer);
-    search_free(&viewer->search);
+    search_set(viewer, "");
     critical_path_clear(viewer);
     links_free(&viewer->links);
-    display_names_free(&viewer->display_names);
+    strings_free(&viewer->display_names);
     axis_free(&viewer->axis);
+    axis_free(&viewer->overview.axis);
     free(viewer->overview.cells);
     tree_free(&viewer->tree);
     vec_each (state, &viewer->view_states) {
@@ -97,20 +97,7 @@ void viewer_close(struct viewer *viewer)
     buffer_free(&viewer->clipboard);
     buffer_free(&viewer->exit_message);
     explainer_close(viewer->explainer);
-    free(viewer->title);
-    free(viewer->command);
     free(viewer);
-}
-
-void viewer_settle(struct viewer *viewer)
-{
-    layout_update(viewer);
-    int width = viewer->layout.timeline.width;
-    struct window *window = &viewer->place.window;
-    if (viewer->axis.width != width || !axis_same_window(*window, viewer->axis.window)) {
-        *window = axis_legal(*window, width);
-        axis_build(&viewer->axis, viewer->trace, *window, width);
-    }
 }
 
 void viewer_resize(struct viewer *viewer, int width, int height)
@@ -124,7 +111,7 @@ void viewer_resize(struct viewer *viewer, int width, int height)
         navigate_first_frame(viewer);
     else if (viewer->layout.timeline.width != columns)
         viewer->place.window.cell_ns = viewer->place.window.cell_ns * columns / viewer->layout.timeline.width;
-    viewer_settle(viewer);
+    layout_update(viewer);
 }
 
 bool viewer_refresh(struct viewer *viewer)
@@ -146,13 +133,12 @@ bool viewer_refresh(struct viewer *viewer)
         start_cursor(viewer);
     search_refresh(viewer);
     selection_refresh(viewer);
-    viewer_settle(viewer);
+    layout_update(viewer);
     navigate_to_newest(viewer);
     if (!viewer->following) {
         show_blocked_call(viewer);
         viewer_say(viewer, "The recording has ended.");
     }
-    viewer_settle(viewer);
     return true;
 }
 

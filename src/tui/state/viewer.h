@@ -90,7 +90,7 @@ enum cache {
 struct viewer {
     struct trace *trace; /* borrowed */
     struct explainer *explainer;
-    char *title, *command;           /* `command` opens the same files again */
+    const char *title, *command;     /* borrowed; `command` opens the same files again */
     const struct progress *progress; /* for long work; may be NULL */
     int width, height;
     struct look look;
@@ -127,11 +127,13 @@ struct viewer {
     struct axis axis;
     struct links links;
     struct pane pane;
-    struct display_names display_names;
+    string_list display_names;
     struct map caches[CACHE_COUNT];
     struct overview {
-        struct cell *cells;
-        int width, node; /* what they are valid for */
+        struct axis axis;
+        struct cell *cells; /* of this node of the tree, or of all for -1 */
+        int node;
+        bool is_exact;
     } overview;
     struct budget budget;    /* of the frame being drawn, or the last one */
     struct window automatic; /* the window that the viewer last chose itself */
@@ -146,8 +148,6 @@ void viewer_resize(struct viewer *viewer, int width, int height);
 /* Takes in what a live trace has gained, unless paused, and says whether to draw again. */
 bool viewer_refresh(struct viewer *viewer);
 
-/* Brings the layout, the rows and the axis up to date with the state. */
-void viewer_settle(struct viewer *viewer);
 /* Goes through the calls in which a thread still is, earliest first. *call starts zeroed. */
 bool viewer_next_open_call(const struct viewer *viewer, struct event *call);
 void viewer_set_topic(struct viewer *viewer, enum topic topic);

@@ -196,6 +196,14 @@ bool keys_parse(const char *script, input_list *out, struct error *error)
     return true;
 }
 
+bool keys_check(const char *script, struct error *error)
+{
+    input_list keys = {0};
+    bool is_valid = keys_parse(script, &keys, error);
+    vec_free(&keys);
+    return is_valid;
+}
+
 struct key_name keys_name(uint32_t key)
 {
     struct key_name name = {{(char)key}};

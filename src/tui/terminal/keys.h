@@ -49,6 +49,8 @@ size_t keys_decode(const char *bytes, size_t size, bool final, struct input *out
 /* Appends a script's inputs: characters, and names such as <Enter>, <lt> or <Click:40,5>. */
 bool keys_parse(const char *script, input_list *out, struct error *error);
 
+bool keys_check(const char *script, struct error *error);
+
 struct key_name {
     char text[16];
 };

@@ -66,22 +66,14 @@ static const struct {
     [CATEGORY_PROFILER] = {{246, 246}, BLUE},
 };
 
-static bool parse(const char *name, enum theme *theme)
-{
-    static const char *const names[THEME_COUNT] = {"auto", "dark", "light", "basic", "mono"};
-    for (enum theme each = 0; each < THEME_COUNT; each++)
-        if (strcmp(name, names[each]) == 0) {
-            *theme = each;
-            return true;
-        }
-    return false;
-}
-
 bool theme_choose(const char *name, enum theme *theme, struct error *error)
 {
+    static const char *const names[THEME_COUNT] = {"auto", "dark", "light", "basic", "mono"};
     name = name ? name : getenv("CUTLINE_THEME");
-    return !name || !*name || parse(name, theme) ||
-           error_set(error, "--theme and CUTLINE_THEME take auto, dark, light, basic or mono, not '%s'",
+    for (*theme = THEME_AUTO; *theme < THEME_COUNT; ++*theme)
+        if (!name || !*name || strcmp(name, names[*theme]) == 0)
+            return true;
+    return error_set(error, "--theme and CUTLINE_THEME take auto, dark, light, basic or mono, not '%s'",
                      name);
 }
 

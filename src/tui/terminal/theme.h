@@ -36,7 +36,7 @@ enum theme {
     THEME_COUNT
 };
 
-/* By the name that --theme gave, or if that is NULL by CUTLINE_THEME. With neither, leaves *theme alone. */
+/* By the name that --theme gave, or if that is NULL by CUTLINE_THEME. With neither, THEME_AUTO. */
 bool theme_choose(const char *name, enum theme *theme, struct error *error);
 
 /* A category has two shades, which tell neighbours apart. */

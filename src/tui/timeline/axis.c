@@ -123,18 +123,12 @@ void axis_free(struct axis *axis)
     vec_free(&axis->segments);
 }
 
-static const struct segment *segment_of_column(const struct axis *axis, int column)
-{
-    const struct segment *segment = vec_last(&axis->segments);
-    while (segment > axis->segments.items && segment->column > column)
-        segment--;
-    return segment;
-}
-
 int64_t axis_time(const struct axis *axis, int column)
 {
     column = CLAMP(column, 0, axis->width);
-    const struct segment *segment = segment_of_column(axis, column);
+    const struct segment *segment = vec_last(&axis->segments);
+    while (segment->column > column)
+        segment--;
     return segment->grid.start_ns + (column - segment->column) * segment->grid.cell_ns;
 }
 

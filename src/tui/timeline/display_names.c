@@ -97,21 +97,14 @@ char *display_names_make(const char *name, const char *full_name)
     return label;
 }
 
-const char *display_names_get(struct display_names *display_names, struct trace *trace, int64_t name)
+const char *display_names_get(string_list *cache, struct trace *trace, int64_t name)
 {
     if (name < 1 || name > trace_name_count(trace))
         return "";
-    while (display_names->by_name.count <= (size_t)name)
-        vec_push(&display_names->by_name, NULL);
-    char **label = &display_names->by_name.items[name];
+    while (cache->count <= (size_t)name)
+        vec_push(cache, NULL);
+    char **label = &cache->items[name];
     if (!*label)
         *label = display_names_make(trace_name(trace, name), trace_full_name(trace, name));
     return *label;
-}
-
-void display_names_free(struct display_names *display_names)
-{
-    vec_each (label, &display_names->by_name)
-        free(*label);
-    vec_free(&display_names->by_name);
 }

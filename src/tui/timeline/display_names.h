@@ -2,16 +2,11 @@
  * goes by the functor among its template arguments: "MulFunctor · vectorized_elementwise_kernel". */
 #pragma once
 
+#include "base/string_list.h"
 #include "db/trace.h"
 
-/* Zeroed means empty. */
-struct display_names {
-    VEC(char *) by_name;
-};
-
-/* It lasts until display_names_free. */
-const char *display_names_get(struct display_names *display_names, struct trace *trace, int64_t name);
-void display_names_free(struct display_names *display_names);
+/* `cache` holds them by name id, and the result lasts as long as it does. */
+const char *display_names_get(string_list *cache, struct trace *trace, int64_t name);
 
 /* The caller frees the result. */
 char *display_names_make(const char *name, const char *full_name);

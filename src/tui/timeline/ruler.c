@@ -3,8 +3,6 @@
 #include "base/text.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 
 #define SECOND_NS INT64_C(1000000000)
 
@@ -55,14 +53,12 @@ static const struct unit *unit_within(int64_t ns, const struct unit *largest)
 static struct quantity exact_time(int64_t ns)
 {
     const struct unit *unit = unit_within(ns, &UNITS[3]);
-    struct quantity result;
     int digits = 3 * (int)(unit - UNITS);
     int64_t fraction = imaxabs(ns) % unit->ns;
     for (; digits > 0 && fraction % 10 == 0; digits--)
         fraction /= 10;
-    snprintf(result.text, sizeof result.text, "%" PRId64 "%s%.*" PRId64 " %s", ns / unit->ns,
-             digits ? "." : "", digits, fraction, ns ? unit->name : "");
-    return result;
+    return units_format("%" PRId64 "%s%.*" PRId64 " %s", ns / unit->ns, digits ? "." : "", digits, fraction,
+                        ns ? unit->name : "");
 }
 
 struct quantity ruler_time(int64_t ns, int64_t resolution_ns)
@@ -74,10 +70,8 @@ struct quantity ruler_time(int64_t ns, int64_t resolution_ns)
         return units_time(ns);
     for (; last_digit_ns > MAX(resolution_ns, 1); last_digit_ns /= 10)
         digits++;
-    struct quantity result;
-    snprintf(result.text, sizeof result.text, "%" PRId64 ".%0*" PRId64 " %s", ns / unit->ns, MIN(digits, 9),
-             imaxabs(ns) % unit->ns / last_digit_ns, unit->name);
-    return result;
+    return units_format("%" PRId64 ".%0*" PRId64 " %s", ns / unit->ns, MIN(digits, 9),
+                        imaxabs(ns) % unit->ns / last_digit_ns, unit->name);
 }
 
 struct scale {
@@ -97,14 +91,10 @@ static struct scale scale_of(const struct axis *axis)
 
 static struct quantity tick_label(const struct scale *scale, int64_t ns)
 {
-    struct quantity label;
     int64_t offset_ns = ns - scale->base_ns;
     if (scale->unit->ns < SECOND_NS)
-        label = exact_time(offset_ns);
-    else
-        snprintf(label.text, sizeof label.text, "%" PRId64 " %s", offset_ns / scale->unit->ns,
-                 offset_ns ? scale->unit->name : "");
-    return label;
+        return exact_time(offset_ns);
+    return units_format("%" PRId64 " %s", offset_ns / scale->unit->ns, offset_ns ? scale->unit->name : "");
 }
 
 /* Says how long each fold is, where there is room. */
@@ -124,11 +114,9 @@ static void draw_folds(const struct axis *axis, struct canvas *canvas, int x, in
 void ruler_draw(const struct axis *axis, struct canvas *canvas, int x, int y)
 {
     struct scale scale = scale_of(axis);
-    if (scale.base_ns) {
-        char *base = xasprintf("%s +", exact_time(scale.base_ns).text);
-        canvas_text_right(canvas, x - 1, y, x - 1, INK(COLOUR_DIM), base);
-        free(base);
-    }
+    if (scale.base_ns)
+        canvas_text_right(canvas, x - 1, y, x - 1, INK(COLOUR_DIM),
+                          units_format("%s +", exact_time(scale.base_ns).text).text);
     draw_folds(axis, canvas, x, y);
     vec_each (segment, &axis->segments) {
         int64_t end_ns = segment->grid.start_ns + segment->grid.count * segment->grid.cell_ns;

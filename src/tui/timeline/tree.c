@@ -124,8 +124,9 @@ static entry_list sorted_tracks(struct trace *trace, bool all_calls)
     return entries;
 }
 
-/* Takes over `label`. What follows lies below the node until close_node. */
-static struct node *open_node(struct builder *builder, enum node_kind kind, char *label, int64_t number)
+/* Takes over `label`. The two numbers make its key. What follows lies below it until close_node. */
+static struct node *open_node(struct builder *builder, enum node_kind kind, char *label, int64_t number,
+                              int64_t second)
 {
     static const char letters[] = "pahgtrsq";
     struct tree *tree = builder->tree;
@@ -136,18 +137,14 @@ static struct node *open_node(struct builder *builder, enum node_kind kind, char
         node.process = parent->process;
         node.device = parent->device;
     }
-    snprintf(node.key.text, sizeof node.key.text, "%c%" PRId64, letters[kind], number);
+    snprintf(node.key.text, sizeof node.key.text, second == UNKNOWN ? "%c%" PRId64 : "%c%" PRId64 ".%" PRId64,
+             letters[kind], number, second);
+    if (kind == NODE_PROCESS || kind == NODE_API || kind == NODE_GPU)
+        node.process = (int32_t)number;
     tree->widest_label = MAX(tree->widest_label, node.depth + text_width(label));
     builder->parent = (int)tree->nodes.count;
     vec_push(&tree->nodes, node);
     return vec_last(&tree->nodes);
-}
-
-static void qualify_key(struct node *node, int64_t number)
-{
-    size_t length = strlen(node->key.text);
-    if (number != UNKNOWN)
-        snprintf(node->key.text + length, sizeof node->key.text - length, ".%" PRId64, number);
 }
 
 static void close_node(struct builder *builder)
@@ -159,13 +156,12 @@ static void close_node(struct builder *builder)
 
 static void add_leaf(struct builder *builder, enum node_kind kind, const struct track *track, char *label)
 {
-    struct node *node = open_node(builder, kind, label, track->id);
+    int64_t device = kind == NODE_PROJECTION ? builder->tree->nodes.items[builder->parent].device : UNKNOWN;
+    struct node *node = open_node(builder, kind, label, track->id, device);
     node->track = (int32_t)track->id;
     node->track_kind = (int)track->kind;
     node->lanes = MAX(trace_lane_count(builder->trace, track->id), 1);
-    if (kind == NODE_PROJECTION)
-        qualify_key(node, node->device);
-    else
+    if (kind == NODE_TRACK)
         builder->tree->by_track.items[track->id] = builder->parent;
     close_node(builder);
 }
@@ -188,7 +184,7 @@ static void add_thread(struct builder *builder, const struct entry *first, const
         add_leaf(builder, NODE_TRACK, first->track, name);
         return;
     }
-    qualify_key(open_node(builder, NODE_THREAD, name, first->track->process), first->track->tid);
+    open_node(builder, NODE_THREAD, name, first->track->process, first->track->tid);
     for (const struct entry *entry = first; entry < end; entry++)
         add_leaf(builder, NODE_TRACK, entry->track, xstrdup(label_in_thread(entry->track)));
     close_node(builder);
@@ -206,10 +202,8 @@ static const struct entry *run_end(const struct entry *first, const struct entry
 static struct node *open_gpu(struct builder *builder, int32_t process, int64_t device)
 {
     char *label = device == UNKNOWN ? xstrdup("CUDA HW") : xasprintf("CUDA HW GPU %" PRId64, device);
-    struct node *node = open_node(builder, NODE_GPU, label, process);
-    node->process = process;
+    struct node *node = open_node(builder, NODE_GPU, label, process, device);
     node->device = device;
-    qualify_key(node, device);
     return node;
 }
 
@@ -218,8 +212,8 @@ static void add_charts(struct builder *builder, int32_t process, int64_t device)
     const struct load_charts *charts = &builder->tree->charts;
     vec_each (series, &charts->series) {
         if (series->process == process && series->device == device) {
-            open_node(builder, NODE_CHART, xstrdup(load_charts_label(charts, series)), series->id)->series =
-                series;
+            open_node(builder, NODE_CHART, xstrdup(load_charts_label(charts, series)), series->id, UNKNOWN)
+                ->series = series;
             close_node(builder);
         }
     }
@@ -235,11 +229,9 @@ static void add_projections(struct builder *builder, const struct entry *first, 
     int count = 0;
     for (const struct entry *host = first; host < end; host++)
         count += has_ranges(builder->trace, host->track);
-    if (count > MAX_LOOSE_PROJECTIONS) {
-        struct node *group =
-            open_node(builder, NODE_PROJECTIONS, xasprintf("%d range rows", count), first->track->process);
-        qualify_key(group, group->device);
-    }
+    if (count > MAX_LOOSE_PROJECTIONS)
+        open_node(builder, NODE_PROJECTIONS, xasprintf("%d range rows", count), first->track->process,
+                  builder->tree->nodes.items[builder->parent].device);
     for (const struct entry *host = first; host < end; host++) {
         const struct track *track = host->track;
         const char *owner =
@@ -261,7 +253,7 @@ static void add_process(struct builder *builder, const struct entry *first, cons
     for (const struct entry *thread = first; thread < streams; thread = run_end(thread, streams, 3))
         if (thread->track->name)
             ++*namesakes(builder, thread->track);
-    open_node(builder, NODE_API, xstrdup("CUDA API"), process)->process = process;
+    open_node(builder, NODE_API, xstrdup("CUDA API"), process, UNKNOWN);
     for (const struct entry *thread = first; thread < streams; thread = run_end(thread, streams, 3))
         add_thread(builder, thread, run_end(thread, streams, 3));
     close_node(builder);
@@ -310,8 +302,7 @@ void tree_build(struct tree *tree, struct trace *trace, bool all_calls)
         const struct process *process = trace_process(trace, first->track->process);
         bool is_one_of_several = process && (size_t)(end - first) < entries.count;
         if (is_one_of_several)
-            open_node(&builder, NODE_PROCESS, process_label(process), process->id)->process =
-                (int32_t)process->id;
+            open_node(&builder, NODE_PROCESS, process_label(process), process->id, UNKNOWN);
         add_process(&builder, first, end);
         if (is_one_of_several)
             close_node(&builder);

@@ -1,6 +1,5 @@
 #include "tui/views/keymap.h"
 
-#include "tui/state/arrange.h"
 #include "tui/state/history.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
@@ -39,7 +38,7 @@ static const struct binding ON_EVENTS[] = {
     {{'b'}, "set or remove a bookmark", .run = history_bookmark},
     {{'\''}, "next bookmark", .run = history_next_bookmark},
     {{'u', INPUT_BACKSPACE}, "back to the last place", .run = history_back},
-    {{'A'}, "show or hide bookkeeping calls", .run = arrange_all_calls},
+    {{'A'}, "show or hide bookkeeping calls", .run = selection_toggle_bookkeeping},
     {.help = NULL}};
 
 static const struct binding EVERYWHERE[] = {

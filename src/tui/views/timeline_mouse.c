@@ -1,7 +1,5 @@
 #include "tui/views/timeline_mouse.h"
 
-#include "tui/painters/overview.h"
-#include "tui/state/arrange.h"
 #include "tui/state/history.h"
 #include "tui/state/layout.h"
 #include "tui/state/navigate.h"
@@ -12,26 +10,18 @@ static int column_at(const struct viewer *viewer, int x)
     return CLAMP(x - viewer->layout.timeline.x, 0, viewer->layout.timeline.width - 1);
 }
 
-static void click_label(struct viewer *viewer, int index)
+static void click(struct viewer *viewer, int index, int x)
 {
-    const struct row *row = &viewer->rows.list.items[index];
-    if (row->kind == ROW_GAP)
-        return;
-    const struct node *node = viewer_node(viewer, row);
-    viewer->place.node = node->key;
-    viewer->place.lane = row->lane;
-    selection_clear(viewer);
-    if (node_can_collapse(node))
-        arrange_collapse(viewer);
-}
-
-static void click(struct viewer *viewer, struct input input)
-{
-    int row = layout_row_at(viewer, input.y);
-    if (row >= 0 && input.x < viewer->layout.timeline.x)
-        click_label(viewer, row);
-    else if (row >= 0)
-        selection_pick(viewer, row, column_at(viewer, input.x));
+    const struct row *row = index < 0 ? NULL : &viewer->rows.list.items[index];
+    if (row && x >= viewer->layout.timeline.x) {
+        selection_pick(viewer, index, column_at(viewer, x));
+    } else if (row && row->kind != ROW_GAP) {
+        struct node *node = viewer_node(viewer, row);
+        viewer->place.node = node->key;
+        viewer->place.lane = row->lane;
+        node->collapsed ^= node_can_collapse(node);
+        selection_clear(viewer);
+    }
 }
 
 /* Dragging along the ruler measures, as does any drag after `m`. */
@@ -43,7 +33,8 @@ static void drag(struct viewer *viewer, struct input input)
         drag->state = measures ? DRAG_MEASURING : DRAG_PANNING;
     }
     if (drag->state == DRAG_OVERVIEW) {
-        navigate_centre(viewer, overview_time(viewer, column_at(viewer, input.x)));
+        const struct axis *axis = &viewer->overview.axis;
+        navigate_centre(viewer, axis_time(axis, column_at(viewer, input.x)) + axis->window.cell_ns / 2);
     } else if (drag->state == DRAG_MEASURING) {
         int one = column_at(viewer, drag->x), other = column_at(viewer, input.x);
         viewer->measure.state = MEASURE_FIXED;
@@ -55,25 +46,6 @@ static void drag(struct viewer *viewer, struct input input)
         drag->x = input.x;
         drag->y = input.y;
     }
-}
-
-static void press(struct viewer *viewer, struct input input)
-{
-    viewer->drag = (struct drag){DRAG_PRESSED, input.x, input.y};
-    if (input.y == viewer->layout.overview_y) {
-        viewer->drag.state = DRAG_OVERVIEW;
-        history_remember(viewer);
-        drag(viewer, input);
-    }
-}
-
-static void release(struct viewer *viewer, struct input input)
-{
-    if (viewer->drag.state == DRAG_PRESSED)
-        click(viewer, input);
-    if (viewer->drag.state == DRAG_MEASURING)
-        viewer_set_topic(viewer, TOPIC_MEASURE);
-    viewer->drag.state = DRAG_NONE;
 }
 
 /* It zooms over the bars, and scrolls over the labels and the pane. */
@@ -91,9 +63,22 @@ static void wheel(struct viewer *viewer, struct input input)
 
 void timeline_mouse(struct viewer *viewer, struct input input)
 {
-    if (input.key >= INPUT_PRESS)
-        (input.key == INPUT_PRESS     ? press
-         : input.key == INPUT_DRAG    ? drag
-         : input.key == INPUT_RELEASE ? release
-                                      : wheel)(viewer, input);
+    if (input.key == INPUT_PRESS) {
+        bool on_overview = input.y == viewer->layout.overview_y;
+        viewer->drag = (struct drag){on_overview ? DRAG_OVERVIEW : DRAG_PRESSED, input.x, input.y};
+        if (on_overview) {
+            history_remember(viewer);
+            drag(viewer, input);
+        }
+    } else if (input.key == INPUT_DRAG) {
+        drag(viewer, input);
+    } else if (input.key == INPUT_RELEASE) {
+        if (viewer->drag.state == DRAG_PRESSED)
+            click(viewer, layout_row_at(viewer, input.y), input.x);
+        if (viewer->drag.state == DRAG_MEASURING)
+            viewer_set_topic(viewer, TOPIC_MEASURE);
+        viewer->drag.state = DRAG_NONE;
+    } else if (input.key == INPUT_WHEEL_UP || input.key == INPUT_WHEEL_DOWN) {
+        wheel(viewer, input);
+    }
 }

@@ -1,5 +1,6 @@
 #include "tui/views/view.h"
 
+#include "tui/state/layout.h"
 #include "tui/views/keymap.h"
 #include "tui/views/page.h"
 #include "tui/views/status_lines.h"
@@ -85,7 +86,16 @@ void views_input(struct viewer *viewer, struct input input)
         status_lines_click_title(viewer, input.x);
     else if (!viewer->page.key || !page_input(viewer, input.key))
         dispatch(viewer, input);
-    viewer_settle(viewer);
+    layout_update(viewer);
+}
+
+void views_press(struct viewer *viewer, const char *script)
+{
+    input_list inputs = {0};
+    keys_parse(script, &inputs, &(struct error){0});
+    for (size_t i = 0; i < inputs.count && !viewer->quit; i++)
+        views_input(viewer, inputs.items[i]);
+    vec_free(&inputs);
 }
 
 void views_draw(struct viewer *viewer, struct canvas *canvas)

@@ -44,4 +44,6 @@ void view_cycle(struct viewer *viewer, int direction);
 bool view_find(const char *name, int *view, int *variant, struct error *error);
 
 void views_input(struct viewer *viewer, struct input input);
+/* Gives it the inputs of a script that keys_check has passed. */
+void views_press(struct viewer *viewer, const char *script);
 void views_draw(struct viewer *viewer, struct canvas *canvas);

@@ -93,20 +93,18 @@ static void draw_event(struct viewer *viewer, struct canvas *canvas, int y, cons
 {
     bool is_selected = event->id == viewer->place.selected.id;
     char *owner = tree_track_place(&viewer->tree, viewer->trace, event->track);
-    char *id = xasprintf("%" PRId64, event->id);
-    struct quantity start = ruler_time(event->start_ns, 1000),
+    struct quantity id = units_format("%" PRId64, event->id), start = ruler_time(event->start_ns, 1000),
                     duration = units_duration(event_duration_ns(event));
     const char *texts[] = {event->untimed ? "?" : start.text,
                            event->untimed      ? "?"
                            : event->unfinished ? "open"
                                                : duration.text,
-                           viewer_label(viewer, event), owner, id};
+                           viewer_label(viewer, event), owner, id.text};
     struct style style = list_begin_line(canvas, y, is_selected, event->category == CATEGORY_CALL_FAILED);
     draw_line(viewer, canvas, y, style, texts);
     canvas_put(canvas, 26, y, event_is(event, CATEGORIES_OP) ? U'█' : U'•',
                (struct style){.ink = theme_category(event->category, false), .paper = style.paper});
     free(owner);
-    free(id);
 }
 
 static void draw(struct viewer *viewer, struct canvas *canvas)

@@ -1,7 +1,7 @@
 #include "tui/views/view_flags.h"
 
 #include "base/text.h"
-#include "tui/state/arrange.h"
+#include "tui/state/layout.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 
@@ -139,8 +139,8 @@ bool view_flags_apply(struct viewer *viewer, const struct view_flags *start, str
     int64_t start_ns, end_ns;
     int variant;
     if (start->all_calls)
-        arrange_all_calls(viewer);
-    viewer_settle(viewer);
+        selection_toggle_bookkeeping(viewer);
+    layout_update(viewer);
     if (!apply_selection(viewer, start, error) ||
         (start->collapse && !apply_list(&viewer->tree, start->collapse, false, error)) ||
         (start->pin && !apply_list(&viewer->tree, start->pin, true, error)) ||
@@ -153,7 +153,7 @@ bool view_flags_apply(struct viewer *viewer, const struct view_flags *start, str
         viewer->measure.state = MEASURE_FIXED;
         measure_set(viewer, MIN(start_ns, TIME_LIMIT_NS), MIN(end_ns, TIME_LIMIT_NS));
     }
-    viewer_settle(viewer);
+    layout_update(viewer);
     if (start->critical_path && !apply_path(viewer, start->critical_path, error))
         return false;
     enum topic topic;

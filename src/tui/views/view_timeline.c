@@ -4,7 +4,6 @@
 #include "tui/painters/lanes.h"
 #include "tui/painters/overview.h"
 #include "tui/painters/row_notes.h"
-#include "tui/state/arrange.h"
 #include "tui/state/layout.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
@@ -192,6 +191,29 @@ static void draw(struct viewer *viewer, struct canvas *canvas)
     vec_free(&tags);
 }
 
+/* Of the cursor's node, or of its group if the node has only one row. */
+static void toggle_collapse(struct viewer *viewer)
+{
+    if (!viewer_cursor(viewer))
+        return;
+    struct node *node = viewer_node(viewer, viewer_cursor(viewer));
+    if (!node_can_collapse(node))
+        node = &viewer->tree.nodes.items[node->parent];
+    node->collapsed = !node->collapsed;
+    /* The cursor keeps its own row, so that it is back there when the group opens again. */
+    layout_scroll_to_cursor(viewer);
+}
+
+static void toggle_pin(struct viewer *viewer)
+{
+    if (!viewer_cursor(viewer))
+        return;
+    struct node *node = viewer_node(viewer, viewer_cursor(viewer));
+    node->pinned = !node->pinned;
+    viewer->place.node = node->key;
+    layout_scroll_to_cursor(viewer);
+}
+
 static const struct binding BINDINGS[] = {
     {.help = "Move"},
     {{'w', '+', '='}, "zoom in about the selection", FORWARDS(navigate_zoom)},
@@ -215,8 +237,8 @@ static const struct binding BINDINGS[] = {
     {{'c'}, "critical path of the trace or of a range", .run = critical_path_toggle},
     {{'m'}, "measure from here; again to finish", .run = measure_toggle},
     {.help = "Rows"},
-    {{' '}, "collapse or open a group", .run = arrange_collapse},
-    {{'p'}, "pin a row to the top", .run = arrange_pin},
+    {{' '}, "collapse or open a group", .run = toggle_collapse},
+    {{'p'}, "pin a row to the top", .run = toggle_pin},
     {.help = NULL}};
 
 const struct view view_timeline = {"timeline", BINDINGS, draw, .input = timeline_mouse, .shows_events = true};
