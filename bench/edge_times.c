@@ -1,7 +1,7 @@
 /* Prints "DIRECTION MEAN_NS WORST_NS" for the CPU time of a step along an edge, from operations at scattered
  * places of a trace. */
 #include "db/events.h"
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -11,6 +11,13 @@ enum {
     SAMPLES = 500,
     STRIDE = 193 /* has no factor in common with SAMPLES, so each step reads a part of the file afresh */
 };
+
+static void needed(struct explainer *explainer, const struct event *event, edge_list *out)
+{
+    struct needs needs = {.edges = *out};
+    needs_of(explainer, event, &needs);
+    *out = needs.edges;
+}
 
 static void time_steps(const char *direction, struct trace *trace,
                        void (*step)(struct explainer *explainer, const struct event *event, edge_list *out))
@@ -45,7 +52,7 @@ int main(int argc, char **argv)
             fprintf(stderr, "%s\n", error.message);
             return 1;
         }
-        time_steps(forward ? "forward" : "back", trace, forward ? edges_from : edges_into);
+        time_steps(forward ? "forward" : "back", trace, forward ? needed_by : needed);
         trace_close(trace);
     }
     return 0;

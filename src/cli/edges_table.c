@@ -1,8 +1,7 @@
 #include "cli/edges_table.h"
 
 #include "cli/progress_bar.h"
-#include "db/events.h"
-#include "explain/graph/edges.h"
+#include "explain/graph/sweep.h"
 
 static struct value integer(int64_t value)
 {
@@ -31,42 +30,33 @@ static bool add_edge(struct query *query, struct trace *trace, const struct edge
 }
 
 /* An operation whose holder is unknown gets a row that says so, so that each has exactly one that held it. */
-static bool add_edges_into(struct query *query, struct explainer *explainer, const struct event *event,
-                           edge_list *edges)
+static bool add_edges(struct query *query, struct trace *trace, const struct needs *needs)
 {
-    struct trace *trace = explainer_trace(explainer);
-    bool is_op = event_is(event, CATEGORIES_OP), added = true;
-    struct hold hold = {0};
-    if (is_op) {
-        edges_of_op(explainer, event, &hold, edges);
-        hold.edge.to = *event;
-        added = add_edge(query, trace, &hold.edge, true);
-    } else {
-        edges_into(explainer, event, edges);
-    }
-    vec_each (edge, edges) {
-        if (!is_op || edge->kind != hold.edge.kind || edge->from.id != hold.edge.from.id)
-            added = added && add_edge(query, trace, edge, !is_op && edge == edges->items);
-    }
+    const struct edge *holder = &needs->holder;
+    bool added =
+        (!holder->from.id && !event_is(&holder->to, CATEGORIES_OP)) || add_edge(query, trace, holder, true);
+    vec_each (edge, &needs->edges)
+        if (edge->kind != holder->kind || edge->from.id != holder->from.id)
+            added = added && add_edge(query, trace, edge, false);
     return added;
 }
 
 static bool fill(struct query *query, struct trace *trace, struct error *error)
 {
     struct explainer *explainer = explainer_open(trace);
-    struct filter filter = {.categories = CATEGORIES_OP | (CATEGORIES_CALL & CATEGORIES_SHOWN)};
-    struct cursor *cursor = events_open(trace, &filter);
     struct progress_bar bar;
-    const struct progress *progress = progress_bar_begin(&bar);
-    edge_list edges = {0};
-    int64_t done = 0, total = trace_extent(trace, 0).count;
+    struct sweep *sweep =
+        sweep_open(explainer, &(struct filter){.categories = CATEGORIES_OP | CATEGORIES_PROGRESS},
+                   progress_bar_begin(&bar));
+    struct needs needs = {0};
     bool going = true;
-    for (struct event event; going && events_read(cursor, &event);)
-        going = add_edges_into(query, explainer, &event, &edges) &&
-                (++done % 1024 || progress_report(progress, "finding edges", done, total));
+    while (going && sweep_next(sweep)) {
+        sweep_needs(sweep, &needs);
+        going = add_edges(query, trace, &needs);
+    }
+    going &= sweep_close(sweep);
     progress_bar_end(&bar);
-    vec_free(&edges);
-    events_close(cursor);
+    needs_free(&needs);
     explainer_close(explainer);
     return going || error_set(error, "the edges could not be worked out");
 }

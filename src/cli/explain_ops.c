@@ -3,8 +3,7 @@
 #include "cli/progress_bar.h"
 #include "db/events.h"
 #include "explain/graph/data_links.h"
-#include "explain/graph/edges.h"
-#include "explain/graph/network.h"
+#include "explain/graph/schedule.h"
 
 static const struct column COLUMNS[] = {
     {"id", "ID", COLUMN_NUMBER},
@@ -41,14 +40,14 @@ static int64_t if_ended(const struct event *op, int64_t time_ns)
     return op->unfinished ? UNKNOWN : if_timed(op, time_ns);
 }
 
-static const char *holder_name(struct trace *trace, const struct hold *hold)
+static const char *holder_name(struct trace *trace, const struct needs *needs)
 {
-    return hold->edge.from.id ? trace_name(trace, hold->edge.from.name) : NULL;
+    return needs->holder.from.id ? trace_name(trace, needs->holder.from.name) : NULL;
 }
 
-static int64_t delay_ns(const struct hold *hold)
+static int64_t delay_ns(const struct needs *needs)
 {
-    const struct edge *cause = hold_timed_cause(hold);
+    const struct edge *cause = needs_timed_cause(needs);
     return cause->from.id ? cause->to.start_ns - cause->release_ns : UNKNOWN;
 }
 
@@ -57,8 +56,8 @@ static void print_row(struct explainer *explainer, const struct event *op, int64
 {
     struct trace *trace = explainer_trace(explainer);
     const struct track *track = trace_track(trace, op->track);
-    struct hold hold;
-    edges_hold(explainer, op, &hold);
+    struct needs needs = {0};
+    needs_of(explainer, op, &needs);
     table_integer(table, op->id);
     table_integer(table, trace_process(trace, track->process)->pid);
     table_integer(table, track->device);
@@ -69,12 +68,13 @@ static void print_row(struct explainer *explainer, const struct event *op, int64
     table_integer(table, if_timed(op, op->start_ns));
     table_integer(table, if_ended(op, op->end_ns));
     table_integer(table, if_ended(op, event_duration_ns(op)));
-    table_text(table, edge_kind_name(hold.edge.kind));
-    table_integer(table, or_unknown(hold.edge.from.id));
-    table_text(table, holder_name(trace, &hold));
-    table_text(table, edge_certainty(&hold.edge));
-    table_integer(table, delay_ns(&hold));
+    table_text(table, edge_kind_name(needs.holder.kind));
+    table_integer(table, or_unknown(needs.holder.from.id));
+    table_text(table, holder_name(trace, &needs));
+    table_text(table, edge_certainty(&needs.holder));
+    table_integer(table, delay_ns(&needs));
     table_integer(table, slack_ns);
+    needs_free(&needs);
 }
 
 static void write_edge(struct trace *trace, const struct edge *edge, const char *key, struct json *json)
@@ -89,16 +89,15 @@ static void write_edge(struct trace *trace, const struct edge *edge, const char 
 
 static void write_edges(struct explainer *explainer, const struct event *op, struct json *json)
 {
-    struct hold hold;
-    edge_list edges = {0};
-    edges_of_op(explainer, op, &hold, &edges);
-    write_edge(explainer_trace(explainer), &hold.edge, "held_by", json);
-    json_integer(json, "delay_ns", delay_ns(&hold));
+    struct needs needs = {0};
+    needs_of(explainer, op, &needs);
+    write_edge(explainer_trace(explainer), &needs.holder, "held_by", json);
+    json_integer(json, "delay_ns", delay_ns(&needs));
     json_array(json, "needs");
-    vec_each (edge, &edges)
+    vec_each (edge, &needs.edges)
         write_edge(explainer_trace(explainer), edge, NULL, json);
     json_array_end(json);
-    vec_free(&edges);
+    needs_free(&needs);
 }
 
 static void write_data_links(struct explainer *explainer, const struct event *op, struct json *json)
@@ -150,24 +149,25 @@ void explain_ops(struct explainer *explainer, enum table_format format)
     struct trace *trace = explainer_trace(explainer);
     struct extent extent = trace_extent(trace, 0);
     struct progress_bar bar;
-    struct network *network =
-        network_build(explainer, extent.start_ns, extent.end_ns, progress_bar_begin(&bar));
+    struct graph *graph = graph_build(explainer, 0, extent.start_ns, extent.end_ns, progress_bar_begin(&bar));
     progress_bar_end(&bar);
-    if (!network)
+    if (!graph)
         return;
+    int64_t *slack_ns = schedule_slack_ns(graph);
     struct json json = {.out = stdout};
     struct table *table = format == TABLE_JSON ? NULL : table_open(stdout, format, COLUMNS);
     struct cursor *cursor =
         events_open(trace, &(struct filter){.categories = CATEGORIES_OP, .untimed = true});
     for (struct event op; !ferror(stdout) && events_read(cursor, &op);) {
         if (table)
-            print_row(explainer, &op, network_slack_ns(network, op.id), table);
+            print_row(explainer, &op, slack_ns[graph_find(graph, op.id)], table);
         else
-            print_object(explainer, &op, network_slack_ns(network, op.id), &json);
+            print_object(explainer, &op, slack_ns[graph_find(graph, op.id)], &json);
     }
     events_close(cursor);
     if (table)
         table_close(table);
     json_finish(&json);
-    network_free(network);
+    free(slack_ns);
+    graph_free(graph);
 }

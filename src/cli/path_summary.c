@@ -7,21 +7,21 @@
 #include <inttypes.h>
 
 #define NAMES_SHOWN 10
-#define STEPS_SHOWN 12
+#define SEGMENTS_SHOWN 12
 
-/* The steps that bear one name. */
+/* The segments that bear one name. */
 struct part {
-    struct path_step first;
+    struct path_segment first;
     int64_t count, time_ns;
 };
 
 struct path_summary {
     struct trace *trace;
-    int64_t paths, start_ns, length_ns, steps, inferred_steps;
+    int64_t paths, start_ns, length_ns, segments, inferred_segments;
     int64_t time_ns[SHARE_COUNT];
     struct map places; /* by name and kind: a place in `parts`, plus 1 */
     VEC(struct part) parts;
-    VEC(struct path_step) longest; /* longest first */
+    VEC(struct path_segment) longest; /* longest first */
     concurrency_list gpus;
 };
 
@@ -41,33 +41,34 @@ void path_summary_free(struct path_summary *summary)
     free(summary);
 }
 
-static int64_t step_ns(const struct path_step *step)
+static int64_t segment_ns(const struct path_segment *segment)
 {
-    return step->end_ns - step->start_ns;
+    return segment->end_ns - segment->start_ns;
 }
 
-static void add_to_part(struct path_summary *summary, const struct path_step *step)
+static void add_to_part(struct path_summary *summary, const struct path_segment *segment)
 {
-    int64_t *place = step->id ? map_slot(&summary->places, step->name, step->share)
-                              : map_slot(&summary->places, -1 - (step->edge == EDGE_HOST_FUNC), step->share);
+    int64_t *place = segment->id
+                         ? map_slot(&summary->places, segment->name, segment->share)
+                         : map_slot(&summary->places, -1 - (segment->edge == EDGE_HOST_FUNC), segment->share);
     if (!*place) {
-        vec_push(&summary->parts, (struct part){.first = *step});
+        vec_push(&summary->parts, (struct part){.first = *segment});
         *place = (int64_t)summary->parts.count;
     }
     summary->parts.items[*place - 1].count++;
-    summary->parts.items[*place - 1].time_ns += step_ns(step);
+    summary->parts.items[*place - 1].time_ns += segment_ns(segment);
 }
 
-static void keep_if_long(struct path_summary *summary, const struct path_step *step)
+static void keep_if_long(struct path_summary *summary, const struct path_segment *segment)
 {
-    if (summary->longest.count < STEPS_SHOWN)
-        vec_push(&summary->longest, *step);
-    else if (step_ns(step) <= step_ns(vec_last(&summary->longest)))
+    if (summary->longest.count < SEGMENTS_SHOWN)
+        vec_push(&summary->longest, *segment);
+    else if (segment_ns(segment) <= segment_ns(vec_last(&summary->longest)))
         return;
     size_t at = summary->longest.count - 1;
-    for (; at > 0 && step_ns(&summary->longest.items[at - 1]) < step_ns(step); at--)
+    for (; at > 0 && segment_ns(&summary->longest.items[at - 1]) < segment_ns(segment); at--)
         summary->longest.items[at] = summary->longest.items[at - 1];
-    summary->longest.items[at] = *step;
+    summary->longest.items[at] = *segment;
 }
 
 static void add_gpu(struct path_summary *summary, const struct concurrency *gpu)
@@ -89,13 +90,13 @@ void path_summary_add(struct path_summary *summary, const struct path *path, con
     if (!summary->paths++)
         summary->start_ns = path->start_ns;
     summary->length_ns += path->end_ns - path->start_ns;
-    summary->steps += (int64_t)path->steps.count;
+    summary->segments += (int64_t)path->segments.count;
     for (int share = 0; share < SHARE_COUNT; share++)
         summary->time_ns[share] += path->time_ns[share];
-    vec_each (step, &path->steps) {
-        summary->inferred_steps += step->id && step->inferred;
-        add_to_part(summary, step);
-        keep_if_long(summary, step);
+    vec_each (segment, &path->segments) {
+        summary->inferred_segments += segment->id && segment->inferred;
+        add_to_part(summary, segment);
+        keep_if_long(summary, segment);
     }
     vec_each (gpu, gpus)
         add_gpu(summary, gpu);
@@ -116,8 +117,8 @@ static void print_heading(const struct path_summary *summary, const char *range,
         text_print(out, "Critical path%s%s: %s, from %s to %s\n", range ? " of " : "", range ? range : "",
                    units_duration(summary->length_ns).text, units_time(summary->start_ns).text,
                    units_time(summary->start_ns + summary->length_ns).text);
-    text_print(out, "%s step%s, %s reached over an inferred edge\n\n", units_count(summary->steps).text,
-               units_plural(summary->steps), units_count(summary->inferred_steps).text);
+    text_print(out, "%s segment%s, %s reached over an inferred edge\n\n", units_count(summary->segments).text,
+               units_plural(summary->segments), units_count(summary->inferred_segments).text);
 }
 
 static void print_shares(const struct path_summary *summary, FILE *out)
@@ -138,15 +139,15 @@ static void print_shares(const struct path_summary *summary, FILE *out)
 static void print_parts(struct path_summary *summary, FILE *out)
 {
     static const struct column columns[] = {{NULL, "MOST TIME", COLUMN_NAME}, {NULL, "KIND", COLUMN_PLAIN},
-                                            {NULL, "STEPS", COLUMN_COUNT},    {NULL, "TIME", COLUMN_DURATION},
+                                            {NULL, "SEGMENTS", COLUMN_COUNT}, {NULL, "TIME", COLUMN_DURATION},
                                             {NULL, "SHARE", COLUMN_PERCENT},  {0}};
     vec_sort_by(&summary->parts, FALLING(time_ns));
     fputc('\n', out);
     struct table *table = table_open(out, TABLE_TEXT, columns);
     for (size_t i = 0; i < MIN(summary->parts.count, NAMES_SHOWN); i++) {
         const struct part *part = &summary->parts.items[i];
-        table_text(table, path_step_name(summary->trace, &part->first));
-        table_text(table, path_step_kind(&part->first));
+        table_text(table, path_segment_name(summary->trace, &part->first));
+        table_text(table, path_segment_kind(&part->first));
         table_integer(table, part->count);
         table_integer(table, part->time_ns);
         table_real(table, percent(summary, part->time_ns));
@@ -156,7 +157,7 @@ static void print_parts(struct path_summary *summary, FILE *out)
 
 static void print_longest(struct path_summary *summary, FILE *out)
 {
-    static const struct column columns[] = {{NULL, "LONGEST STEPS", COLUMN_NAME},
+    static const struct column columns[] = {{NULL, "LONGEST SEGMENTS", COLUMN_NAME},
                                             {NULL, "ID", COLUMN_NUMBER},
                                             {NULL, "AT", COLUMN_TIME},
                                             {NULL, "TIME", COLUMN_DURATION},
@@ -166,13 +167,13 @@ static void print_longest(struct path_summary *summary, FILE *out)
     vec_sort_by(&summary->longest, RISING(start_ns));
     fputc('\n', out);
     struct table *table = table_open(out, TABLE_TEXT, columns);
-    vec_each (step, &summary->longest) {
-        table_text(table, path_step_name(summary->trace, step));
-        table_integer(table, step->id ? step->id : UNKNOWN);
-        table_integer(table, step->start_ns);
-        table_integer(table, step_ns(step));
-        table_text(table, edge_kind_name(step->edge));
-        table_text(table, path_step_certainty(step));
+    vec_each (segment, &summary->longest) {
+        table_text(table, path_segment_name(summary->trace, segment));
+        table_integer(table, segment->id ? segment->id : UNKNOWN);
+        table_integer(table, segment->start_ns);
+        table_integer(table, segment_ns(segment));
+        table_text(table, edge_kind_name(segment->edge));
+        table_text(table, path_segment_certainty(segment));
     }
     table_close(table);
 }
@@ -194,7 +195,7 @@ void path_summary_print(struct path_summary *summary, const char *range, FILE *o
 {
     print_heading(summary, range, out);
     print_shares(summary, out);
-    if (!summary->steps)
+    if (!summary->segments)
         return;
     print_parts(summary, out);
     print_longest(summary, out);

@@ -28,7 +28,7 @@ struct printer {
     struct json json;
 };
 
-static const struct column STEP_COLUMNS[] = {
+static const struct column SEGMENT_COLUMNS[] = {
     {"range_id", NULL, COLUMN_NUMBER}, {"id", "ID", COLUMN_NUMBER},
     {"start_ns", "AT", COLUMN_TIME},   {"on_path_ns", "ON PATH", COLUMN_DURATION},
     {"kind", "KIND", COLUMN_PLAIN},    {"share", NULL, COLUMN_PLAIN},
@@ -39,32 +39,32 @@ static const struct column STEP_COLUMNS[] = {
 static void print_rows(struct printer *printer, const struct path *path, const struct event *range)
 {
     struct table *table = printer->table;
-    vec_each (step, &path->steps) {
+    vec_each (segment, &path->segments) {
         table_integer(table, range ? range->id : UNKNOWN);
-        table_integer(table, step->id ? step->id : UNKNOWN);
-        table_integer(table, step->start_ns);
-        table_integer(table, step->end_ns - step->start_ns);
-        table_text(table, path_step_kind(step));
-        table_text(table, path_share_name(step->share));
-        table_text(table, edge_kind_name(step->edge));
-        table_text(table, path_step_certainty(step));
-        table_text(table, path_step_name(printer->trace, step));
+        table_integer(table, segment->id ? segment->id : UNKNOWN);
+        table_integer(table, segment->start_ns);
+        table_integer(table, segment->end_ns - segment->start_ns);
+        table_text(table, path_segment_kind(segment));
+        table_text(table, path_share_name(segment->share));
+        table_text(table, edge_kind_name(segment->edge));
+        table_text(table, path_segment_certainty(segment));
+        table_text(table, path_segment_name(printer->trace, segment));
     }
 }
 
-static void write_steps(struct printer *printer, const struct path *path)
+static void write_segments(struct printer *printer, const struct path *path)
 {
     struct json *json = &printer->json;
     json_array(json, "steps");
-    vec_each (step, &path->steps) {
+    vec_each (segment, &path->segments) {
         json_object(json, NULL);
-        json_integer(json, "id", step->id ? step->id : UNKNOWN);
-        json_string(json, "kind", path_step_kind(step));
-        json_string(json, "name", path_step_name(printer->trace, step));
-        json_string(json, "edge", edge_kind_name(step->edge));
-        json_string(json, "certainty", path_step_certainty(step));
-        json_integer(json, "start_ns", step->start_ns);
-        json_integer(json, "on_path_ns", step->end_ns - step->start_ns);
+        json_integer(json, "id", segment->id ? segment->id : UNKNOWN);
+        json_string(json, "kind", path_segment_kind(segment));
+        json_string(json, "name", path_segment_name(printer->trace, segment));
+        json_string(json, "edge", edge_kind_name(segment->edge));
+        json_string(json, "certainty", path_segment_certainty(segment));
+        json_integer(json, "start_ns", segment->start_ns);
+        json_integer(json, "on_path_ns", segment->end_ns - segment->start_ns);
         json_object_end(json);
     }
     json_array_end(json);
@@ -104,7 +104,7 @@ static void write_path(struct printer *printer, const struct path *path, const s
         json_integer(json, path_share_name(share), path->time_ns[share]);
     json_object_end(json);
     write_concurrency(printer, gpus);
-    write_steps(printer, path);
+    write_segments(printer, path);
     json_object_end(json);
 }
 
@@ -187,7 +187,7 @@ static void print_paths(struct trace *trace, const struct request *request, cons
     if (request->format == TABLE_TEXT && !request->steps)
         printer.summary = path_summary_create(trace);
     else if (request->format != TABLE_JSON)
-        printer.table = table_open(stdout, request->format, STEP_COLUMNS);
+        printer.table = table_open(stdout, request->format, SEGMENT_COLUMNS);
     if (!ranges->count)
         print_path(&printer, NULL);
     vec_each (range, ranges)
@@ -235,7 +235,7 @@ static int run(const struct verb *verb, int argc, char **argv)
          .help = "start here, as in 1.5s or 200ms",
          .duration_ns = &request.from_ns},
         {.name = "to", .value = "TIME", .help = "end here", .duration_ns = &request.to_ns},
-        {.name = "steps", .help = "list every step in place of the summary", .on = &request.steps},
+        {.name = "steps", .help = "list every segment in place of the summary", .on = &request.steps},
         TABLE_FLAGS(&choice),
         {0},
     };

@@ -10,6 +10,41 @@ enum {
     LATE_START_NS = 50000,
     /* How far rounding and the interpolation of GPU clocks can move one time past another. */
     CLOCK_SLOP_NS = 2000,
+    /* One engine or hardware queue passes from an operation to the next within this. */
+    ENGINE_HANDOVER_NS = 4000,
+    /* A launch or an allocation that returns sooner has not waited. */
+    SHORTEST_BLOCK_NS = 20000,
+    /* No shorter call is put down to a full queue, or taken for a blocking launch. */
+    SHORTEST_STALL_NS = 50000,
+    /* A call that does not wait is back within this, apart from staging. */
+    PROMPT_CALL_NS = 30000,
+    /* A blocked thread that spins is running again this soon after the work ends. */
+    WAKE_UP_NS = 30000,
+    /* A thread that resumes sooner has not slept. */
+    SHORTEST_SLEEP_NS = 100000,
+    /* Even a thread that slept is back sooner than this after the work that it waited for. */
+    LONGEST_WAKE_UP_NS = 500000,
+    /* Loading code takes this long by itself, so other work can end within it by chance. */
+    SHORTEST_LOADING_WAIT_NS = 100000,
+    /* Pageable uploads fill this much staging memory before they can wait, at no less than this speed. */
+    STAGING_BYTES = 2 << 20,
+    STAGING_BYTES_PER_NS = 2,
+    /* So many launches queue behind a running kernel before the next one blocks. */
+    LAUNCH_QUEUE_DEPTH = 1022,
+    /* Event records and waits take some of those places, so this many operations may already fill it. */
+    FULL_QUEUE_DEPTH = 950,
+};
+
+/* What a schedule assumes where the trace has no case to measure. */
+enum {
+    /* A call that only queues its work. */
+    USUAL_CALL_NS = 5000,
+    /* From a launch's return to the start of its kernel on an idle GPU. */
+    USUAL_LAUNCH_LATENCY_NS = 2000,
+    /* From the end of a kernel to the start of one that was queued behind it. */
+    USUAL_STREAM_LATENCY_NS = 1000,
+    /* The same within a graph, where the GPU has fetched the next node beforehand. */
+    USUAL_NODE_LATENCY_NS = 300,
 };
 
 /* A call's verdict. */
@@ -93,6 +128,8 @@ enum {
 
 /* How far a search goes, so that one answer costs the same in any size of trace. */
 enum {
+    /* For the thread that handed over: past the calls of a few others that went on regardless. */
+    MOST_HANDOFF_CALLS_READ = 4,
     /* For the work in flight at a fault: more than a full launch queue. */
     MOST_IN_FLIGHT_CALLS_READ = 1200,
     /* For a synchronisation that saw a call's work finish: the next few either do or are of other streams. */

@@ -1,5 +1,5 @@
 /* Theoretical occupancy, against the CUDA Toolkit's own calculator where that is installed. */
-#include "explain/stats/occupancy.h"
+#include "explain/rules/occupancy.h"
 #include "support/test.h"
 
 #ifdef CUTLINE_HAS_CUPTI

@@ -4,13 +4,6 @@
 #include "db/events.h"
 #include "explain/explainer_state.h"
 
-enum {
-    /* A queue holds about 1,020 commands, and event records and waits take some of the places. */
-    FULL_QUEUE_DEPTH = 950,
-    LONG_STALL_NS = 500000,
-    WAKE_UP_NS = 100000
-};
-
 static int64_t count_starting(struct trace *trace, int32_t track, int64_t from_ns, int64_t to_ns)
 {
     struct cell cell = {0};
@@ -44,7 +37,7 @@ int64_t stalls_queue_full_until(struct explainer *explainer, const struct event 
                                 const struct work *work)
 {
     struct event place, made_room;
-    if (event_duration_ns(call) < STALL_SHORTEST_NS ||
+    if (event_duration_ns(call) < SHORTEST_STALL_NS ||
         explainer->categories &
             CATEGORY_BIT(CATEGORY_QUEUE_FULL) || /* then this one would have a record too */
         !place_in_queue(explainer, call, work, &place) ||
@@ -56,7 +49,7 @@ int64_t stalls_queue_full_until(struct explainer *explainer, const struct event 
         made_room.start_ns - call->start_ns > event_duration_ns(call) / 2)
         return made_room.start_ns;
     /* Waits and event records make room too, unseen. Only a long call is put down to that. */
-    return event_duration_ns(call) >= LONG_STALL_NS ? call->end_ns : UNKNOWN;
+    return event_duration_ns(call) >= LONGEST_WAKE_UP_NS ? call->end_ns : UNKNOWN;
 }
 
 static bool outlasts_its_work(struct trace *trace, const struct event *call)
@@ -67,8 +60,8 @@ static bool outlasts_its_work(struct trace *trace, const struct event *call)
 
 bool stalls_launches_block(struct explainer *explainer, const struct event *call, const struct work *work)
 {
-    if (work->count == work->untimed || work->end_ns - work->start_ns < STALL_SHORTEST_NS ||
-        work->end_ns > call->end_ns || call->end_ns - work->end_ns > WAKE_UP_NS)
+    if (work->count == work->untimed || work->end_ns - work->start_ns < SHORTEST_STALL_NS ||
+        work->end_ns > call->end_ns || call->end_ns - work->end_ns > SHORTEST_SLEEP_NS)
         return false;
     /* One such launch may be a thread that lost its core; the variable affects them all. */
     struct trace *trace = explainer->trace;

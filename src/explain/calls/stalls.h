@@ -8,6 +8,3 @@ int64_t stalls_queue_full_until(struct explainer *explainer, const struct event 
                                 const struct work *work);
 /* Whether this launch and its neighbours behave as under CUDA_LAUNCH_BLOCKING. */
 bool stalls_launches_block(struct explainer *explainer, const struct event *call, const struct work *work);
-
-/* No call shorter than this is put down to a full queue or taken for a blocking launch. */
-#define STALL_SHORTEST_NS 50000

@@ -3,6 +3,21 @@
 #pragma once
 
 #include "explain/calls/verdict.h"
+#include "explain/order/order.h"
+
+/* The earlier work that a call can wait for. */
+struct wait_scope {
+    const struct prerequisites *work; /* it lasts until the explainer's next question */
+    int64_t stream;                   /* or UNKNOWN */
+    bool unstated; /* the trace does not say which stream, event or device the call meant */
+};
+
+struct wait_scope waits_scope(struct explainer *explainer, const struct event *call, enum scope scope);
+/* Whether CUDA promises that the call waits for this one of its scope. */
+bool waits_guaranteed(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
+                      const struct wait_scope *scope, const struct prerequisite *source);
+/* Whether the call would wait for any of its scope that was still unfinished. */
+bool waits_by_rule(struct trace *trace, const struct event *call, const struct verdict *verdict);
 
 /* Sets waited_for, wait_guaranteed, outlasted_by, host_func and the scope_ fields of the verdict. */
 void waits_find(struct explainer *explainer, const struct event *call, enum scope scope, enum waits waits,

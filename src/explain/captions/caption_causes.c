@@ -1,7 +1,7 @@
 /* The "likely" line of a call: what probably lies behind what was seen, and what the trace cannot tell. */
 #include "db/events.h"
 #include "explain/captions/caption_parts.h"
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 #include "explain/rules/driver_lock.h"
 #include "explain/thresholds.h"
 
@@ -77,15 +77,16 @@ static int64_t start_delay_ns(const struct call_context *context)
 /* A call that waits for its own work also waits for whatever holds that work back. */
 static bool explain_late_start(const struct call_context *context)
 {
-    struct hold hold;
-    edges_hold(context->explainer, &context->verdict->work.first, &hold);
+    struct needs needs = {0};
+    needs_of(context->explainer, &context->verdict->work.first, &needs);
+    needs_free(&needs);
     if (context->verdict->returned != RETURNED_AFTER_END)
         return false;
-    bool named = hold.edge.from.id && hold.edge.from.id != context->verdict->waited_for.id &&
-                 event_is(&hold.edge.from, CATEGORIES_OP);
+    bool named = needs.holder.from.id && needs.holder.from.id != context->verdict->waited_for.id &&
+                 event_is(&needs.holder.from, CATEGORIES_OP);
     likely(context, "It spent %s waiting for its own work to start, which was held by %s.",
            units_duration(start_delay_ns(context)).text,
-           named ? phrase_op(context->trace, &hold.edge.from).text
+           named ? phrase_op(context->trace, &needs.holder.from).text
                  : "something in the driver or on the GPU that the trace does not show");
     return true;
 }

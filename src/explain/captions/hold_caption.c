@@ -2,11 +2,10 @@
 
 #include "base/buffer.h"
 #include "db/events.h"
-#include "explain/calls/verdict.h"
 #include "explain/captions/phrases.h"
 #include "explain/graph/data_links.h"
-#include "explain/graph/edges.h"
 #include "explain/graph/inferred.h"
+#include "explain/rules/rules.h"
 
 #include <inttypes.h>
 
@@ -17,7 +16,7 @@ struct story {
     struct trace *trace;
     struct caption *caption;
     const struct event *op;
-    struct hold hold;
+    struct needs needs;
     const struct edge *launch, *overlapped; /* or NULL */
 };
 
@@ -54,8 +53,8 @@ static bool clocks_agree(const struct story *story)
 /* The rest of the caption says when its launch returned. */
 static void say_seen(const struct story *story)
 {
-    const struct edge *cause = hold_timed_cause(&story->hold), *ready = &story->hold.ready;
-    if (!cause->from.id || cause->kind == EDGE_LAUNCH)
+    const struct edge *cause = needs_timed_cause(&story->needs), *ready = &story->needs.ready;
+    if (!cause->from.id || !event_is(&cause->from, CATEGORIES_OP))
         return;
     struct buffer text = {0};
     describe_cause(story, cause, &text);
@@ -73,14 +72,14 @@ static void say_launch(const struct story *story)
         caption_say(
             story->caption, CLAIM_LIKELY,
             "It seems to start before its call began, so the host's and the GPU's clocks disagree here.");
-    else if (!story->hold.partial && !story->overlapped &&
+    else if (!story->needs.partial && !story->overlapped &&
              story->op->start_ns - story->launch->release_ns <= PROMPT_START_NS)
         caption_say(story->caption, CLAIM_SEEN, "Nothing on the GPU held it back.");
 }
 
 static void say_stream(const struct story *story)
 {
-    if (story->hold.edge.from.id != story->hold.ready.from.id)
+    if (story->needs.holder.from.id != story->needs.ready.from.id)
         caption_say(story->caption, CLAIM_LIKELY,
                     "No edge of its graph asks for that: the driver ran the two on one stream.");
     else if (!story->overlapped)
@@ -98,7 +97,7 @@ static void say_overlap(const struct story *story)
 
 static void say_event(const struct story *story)
 {
-    const struct edge *edge = &story->hold.edge;
+    const struct edge *edge = &story->needs.holder;
     if (edge->via)
         caption_say(story->caption, CLAIM_CUDA_SAYS,
                     "After cudaStreamWaitEvent (id %" PRId64
@@ -123,7 +122,7 @@ static void say_default_stream(const struct story *story)
 
 static void say_graph(const struct story *story)
 {
-    const struct edge *edge = &story->hold.edge;
+    const struct edge *edge = &story->needs.holder;
     if (edge->inferred)
         caption_say(story->caption, CLAIM_LIKELY,
                     "It follows %s in their graph, going by the times: the trace lacks the graph's edges.",
@@ -142,12 +141,12 @@ static void say_host_func(const struct story *story)
                 "Work queued behind a host function waits until it returns.");
     caption_say(story->caption, CLAIM_LIKELY,
                 "The delay is the host function of %s (id %" PRId64 "), which is not timed.",
-                name_of(story, &story->hold.edge.from).text, story->hold.edge.from.id);
+                name_of(story, &story->needs.holder.from).text, story->needs.holder.from.id);
 }
 
 static void say_channel(const struct story *story)
 {
-    const struct event *head = &story->hold.edge.from;
+    const struct event *head = &story->needs.holder.from;
     int64_t channel = trace_op_detail(story->trace, story->op)->channel;
     int64_t connections = inferred_connections(story->trace, track_of(story, story->op)->process);
     if (channel != UNKNOWN)
@@ -167,7 +166,7 @@ static void say_channel(const struct story *story)
 
 static void say_resources(const struct story *story)
 {
-    const struct event *rival = &story->hold.edge.from;
+    const struct event *rival = &story->needs.holder.from;
     double waves = inferred_waves(story->trace, rival);
     if (story->op->category != CATEGORY_KERNEL)
         caption_say(story->caption, CLAIM_LIKELY,
@@ -184,12 +183,23 @@ static void say_resources(const struct story *story)
                     name_of(story, rival).text);
 }
 
-static bool is_first_use(const struct story *story)
+static void say_value(const struct story *story)
 {
-    struct verdict verdict;
-    verdict_of(story->explainer, &story->launch->from, &verdict);
-    return story->op->category == CATEGORY_KERNEL &&
-           (verdict.first_use == FIRST_USE_KERNEL || verdict.time_ns[TIME_LOADING] > 0);
+    caption_say(story->caption, CLAIM_LIKELY,
+                "Its stream was waiting on a value in memory, which the stream of %s wrote next.",
+                name_of(story, &story->needs.holder.from).text);
+}
+
+static void say_loading(const struct story *story)
+{
+    const struct event *from = &story->needs.holder.from;
+    caption_say(story->caption, CLAIM_CUDA_SAYS, "%s", RULES[RULE_MODULE_LOAD].says);
+    caption_say(story->caption, CLAIM_LIKELY,
+                event_is(from, CATEGORIES_OP)
+                    ? "It waited for code to load, and that had to wait for %s to end."
+                    : "The driver held it back while %s loaded code.",
+                name_of(story, from).text);
+    caption_say(story->caption, CLAIM_LIKELY, "CUDA_MODULE_LOADING=EAGER loads everything at start-up.");
 }
 
 static bool is_imported_node(const struct story *story)
@@ -206,11 +216,9 @@ static void say_unknown(const struct story *story)
         return;
     if (!clocks_agree(story))
         reason = "The host's and the GPU's times cannot be compared in this trace.";
-    else if (is_first_use(story))
-        reason = "This launch loaded the kernel, and loading can wait for work that is already running.";
-    else if (story->hold.partial && is_imported_node(story))
+    else if (story->needs.partial && is_imported_node(story))
         reason = "The trace lacks its graph's edges, and may lack nodes that ran before it.";
-    else if (story->hold.partial)
+    else if (story->needs.partial)
         reason = "The trace lacks some of what it may have waited for.";
     caption_say(story->caption, CLAIM_LIKELY, "Why it started then is unexplained. %s", reason);
 }
@@ -220,11 +228,12 @@ static void set_verdict(const struct story *story)
     static const char *const reasons[EDGE_KIND_COUNT] = {
         [EDGE_STREAM] = "stream order",    [EDGE_EVENT] = "event",
         [EDGE_GRAPH] = "graph edge",       [EDGE_DEFAULT_STREAM] = "default stream",
-        [EDGE_CHANNEL] = "shared channel", [EDGE_RESOURCES] = "GPU full"};
-    const struct edge *edge = &story->hold.edge;
+        [EDGE_CHANNEL] = "shared channel", [EDGE_RESOURCES] = "GPU full",
+        [EDGE_VALUE] = "wait on a value",  [EDGE_LOADING] = "loading code"};
+    const struct edge *edge = &story->needs.holder;
     const char *hedge = edge->inferred ? "likely " : "";
-    bool hidden =
-        edge->kind == EDGE_DEFAULT_STREAM || edge->kind == EDGE_CHANNEL || edge->kind == EDGE_RESOURCES;
+    bool hidden = edge->kind == EDGE_DEFAULT_STREAM || edge->kind == EDGE_CHANNEL ||
+                  edge->kind == EDGE_RESOURCES || edge->kind == EDGE_LOADING;
     bool by_engine = edge->kind == EDGE_RESOURCES && story->op->category != CATEGORY_KERNEL;
     if (edge->kind == EDGE_LAUNCH && story->overlapped)
         caption_set_verdict(story->caption, TONE_PLAIN, "started beside %s",
@@ -239,7 +248,7 @@ static void set_verdict(const struct story *story)
                             by_engine ? "copy engine" : reasons[edge->kind]);
     else if (clocks_agree(story))
         caption_set_verdict(story->caption, TONE_NOTABLE, "started %s late, unexplained",
-                            units_duration(story->op->start_ns - story->hold.ready.release_ns).text);
+                            units_duration(story->op->start_ns - story->needs.ready.release_ns).text);
 }
 
 static void say_links(const struct story *story, const data_link_list *links)
@@ -286,23 +295,24 @@ void hold_caption(struct explainer *explainer, const struct event *op, struct ca
         [EDGE_GRAPH] = say_graph,
         [EDGE_HOST_FUNC] = say_host_func,
         [EDGE_CHANNEL] = say_channel,
-        [EDGE_RESOURCES] = say_resources};
+        [EDGE_RESOURCES] = say_resources,
+        [EDGE_VALUE] = say_value,
+        [EDGE_LOADING] = say_loading};
     if (op->untimed)
         return;
     struct story story = {
         .explainer = explainer, .trace = explainer_trace(explainer), .caption = caption, .op = op};
-    edge_list edges = {0};
-    edges_of_op(explainer, op, &story.hold, &edges);
-    vec_each (edge, &edges)
+    needs_of(explainer, op, &story.needs);
+    vec_each (edge, &story.needs.edges)
         if (edge->kind == EDGE_LAUNCH)
             story.launch = edge;
-    story.overlapped = edges_overlapped(&edges);
+    story.overlapped = needs_overlapped(&story.needs);
     if (!op->unfinished)
         set_verdict(&story);
     say_seen(&story);
-    say_why[story.hold.edge.kind](&story);
+    say_why[story.needs.holder.kind](&story);
     if (story.overlapped)
         say_overlap(&story);
     say_data(&story);
-    vec_free(&edges);
+    needs_free(&story.needs);
 }

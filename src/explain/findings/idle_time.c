@@ -2,7 +2,7 @@
 #include "base/text.h"
 #include "explain/calls/no_work.h"
 #include "explain/findings/slow_calls.h"
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 #include "explain/work/busy.h"
 
 struct sweep {
@@ -187,9 +187,10 @@ static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const s
         blame_missing_records(analysis, CAUSE_GRAPH_GAPS, op, queued_ns);
         return;
     }
-    struct hold hold;
-    edges_hold(analysis->explainer, op, &hold);
-    struct edge holder = hold.edge;
+    struct needs needs = {0};
+    needs_of(analysis->explainer, op, &needs);
+    needs_free(&needs);
+    struct edge holder = needs.holder;
     struct loss loss = {.cause = last_op ? CAUSE_QUEUED_IDLE : CAUSE_LATE_FIRST_WORK,
                         .lost_ns = queued_ns,
                         .place = launch,

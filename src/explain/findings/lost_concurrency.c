@@ -2,7 +2,7 @@
  * copy engine and a full GPU. */
 #include "db/events.h"
 #include "explain/findings/analysis.h"
-#include "explain/graph/edges.h"
+#include "explain/graph/sweep.h"
 
 /* The time for which one operation was kept from overlapping others. */
 struct wait {
@@ -30,75 +30,45 @@ static int64_t launched_ns(const struct event *op, const struct event *call)
     return op->start_ns < call->end_ns && op->category != CATEGORY_KERNEL ? call->start_ns : call->end_ns;
 }
 
-/* A pass over the operations in the order of their starts. */
-struct sweep {
-    struct analysis *analysis;
-    op_window nearby; /* those that have not long been over */
-    size_t judged;    /* how many of `nearby` have been looked at */
-    size_t kept;      /* how many were left when it was last thinned */
-    int64_t busy_until_ns;
-    int64_t *stream_ends_ns; /* by track; 0 before its first operation */
-    edge_list edges;
-    wait_list *waits;
-};
-
-static void note_wait(struct sweep *sweep, const struct event *op)
+static void note_wait(struct sweep *sweep, struct trace *trace, const struct event *op, int64_t busy_until_ns,
+                      struct needs *needs, wait_list *waits)
 {
     struct event call;
-    struct hold hold;
-    if (!events_call_of(sweep->analysis->trace, op, &call) ||
-        op->start_ns - launched_ns(op, &call) <= PROMPT_START_NS)
+    if (!events_call_of(trace, op, &call) || op->start_ns - launched_ns(op, &call) <= PROMPT_START_NS)
         return;
     /* Starting sooner would have hidden no more than the operation's own length. */
     int64_t soonest_ns = MAX(op->start_ns - event_duration_ns(op), launched_ns(op, &call));
-    if (sweep->busy_until_ns <= soonest_ns)
+    if (busy_until_ns <= soonest_ns)
         return;
-    edges_of_op_among(sweep->analysis->explainer, op, &sweep->nearby, &hold, &sweep->edges);
-    struct wait wait = {cause_of(&hold.edge), soonest_ns, hold.edge.release_ns, op->id, call};
-    vec_each (edge, &sweep->edges)
-        if (edge->kind != hold.edge.kind && edge->kind != EDGE_LAUNCH)
+    sweep_needs(sweep, needs);
+    struct wait wait = {cause_of(&needs->holder), soonest_ns, needs->holder.release_ns, op->id, call};
+    vec_each (edge, &needs->edges)
+        if (edge->kind != needs->holder.kind && edge->kind != EDGE_LAUNCH)
             wait.start_ns = MAX(wait.start_ns, edge->release_ns);
     if (wait.cause != CAUSE_COUNT && wait.start_ns < wait.end_ns)
-        vec_push(sweep->waits, wait);
-}
-
-static void judge_new_operations(struct sweep *sweep)
-{
-    for (; sweep->judged < sweep->nearby.count; sweep->judged++) {
-        const struct event *op = &sweep->nearby.items[sweep->judged];
-        int64_t *stream_end_ns = &sweep->stream_ends_ns[op->track];
-        /* Most follow hard on their stream's last, or start with the GPUs idle, and lost nothing. */
-        if (op->start_ns - PROMPT_START_NS <= sweep->busy_until_ns &&
-            (!*stream_end_ns || op->start_ns - *stream_end_ns > PROMPT_START_NS))
-            note_wait(sweep, op);
-        sweep->busy_until_ns = MAX(sweep->busy_until_ns, op->end_ns);
-        *stream_end_ns = op->end_ns;
-    }
+        vec_push(waits, wait);
 }
 
 static bool gather_waits(struct analysis *analysis, wait_list *waits)
 {
-    struct cursor *cursor = events_open(analysis->trace, &(struct filter){.categories = CATEGORIES_OP});
-    struct sweep sweep = {.analysis = analysis,
-                          .busy_until_ns = INT64_MIN,
-                          .waits = waits,
-                          .stream_ends_ns =
-                              xcalloc((size_t)trace_track_count(analysis->trace) + 1, sizeof(int64_t))};
+    struct sweep *sweep =
+        sweep_open(analysis->explainer, &(struct filter){.categories = CATEGORIES_OP}, NULL);
+    int64_t *stream_ends_ns = xcalloc((size_t)trace_track_count(analysis->trace) + 1, sizeof *stream_ends_ns);
+    int64_t busy_until_ns = INT64_MIN;
+    struct needs needs = {0};
     bool going = true;
-    for (struct event op; going && events_read(cursor, &op); going = analysis_advance(analysis)) {
-        /* Operations that start together are judged together, since any of them may have held another. */
-        if (sweep.nearby.count && op.start_ns > vec_last(&sweep.nearby)->start_ns) {
-            judge_new_operations(&sweep);
-            edges_thin_window(&sweep.nearby, op.start_ns, &sweep.kept);
-            sweep.judged = sweep.nearby.count;
-        }
-        vec_push(&sweep.nearby, op);
+    for (const struct event *op; going && (op = sweep_next(sweep)); going = analysis_advance(analysis)) {
+        int64_t *stream_end_ns = &stream_ends_ns[op->track];
+        /* Most follow hard on their stream's last, or start with the GPUs idle, and lost nothing. */
+        if (op->start_ns - PROMPT_START_NS <= busy_until_ns &&
+            (!*stream_end_ns || op->start_ns - *stream_end_ns > PROMPT_START_NS))
+            note_wait(sweep, analysis->trace, op, busy_until_ns, &needs, waits);
+        busy_until_ns = MAX(busy_until_ns, op->end_ns);
+        *stream_end_ns = op->end_ns;
     }
-    judge_new_operations(&sweep);
-    vec_free(&sweep.nearby);
-    vec_free(&sweep.edges);
-    free(sweep.stream_ends_ns);
-    events_close(cursor);
+    needs_free(&needs);
+    free(stream_ends_ns);
+    sweep_close(sweep);
     return going;
 }
 

@@ -2,7 +2,7 @@
 
 #include "base/map.h"
 #include "db/events.h"
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 
 #define MAX_POINTERS 32
 #define USES_READ_PER_POINTER 64
@@ -74,17 +74,16 @@ static bool host_may_have_known(struct order *order, const struct event *earlier
 static bool edges_may_order(struct explainer *explainer, const struct event *earlier,
                             const struct event *later)
 {
-    VEC(struct event) pending = {0};
+    event_list pending = {0};
     struct map seen = {0};
-    edge_list edges = {0};
+    struct needs needs = {0};
     bool may = false;
     vec_push(&pending, *later);
     while (pending.count && !may) {
         struct event op = pending.items[--pending.count];
-        struct hold hold;
-        edges_of_op(explainer, &op, &hold, &edges);
-        may = op.track == earlier->track || hold.partial || hold.abridged || seen.count > MAX_OPS_FOLLOWED;
-        vec_each (edge, &edges) {
+        needs_of(explainer, &op, &needs);
+        may = op.track == earlier->track || needs.partial || needs.abridged || seen.count > MAX_OPS_FOLLOWED;
+        vec_each (edge, &needs.edges) {
             /* A host function can pass word between threads. */
             may |= edge->kind == EDGE_HOST_FUNC;
             if (!edge->inferred && event_is(&edge->from, CATEGORIES_OP) &&
@@ -93,7 +92,7 @@ static bool edges_may_order(struct explainer *explainer, const struct event *ear
         }
     }
     vec_free(&pending);
-    vec_free(&edges);
+    needs_free(&needs);
     map_free(&seen);
     return may;
 }

@@ -2,22 +2,21 @@
  * Each needs a culprit that let go within microseconds of the start; anything less stays unexplained. */
 #pragma once
 
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 
-/* The operations of the same process that ran at, or shortly before, an operation's start. */
+/* The operations of the same process that ran at, or shortly before, an operation's start. They are
+ * loaded on first use; free the list with vec_free. */
 struct neighbours {
     const struct event *op;
-    const op_window *nearby; /* if not NULL, it holds them all among others, which spares a search */
-    VEC(struct event) list;
+    const event_list *nearby; /* if not NULL, it holds them all among others, which spares a search */
+    event_list list;
     bool loaded;
 };
 
-/* Does nothing the second time. Free the list with vec_free. */
-void inferred_load_neighbours(struct order *order, struct neighbours *neighbours);
-
-/* For an operation that the API let start at `ready_ns`, and that did not. Sets hold->edge if it finds the
- * cause, and hold->partial if it finds a wait that cannot be followed. */
-bool inferred_cause(struct order *order, struct neighbours *neighbours, int64_t ready_ns, struct hold *hold);
+/* For an operation that the API let start at `ready_ns`, and that did not. Sets needs->holder if it finds the
+ * cause, and needs->partial if it finds a wait that cannot be followed. */
+bool inferred_cause(struct explainer *explainer, const struct event *call, struct neighbours *neighbours,
+                    int64_t ready_ns, struct needs *needs);
 
 /* For a node of a graph whose edges are unknown: the sibling that it most likely followed. */
 bool inferred_node_source(struct order *order, struct neighbours *neighbours, struct event *out);

@@ -2,11 +2,11 @@
 #include "explain/graph/path.h"
 
 #include "db/events.h"
-#include "explain/graph/host_edges.h"
+#include "explain/graph/needs.h"
 
 #include <string.h>
 
-#define STEPS_A_REPORT 4096
+#define SEGMENTS_A_REPORT 4096
 
 struct walker {
     struct explainer *explainer;
@@ -15,50 +15,50 @@ struct walker {
     int64_t now_ns;       /* everything after this is accounted for */
     struct event at;      /* id 0 when there is nowhere left to go */
     struct event last_op; /* id 0 before the first */
-    edge_list edges;
+    struct needs needs;
 };
 
 static enum path_share share_of(const struct walker *walker, int64_t start_ns)
 {
     const struct event *event = &walker->at;
     if (event_is(event, CATEGORIES_CALL))
-        return host_waits_unseen(walker->explainer, event, walker->now_ns - start_ns) ? SHARE_UNEXPLAINED
+        return needs_unseen_work(walker->explainer, event, walker->now_ns - start_ns) ? SHARE_UNEXPLAINED
                                                                                       : SHARE_HOST;
     return event->category == CATEGORY_KERNEL || event->category == CATEGORY_GRAPH ? SHARE_KERNEL
                                                                                    : SHARE_COPY;
 }
 
-/* Gives the time from `start_ns` until now to a step, as far as it lies within the path. */
-static void account(struct walker *walker, struct path_step step, int64_t start_ns)
+/* Gives the time from `start_ns` until now to a segment, as far as it lies within the path. */
+static void account(struct walker *walker, struct path_segment segment, int64_t start_ns)
 {
     struct path *path = walker->path;
     start_ns = MIN(start_ns, walker->now_ns);
-    step.start_ns = CLAMP(start_ns, path->start_ns, path->end_ns);
-    step.end_ns = CLAMP(walker->now_ns, path->start_ns, path->end_ns);
+    segment.start_ns = CLAMP(start_ns, path->start_ns, path->end_ns);
+    segment.end_ns = CLAMP(walker->now_ns, path->start_ns, path->end_ns);
     walker->now_ns = start_ns;
-    if (step.end_ns == step.start_ns && (!step.id || start_ns != step.start_ns))
+    if (segment.end_ns == segment.start_ns && (!segment.id || start_ns != segment.start_ns))
         return;
-    path->time_ns[step.share] += step.end_ns - step.start_ns;
-    vec_push(&path->steps, step);
+    path->time_ns[segment.share] += segment.end_ns - segment.start_ns;
+    vec_push(&path->segments, segment);
 }
 
 static void account_event(struct walker *walker, const struct edge *edge, int64_t start_ns)
 {
     const struct event *event = &walker->at;
     account(walker,
-            (struct path_step){.id = event->id,
-                               .name = event->name,
-                               .category = event->category,
-                               .edge = edge->kind,
-                               .share = share_of(walker, start_ns),
-                               .inferred = edge->inferred},
+            (struct path_segment){.id = event->id,
+                                  .name = event->name,
+                                  .category = event->category,
+                                  .edge = edge->kind,
+                                  .share = share_of(walker, start_ns),
+                                  .inferred = edge->inferred},
             start_ns);
 }
 
 static void account_gap(struct walker *walker, const struct edge *edge, enum path_share share,
                         int64_t start_ns)
 {
-    account(walker, (struct path_step){.edge = edge->kind, .share = share, .inferred = edge->inferred},
+    account(walker, (struct path_segment){.edge = edge->kind, .share = share, .inferred = edge->inferred},
             start_ns);
 }
 
@@ -78,7 +78,7 @@ static struct edge any_earlier_op(struct walker *walker)
 /* A kernel that starts beside the one before it nearly always stops to wait for that one's results. */
 static bool cross_to_overlapped(struct walker *walker)
 {
-    const struct edge *overlapped = edges_overlapped(&walker->edges);
+    const struct edge *overlapped = needs_overlapped(&walker->needs);
     if (!overlapped || overlapped->from.end_ns > walker->now_ns)
         return false;
     account_event(walker, &(struct edge){.kind = overlapped->kind, .inferred = true},
@@ -89,31 +89,30 @@ static bool cross_to_overlapped(struct walker *walker)
 
 static void leave_op(struct walker *walker)
 {
-    struct hold hold;
-    edges_of_op(walker->explainer, &walker->at, &hold, &walker->edges);
+    const struct needs *needs = &walker->needs;
     walker->last_op = walker->at;
     if (cross_to_overlapped(walker))
         return;
-    account_event(walker, &hold.edge, walker->at.start_ns);
-    struct edge next = hold_timed_cause(&hold)->from.id ? *hold_timed_cause(&hold) : any_earlier_op(walker);
-    enum path_share share = hold.edge.kind == EDGE_UNKNOWN     ? SHARE_UNEXPLAINED
-                            : hold.edge.kind == EDGE_HOST_FUNC ? SHARE_HOST
-                                                               : SHARE_LATENCY;
+    account_event(walker, &needs->holder, walker->at.start_ns);
+    struct edge next = needs_timed_cause(needs)->from.id ? *needs_timed_cause(needs) : any_earlier_op(walker);
+    enum path_share share = needs->holder.kind == EDGE_UNKNOWN     ? SHARE_UNEXPLAINED
+                            : needs->holder.kind == EDGE_HOST_FUNC ? SHARE_HOST
+                                                                   : SHARE_LATENCY;
     if (next.from.id)
-        account_gap(walker, &hold.edge, share, next.release_ns);
+        account_gap(walker, &needs->holder, share, next.release_ns);
     walker->at = next.from;
 }
 
-static bool cross_to_gpu(struct walker *walker)
+/* To what the call waited for, if that had let go by now. */
+static bool cross_wait(struct walker *walker, const struct edge *edge)
 {
-    struct edge edge;
-    if (!host_may_block(&walker->at) ||
-        !host_blocker(walker->explainer, &walker->at, walker->now_ns, true, &edge) ||
-        (walker->last_op.id && !order_precedes(&edge.from, &walker->last_op)))
+    if (!edge->from.id || edge->release_ns > walker->now_ns ||
+        (event_is(&edge->from, CATEGORIES_OP) && walker->last_op.id &&
+         !order_precedes(&edge->from, &walker->last_op)))
         return false;
-    account_event(walker, &edge, MAX(edge.release_ns, walker->at.start_ns));
-    account_gap(walker, &edge, SHARE_HOST, edge.release_ns);
-    walker->at = edge.from;
+    account_event(walker, edge, MAX(edge->release_ns, walker->at.start_ns));
+    account_gap(walker, edge, SHARE_HOST, edge->release_ns);
+    walker->at = edge->from;
     return true;
 }
 
@@ -134,30 +133,23 @@ static int64_t thread_start_ns(struct trace *trace, const struct event *call)
 
 static void leave_call(struct walker *walker)
 {
-    if (cross_to_gpu(walker))
+    const struct needs *needs = &walker->needs;
+    if (cross_wait(walker, &needs->own_work) || cross_wait(walker, &needs->holder))
         return;
-    const struct event *call = &walker->at;
-    struct filter thread = {.track = call->track, .categories = CATEGORIES_PROGRESS};
-    struct event previous;
-    struct edge edge;
-    bool follows = events_previous(walker->trace, &thread, call->start_ns, call->id, &previous);
-    if (!host_handoff(walker->explainer, call, follows ? &previous : NULL, &edge)) {
-        edge.kind = EDGE_THREAD;
-        edge.inferred = false;
-        edge.from = follows ? previous : (struct event){0};
-        edge.release_ns = follows ? previous.end_ns : thread_start_ns(walker->trace, call);
-    }
-    account_event(walker, &edge, call->start_ns);
+    struct edge edge = needs->handoff.from.id ? needs->handoff : needs->thread;
+    if (!edge.from.id)
+        edge = (struct edge){EDGE_THREAD, .release_ns = thread_start_ns(walker->trace, &walker->at)};
+    account_event(walker, &edge, walker->at.start_ns);
     account_gap(walker, &edge, SHARE_HOST, edge.release_ns);
     walker->at = edge.from;
 }
 
-static void reverse_steps(struct path *path)
+static void reverse_segments(struct path *path)
 {
-    for (size_t low = 0, high = path->steps.count; low + 1 < high; low++, high--) {
-        struct path_step step = path->steps.items[low];
-        path->steps.items[low] = path->steps.items[high - 1];
-        path->steps.items[high - 1] = step;
+    for (size_t low = 0, high = path->segments.count; low + 1 < high; low++, high--) {
+        struct path_segment segment = path->segments.items[low];
+        path->segments.items[low] = path->segments.items[high - 1];
+        path->segments.items[high - 1] = segment;
     }
 }
 
@@ -175,53 +167,54 @@ bool path_ending_with(struct explainer *explainer, const struct event *last, int
         walker.now_ns = last->end_ns;
     }
     for (int64_t count = 0; walker.at.id && walker.now_ns > start_ns; count++) {
-        if (count % STEPS_A_REPORT == 0 &&
+        if (count % SEGMENTS_A_REPORT == 0 &&
             !progress_report(progress, "finding the critical path", MAX(out->end_ns - walker.now_ns, 0),
                              out->end_ns - start_ns)) {
-            vec_free(&walker.edges);
+            needs_free(&walker.needs);
             path_free(out);
             return false;
         }
+        needs_of(explainer, &walker.at, &walker.needs);
         if (event_is(&walker.at, CATEGORIES_OP))
             leave_op(&walker);
         else
             leave_call(&walker);
     }
     account_gap(&walker, &(struct edge){.kind = EDGE_UNKNOWN}, SHARE_UNEXPLAINED, start_ns);
-    vec_free(&walker.edges);
-    reverse_steps(out);
+    needs_free(&walker.needs);
+    reverse_segments(out);
     return true;
 }
 
 void path_free(struct path *path)
 {
-    vec_free(&path->steps);
+    vec_free(&path->segments);
     memset(path, 0, sizeof *path);
 }
 
-/* How many steps end before this time. */
-static size_t steps_before(const struct path *path, int64_t time_ns)
+/* How many segments end before this time. */
+static size_t segments_before(const struct path *path, int64_t time_ns)
 {
-    return FIRST_WHERE(i, path->steps.count, path->steps.items[i].end_ns >= time_ns);
+    return FIRST_WHERE(i, path->segments.count, path->segments.items[i].end_ns >= time_ns);
 }
 
-const struct path_step *path_steps_within(const struct path *path, int64_t start_ns, int64_t end_ns,
-                                          size_t *count)
+const struct path_segment *path_segments_within(const struct path *path, int64_t start_ns, int64_t end_ns,
+                                                size_t *count)
 {
-    size_t first = steps_before(path, start_ns);
-    size_t last = end_ns < path->end_ns ? steps_before(path, end_ns + 1) + 1 : path->steps.count;
-    last = MIN(last, path->steps.count);
+    size_t first = segments_before(path, start_ns);
+    size_t last = end_ns < path->end_ns ? segments_before(path, end_ns + 1) + 1 : path->segments.count;
+    last = MIN(last, path->segments.count);
     *count = last > first && end_ns >= path->start_ns ? last - first : 0;
-    return *count ? &path->steps.items[first] : NULL;
+    return *count ? &path->segments.items[first] : NULL;
 }
 
 bool path_contains(const struct path *path, const struct event *event)
 {
     size_t count;
-    const struct path_step *steps = path_steps_within(path, event->start_ns, event->end_ns, &count);
+    const struct path_segment *segments = path_segments_within(path, event->start_ns, event->end_ns, &count);
     /* From both ends: an operation is on the path from its start, and a call that waited until its end. */
     for (size_t i = 0; i < (count + 1) / 2; i++)
-        if (steps[i].id == event->id || steps[count - 1 - i].id == event->id)
+        if (segments[i].id == event->id || segments[count - 1 - i].id == event->id)
             return true;
     return false;
 }
@@ -232,21 +225,21 @@ const char *path_share_name(enum path_share share)
     return names[share];
 }
 
-const char *path_step_kind(const struct path_step *step)
+const char *path_segment_kind(const struct path_segment *segment)
 {
-    return step->id ? category_kind(step->category) : "gap";
+    return segment->id ? category_kind(segment->category) : "gap";
 }
 
-const char *path_step_certainty(const struct path_step *step)
+const char *path_segment_certainty(const struct path_segment *segment)
 {
-    return edge_certainty(&(struct edge){.kind = step->edge, .inferred = step->inferred});
+    return edge_certainty(&(struct edge){.kind = segment->edge, .inferred = segment->inferred});
 }
 
-const char *path_step_name(struct trace *trace, const struct path_step *step)
+const char *path_segment_name(struct trace *trace, const struct path_segment *segment)
 {
-    if (step->id)
-        return trace_name(trace, step->name);
-    if (step->share == SHARE_HOST)
-        return step->edge == EDGE_HOST_FUNC ? "host function" : "host code";
-    return step->share == SHARE_LATENCY ? "launch latency" : "unexplained";
+    if (segment->id)
+        return trace_name(trace, segment->name);
+    if (segment->share == SHARE_HOST)
+        return segment->edge == EDGE_HOST_FUNC ? "host function" : "host code";
+    return segment->share == SHARE_LATENCY ? "launch latency" : "unexplained";
 }

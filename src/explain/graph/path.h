@@ -6,7 +6,7 @@
 #include "explain/explainer.h"
 #include "explain/order/order.h"
 
-/* What a step's time went on. */
+/* What a segment's time went on. */
 enum path_share {
     SHARE_KERNEL,  /* kernels and whole graphs */
     SHARE_COPY,    /* copies and memsets */
@@ -16,7 +16,7 @@ enum path_share {
     SHARE_COUNT
 };
 
-struct path_step {
+struct path_segment {
     int64_t id;               /* 0 for a gap */
     int64_t start_ns, end_ns; /* the part on the path, which may be of no length */
     int32_t name;
@@ -26,10 +26,10 @@ struct path_step {
     bool inferred;    /* of the edge */
 };
 
-/* Zeroed means empty. The steps are in order and tile [start_ns, end_ns) exactly. */
+/* Zeroed means empty. The segments are in order and tile [start_ns, end_ns) exactly. */
 struct path {
     int64_t start_ns, end_ns;
-    VEC(struct path_step) steps;
+    VEC(struct path_segment) segments;
     int64_t time_ns[SHARE_COUNT];
 };
 
@@ -49,14 +49,14 @@ bool path_ending_with(struct explainer *explainer, const struct event *last, int
                       const struct progress *progress, struct path *out);
 void path_free(struct path *path);
 
-/* The steps that touch [start_ns, end_ns], by binary search. */
-const struct path_step *path_steps_within(const struct path *path, int64_t start_ns, int64_t end_ns,
-                                          size_t *count);
-/* Looks only at the steps within the event's own time. */
+/* The segments that touch [start_ns, end_ns], by binary search. */
+const struct path_segment *path_segments_within(const struct path *path, int64_t start_ns, int64_t end_ns,
+                                                size_t *count);
+/* Looks only at the segments within the event's own time. */
 bool path_contains(const struct path *path, const struct event *event);
 
 const char *path_share_name(enum path_share share); /* "kernel", "copy", "host", "latency", "unexplained" */
-const char *path_step_kind(const struct path_step *step);      /* "kernel", ..., "call" or "gap" */
-const char *path_step_certainty(const struct path_step *step); /* as edge_certainty */
+const char *path_segment_kind(const struct path_segment *segment);      /* "kernel", ..., "call" or "gap" */
+const char *path_segment_certainty(const struct path_segment *segment); /* as edge_certainty */
 /* The event's name, or what the gap was: "host code", "launch latency", ... */
-const char *path_step_name(struct trace *trace, const struct path_step *step);
+const char *path_segment_name(struct trace *trace, const struct path_segment *segment);

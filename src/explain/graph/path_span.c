@@ -2,8 +2,8 @@
 #include "explain/graph/path.h"
 
 #include "db/events.h"
-#include "explain/calls/enclosing.h"
-#include "explain/graph/host_edges.h"
+#include "explain/graph/needs.h"
+#include "explain/work/ranges.h"
 
 bool path_span_of_trace(struct trace *trace, int64_t *start_ns, int64_t *end_ns)
 {
@@ -37,54 +37,22 @@ bool path_of_time(struct explainer *explainer, int64_t start_ns, int64_t end_ns,
     return path_ending_with(explainer, found ? &last : NULL, start_ns, end_ns, progress, out);
 }
 
-struct launched {
-    struct explainer *explainer;
-    const struct event *range;
-    struct event last_op, last_call;
-};
-
-/* Another thread's call is inside the range if that thread has none of its own open. */
-static bool is_inside(struct launched *launched, const struct event *call)
-{
-    struct trace *trace = explainer_trace(launched->explainer);
-    struct enclosing enclosing;
-    if (call->start_ns < launched->range->start_ns)
-        return false;
-    if (trace_track(trace, call->track)->tid == trace_track(trace, launched->range->track)->tid)
-        return true;
-    return !enclosing_range(launched->explainer, call, &enclosing) || enclosing.inferred;
-}
-
-static bool see_call(void *context, const struct event *call)
-{
-    struct launched *launched = context;
-    struct trace *trace = explainer_trace(launched->explainer);
-    struct filter work = events_work_of(trace, call);
-    struct event op;
-    if (!is_inside(launched, call))
-        return true;
-    if (!launched->last_call.id || call->end_ns > launched->last_call.end_ns)
-        launched->last_call = *call;
-    work.untimed = false;
-    if (events_last_to_end(trace, &work, &op) &&
-        (!launched->last_op.id || op.end_ns > launched->last_op.end_ns))
-        launched->last_op = op;
-    return true;
-}
-
 bool path_of_range(struct explainer *explainer, const struct event *range, const struct progress *progress,
                    struct path *out)
 {
-    struct launched launched = {.explainer = explainer, .range = range};
+    struct trace *trace = explainer_trace(explainer);
+    struct range_work work;
+    struct event last;
+    if (!ranges_work(explainer_ranges(explainer), range, 1, NULL, progress, &work))
+        return false;
+    if (work.last_op && events_get(trace, work.last_op, &last))
+        return path_ending_with(explainer, &last, range->start_ns, last.end_ns, progress, out);
     struct filter calls = {.categories = CATEGORIES_LEADING,
-                           .process = order_process_of(explainer_order(explainer), range),
-                           .by_time = true,
-                           .from_ns = range->start_ns,
-                           .to_ns = range->end_ns};
-    events_each(explainer_trace(explainer), &calls, see_call, &launched);
-    if (launched.last_op.id)
-        return path_ending_with(explainer, &launched.last_op, range->start_ns, launched.last_op.end_ns,
-                                progress, out);
-    return path_ending_with(explainer, launched.last_call.id ? &launched.last_call : NULL, range->start_ns,
-                            range->end_ns, progress, out);
+                           .process = order_process_of(explainer_order(explainer), range)};
+    struct cursor *cursor = events_open_from(trace, &calls, -1, range->end_ns, 0);
+    bool found = false;
+    while (!found && events_read(cursor, &last) && last.start_ns >= range->start_ns)
+        found = ranges_hold(explainer_ranges(explainer), range, &last);
+    events_close(cursor);
+    return path_ending_with(explainer, found ? &last : NULL, range->start_ns, range->end_ns, progress, out);
 }

@@ -19,10 +19,13 @@ const char *edge_kind_name(enum edge_kind kind)
         [EDGE_HOST_FUNC] = "host_func",
         [EDGE_CHANNEL] = "channel",
         [EDGE_RESOURCES] = "resources",
+        [EDGE_VALUE] = "value",
+        [EDGE_LOADING] = "loading",
         [EDGE_THREAD] = "thread",
         [EDGE_SYNC] = "sync",
         [EDGE_QUEUE] = "queue",
         [EDGE_HANDOFF] = "handoff",
+        [EDGE_LOCK] = "lock",
     };
     return names[kind];
 }
@@ -58,7 +61,7 @@ struct order *order_open(struct trace *trace)
     order->trace = trace;
     order->imported = !source || strcmp(source, "cutline") != 0;
     order->has_untimed_work = has_untimed_work(trace);
-    order->may_have_graphs = true;
+    order->may_have_graphs = order->may_have_context_waits = true;
     order->process_count = trace_process_count(trace);
     order->processes = xcalloc((size_t)order->process_count + 1, sizeof *order->processes);
     for (int32_t id = 1; id <= trace_track_count(trace); id++)
@@ -120,6 +123,11 @@ enum api_class order_class(struct order *order, const struct event *call)
 bool order_is_imported(const struct order *order)
 {
     return order->imported;
+}
+
+bool order_has_untimed_work(const struct order *order)
+{
+    return order->has_untimed_work;
 }
 
 bool order_is_migration(struct trace *trace, const struct event *op)
@@ -209,7 +217,9 @@ static bool last_recording(struct order *order, struct filter filter, struct eve
     for (int i = 0; i < ORDER_MAX_COMMANDS; i++) {
         if (!events_previous(order->trace, &filter, call.start_ns, call.id, &call))
             return found;
-        if (order_class(order, &call) == API_EVENT_RECORD) {
+        enum api_class class = order_class(order, &call);
+        if (class == API_EVENT_RECORD || class == API_CONTEXT_RECORD ||
+            (class == API_LAUNCH && !filter.by_event)) {
             *out = call;
             found = true;
             if (call.correlation >= filter.max_correlation)
@@ -245,6 +255,7 @@ bool order_recording_of(struct order *order, const struct event *call, struct ev
     struct filter filter = {.categories = CATEGORY_BIT(CATEGORY_CALL_ORDER),
                             .process = order_process_of(order, call)};
     if (detail->recorded_by > 0) {
+        filter.categories |= CATEGORY_BIT(CATEGORY_CALL_LAUNCH);
         filter.min_correlation = filter.max_correlation = detail->recorded_by;
         return detail->recorded_by < call->correlation && last_recording(order, filter, recording);
     }

@@ -7,7 +7,7 @@
 #include "db/trace.h"
 #include "explain/thresholds.h"
 
-/* Why one thing came after another. The first nine can hold an operation; the rest join a path's calls. */
+/* Why one thing came after another. Those before EDGE_THREAD lead to an operation, and the rest to a call. */
 enum edge_kind {
     EDGE_UNKNOWN,
     EDGE_LAUNCH,
@@ -18,10 +18,13 @@ enum edge_kind {
     EDGE_HOST_FUNC,
     EDGE_CHANNEL,
     EDGE_RESOURCES,
+    EDGE_VALUE,
+    EDGE_LOADING,
     EDGE_THREAD,  /* the call before it on its thread */
     EDGE_SYNC,    /* GPU work that the call waited for */
     EDGE_QUEUE,   /* GPU work that made room in a full launch queue */
     EDGE_HANDOFF, /* another thread fell silent and this one took over */
+    EDGE_LOCK,    /* another thread's call held the driver's lock */
     EDGE_KIND_COUNT
 };
 
@@ -33,6 +36,7 @@ struct prerequisite {
     enum edge_kind kind; /* how the way to it leaves the stream: EDGE_STREAM if it does not */
     int64_t via;         /* the id of the wait on that way, or 0 */
     int64_t host_func;   /* the id of a host function's call that stands between, or 0 */
+    bool early;          /* a kernel that fires an event before it ends, by an attribute of its launch */
 };
 
 /* The latest things that must finish: everything else that must comes before one of them. Zeroed means
@@ -57,6 +61,7 @@ struct trace *order_trace(const struct order *order);
 
 /* Whether it came from another tool, so that a call may lack its stream or event. */
 bool order_is_imported(const struct order *order);
+bool order_has_untimed_work(const struct order *order);
 int32_t order_process_of(const struct order *order, const struct event *event);
 /* api_classify of the call's name, remembered. */
 enum api_class order_class(struct order *order, const struct event *call);
@@ -65,7 +70,8 @@ enum api_class order_class(struct order *order, const struct event *call);
  * launch from its first node, and for a stream synchronisation from the last work that its thread made. */
 int64_t order_stream_of(struct order *order, const struct event *call, bool *inferred);
 
-/* The cudaEventRecord that was current when `call` waited on, synchronised with or queried its event. */
+/* The cudaEventRecord, or other call that records, that was current when `call` waited on, synchronised with
+ * or queried its event. */
 bool order_recording_of(struct order *order, const struct event *call, struct event *recording);
 
 /* What a command queued in `stream` by the call with this correlation must wait for. A query or
@@ -73,8 +79,9 @@ bool order_recording_of(struct order *order, const struct event *call, struct ev
  * stream takes in the entries of kind EDGE_DEFAULT_STREAM. */
 void prerequisites_of_stream(struct order *order, int32_t process, int64_t stream, int64_t correlation,
                              struct prerequisites *out);
-/* What the event of `call` (a wait, a synchronisation or a query) stood for. */
-void prerequisites_of_event(struct order *order, const struct event *call, struct prerequisites *out);
+/* What the event of `call` (a wait, a synchronisation or a query) stood for. False if the trace lacks its
+ * recording. */
+bool prerequisites_of_event(struct order *order, const struct event *call, struct prerequisites *out);
 /* The last launch of the same executable graph, which this one follows whatever their streams. */
 void prerequisites_of_graph(struct order *order, const struct event *launch, struct prerequisites *out);
 /* The last work of every stream of a device, or of all devices for UNKNOWN, queued before `correlation`. */

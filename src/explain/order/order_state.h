@@ -19,7 +19,7 @@ struct order {
     bool imported; /* so a call may lack its stream or event */
     struct process_streams *processes;
     int32_t process_count;
-    bool has_untimed_work, may_have_graphs;
+    bool has_untimed_work, may_have_graphs, may_have_context_waits;
     int64_t queries;    /* how many have been asked for */
     struct map classes; /* by name: its api_class plus 1 */
 

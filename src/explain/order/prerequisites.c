@@ -128,15 +128,34 @@ static void add_op(struct walk *walk, const struct event *op, struct prerequisit
         prerequisites_add(walk->found, op, way);
 }
 
-static void walk_event(struct walk *walk, const struct event *call, struct prerequisite way)
+static bool is_in_context(const struct track *stream, int64_t context)
 {
-    struct event recording;
-    const struct call_detail *detail =
-        order_recording_of(walk->order, call, &recording) ? trace_call_detail(walk->trace, &recording) : NULL;
-    if (!detail || detail->stream == UNKNOWN || detail->captured == 1)
+    return context == UNKNOWN || stream->context == UNKNOWN || stream->context == context;
+}
+
+/* Returns whether the trace says what the event stood for. */
+static bool walk_event(struct walk *walk, const struct event *call, struct prerequisite way)
+{
+    struct event recording, kernel;
+    bool known = order_recording_of(walk->order, call, &recording);
+    struct call_detail detail = known ? *trace_call_detail(walk->trace, &recording) : NO_CALL_DETAIL;
+    enum api_class class = known && detail.captured != 1 ? order_class(walk->order, &recording) : API_OTHER;
+    struct filter work = known ? events_work_of(walk->trace, &recording) : (struct filter){0};
+    if (class == API_CONTEXT_RECORD) {
+        vec_each (track, &order_process_streams(walk->order, walk->process)->with_work)
+            if (is_in_context(*track, detail.context))
+                walk_stream(walk, (struct stretch){(*track)->stream, 0, recording.correlation}, way);
+    } else if (class == API_LAUNCH && events_next(walk->trace, &work, INT64_MIN, 0, &kernel) &&
+               !kernel.untimed) {
+        way.early = true;
+        prerequisites_add(walk->found, &kernel, way);
+    } else if (class == API_EVENT_RECORD && detail.stream != UNKNOWN) {
+        walk_stream(walk, (struct stretch){.stream = detail.stream, .before = recording.correlation}, way);
+    } else {
         walk->found->partial = true;
-    else
-        walk_stream(walk, (struct stretch){.stream = detail->stream, .before = recording.correlation}, way);
+        return false;
+    }
+    return true;
 }
 
 /* Steps `command` back to the one before it. Start with its id at 0. Captured commands do not run. */
@@ -182,7 +201,7 @@ static struct prerequisite walk_commands(struct walk *walk, struct stretch stret
         } else if (class == API_GRAPH_LAUNCH) {
             add_graph(walk, &command, way);
             break;
-        } else if (class == API_VALUE_WAIT) {
+        } else if (class == API_VALUE_WAIT || class == API_UNTRACED_WORK) {
             walk->found->partial = true;
         }
         if (walk->order->walked_streams.count > streams_known)
@@ -277,6 +296,26 @@ static void walk_legacy_stream(struct walk *walk, const struct track *blocking, 
     }
 }
 
+/* cuCtxWaitEvent makes every stream of a context wait. It names no stream, and may not say which context. */
+static void walk_context_waits(struct walk *walk, const struct track *track, struct stretch since_op,
+                               struct prerequisite way)
+{
+    since_op.stream = UNKNOWN;
+    int commands_left = walk->commands_left;
+    bool partial = walk->found->partial;
+    for (struct event wait = {0}; previous_command(walk, since_op, &wait);) {
+        int64_t context = trace_call_detail(walk->trace, &wait)->context;
+        if (order_class(walk->order, &wait) != API_CONTEXT_WAIT || !is_in_context(track, context))
+            continue;
+        if (context != UNKNOWN)
+            walk_event(walk, &wait, leave_stream(way, EDGE_EVENT, wait.id));
+        partial = walk->found->partial || context == UNKNOWN;
+        commands_left = walk->commands_left;
+    }
+    walk->commands_left = commands_left;
+    walk->found->partial = partial;
+}
+
 static void walk_stream(struct walk *walk, struct stretch stretch, struct prerequisite way)
 {
     if (!begin_stream(walk, stretch))
@@ -285,6 +324,8 @@ static void walk_stream(struct walk *walk, struct stretch stretch, struct prereq
     stretch.after = walk_queue(walk, track, stretch, way);
     if (!track || is_empty(stretch))
         return;
+    if (walk->order->may_have_context_waits)
+        walk_context_waits(walk, track, stretch, way);
     way = leave_stream(way, EDGE_DEFAULT_STREAM, 0);
     if (track->stream_kind == STREAM_LEGACY_DEFAULT)
         walk_blocking_streams(walk, track, stretch, way);
@@ -292,20 +333,23 @@ static void walk_stream(struct walk *walk, struct stretch stretch, struct prereq
         walk_legacy_stream(walk, track, stretch, way);
 }
 
-static bool names_a_graph_launch(struct trace *trace)
+static bool names_a_call_of(struct trace *trace, enum api_class class)
 {
     for (int32_t name = 1; name <= trace_name_count(trace); name++)
-        if (api_classify(trace_name(trace, name)) == API_GRAPH_LAUNCH)
+        if (api_classify(trace_name(trace, name)) == class)
             return true;
     return false;
 }
 
 static struct walk begin_walk(struct order *order, int32_t process, struct prerequisites *out)
 {
-    /* Knowing that there are no graphs saves two searches a query, which by now pays for reading the names.
+    /* Knowing that the trace lacks these saves searches in each query, which by now pays for reading the
+     * names.
      */
-    if (++order->queries == trace_name_count(order->trace) + (int64_t)ORDER_MAX_COMMANDS * 16)
-        order->may_have_graphs = names_a_graph_launch(order->trace);
+    if (++order->queries == trace_name_count(order->trace) + (int64_t)ORDER_MAX_COMMANDS * 16) {
+        order->may_have_graphs = names_a_call_of(order->trace, API_GRAPH_LAUNCH);
+        order->may_have_context_waits = names_a_call_of(order->trace, API_CONTEXT_WAIT);
+    }
     vec_each (stream, &order->walked_streams)
         map_remove(&order->walked, *stream, 0);
     order->walked_streams.count = 0;
@@ -324,10 +368,10 @@ void prerequisites_of_stream(struct order *order, int32_t process, int64_t strea
                     (struct prerequisite){.kind = EDGE_STREAM});
 }
 
-void prerequisites_of_event(struct order *order, const struct event *call, struct prerequisites *out)
+bool prerequisites_of_event(struct order *order, const struct event *call, struct prerequisites *out)
 {
     struct walk walk = begin_walk(order, order_process_of(order, call), out);
-    walk_event(&walk, call, (struct prerequisite){.kind = EDGE_EVENT});
+    return walk_event(&walk, call, (struct prerequisite){.kind = EDGE_EVENT});
 }
 
 void prerequisites_of_graph(struct order *order, const struct event *launch, struct prerequisites *out)

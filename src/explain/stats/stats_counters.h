@@ -2,7 +2,7 @@
 #pragma once
 
 #include "db/counters.h"
-#include "explain/stats/occupancy.h"
+#include "explain/rules/occupancy.h"
 #include "explain/stats/stats.h"
 
 struct counter_row {

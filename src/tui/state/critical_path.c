@@ -39,11 +39,11 @@ static bool find_path(struct viewer *viewer)
 static bool index_by_track(struct viewer *viewer)
 {
     struct critical_path *critical = &viewer->critical;
-    size_t count = critical->path.steps.count;
+    size_t count = critical->path.segments.count;
     for (int32_t track = 0; track <= trace_track_count(viewer->trace); track++)
         vec_push(&critical->by_track, (time_list){0});
     for (size_t i = 0; i < count; i++) {
-        const struct path_step *step = &critical->path.steps.items[i];
+        const struct path_segment *step = &critical->path.segments.items[i];
         struct event event;
         if (i % 4096 == 0 &&
             !progress_report(viewer->progress, "Lighting the path", (int64_t)i, (int64_t)count))
@@ -110,12 +110,12 @@ void critical_path_describe(const struct critical_path *critical, struct documen
 {
     const struct path *path = &critical->path;
     int64_t length_ns = path->end_ns - path->start_ns, inferred = 0;
-    vec_each (step, &path->steps)
+    vec_each (step, &path->segments)
         inferred += step->id && step->inferred;
     struct paragraph *title =
         document_add(document, NULL, "Critical path of %s: %s in %s segment%s", critical->subject,
-                     units_duration(length_ns).text, units_count((int64_t)path->steps.count).text,
-                     units_plural((int64_t)path->steps.count));
+                     units_duration(length_ns).text, units_count((int64_t)path->segments.count).text,
+                     units_plural((int64_t)path->segments.count));
     title->style = BOLD;
     if (inferred)
         title->aside = xasprintf("%s of its segments %s inferred", units_count(inferred).text,

@@ -188,6 +188,9 @@ static void say_edge(struct viewer *viewer, const struct edge *edge, const char 
         [EDGE_HOST_FUNC] = {"follows the host function of", ""},
         [EDGE_CHANNEL] = {"queued behind", " in a shared channel"},
         [EDGE_RESOURCES] = {"waited for", " to make room"},
+        [EDGE_VALUE] = {"follows", " through a value in memory"},
+        [EDGE_LOADING] = {"waited for", " while code was loaded"},
+        [EDGE_LOCK] = {"waited for", " to release the driver's lock"},
         [EDGE_THREAD] = {"follows", " on its thread"},
         [EDGE_SYNC] = {"waited for", ""},
         [EDGE_QUEUE] = {"waited for", " to free the launch queue"},
@@ -223,11 +226,16 @@ void links_walk(struct viewer *viewer, int direction)
         viewer_say(viewer, "Select a call or GPU work first.");
         return;
     }
-    edge_list edges = {0};
-    (direction > 0 ? edges_from : edges_into)(viewer->explainer, selected, &edges);
+    struct needs needs = {0};
+    if (direction > 0)
+        needed_by(viewer->explainer, selected, &needs.edges);
+    else
+        needs_of(viewer->explainer, selected, &needs);
+    edge_list edges = needs.edges;
     size_t kept = 0;
     vec_each (edge, &edges)
-        if (edge->from.id && edge->to.id && !edge->from.untimed && !edge->to.untimed)
+        if (edge->from.id && edge->to.id && !edge->from.untimed && !edge->to.untimed &&
+            !edge_was_met_at_once(edge))
             edges.items[kept++] = *edge;
     edges.count = kept;
     if (!kept) {

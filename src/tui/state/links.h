@@ -1,7 +1,7 @@
 /* What the selection is tied to: its call or its work, and the edges walked with [ and ]. */
 #pragma once
 
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 
 struct viewer;
 

@@ -4,7 +4,7 @@
 #include "db/counters.h"
 #include "db/events.h"
 #include "explain/captions/counter_text.h"
-#include "explain/stats/occupancy.h"
+#include "explain/rules/occupancy.h"
 
 #include <math.h>
 #include <string.h>

@@ -16,13 +16,14 @@ void scene_open_shuffled(struct scene *scene, uint64_t seed)
 const char *scene_holder(struct scene *scene, const char *name)
 {
     struct event op = scene_event(scene, name);
-    struct hold hold;
-    edges_hold(scene->explainer, &op, &hold);
-    if (!hold.edge.from.id)
-        return edge_kind_name(hold.edge.kind);
+    struct needs needs = {0};
+    needs_of(scene->explainer, &op, &needs);
+    needs_free(&needs);
+    if (!needs.holder.from.id)
+        return edge_kind_name(needs.holder.kind);
     buffer_clear(&text);
-    buffer_printf(&text, "%s %s %s", edge_kind_name(hold.edge.kind),
-                  trace_name(scene->trace, hold.edge.from.name), edge_certainty(&hold.edge));
+    buffer_printf(&text, "%s %s %s", edge_kind_name(needs.holder.kind),
+                  trace_name(scene->trace, needs.holder.from.name), edge_certainty(&needs.holder));
     return buffer_text(&text);
 }
 
@@ -52,7 +53,7 @@ const struct finding *scene_finding(struct scene *scene, const char *cause)
 void scene_check_path(const struct path *path)
 {
     int64_t reached_ns = path->start_ns, shared_ns = 0;
-    vec_each (step, &path->steps) {
+    vec_each (step, &path->segments) {
         assert_int_equal(step->start_ns, reached_ns);
         assert_true(step->end_ns >= step->start_ns);
         reached_ns = step->end_ns;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "explain/findings/findings.h"
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 #include "explain/graph/path.h"
 #include "support/scene.h"
 

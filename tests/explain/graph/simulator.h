@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define SIMULATED_OPS 256
+#define SIMULATED_LATENCY_NS US
 
 /* A set of operations, by their place in the program. */
 struct op_set {
@@ -40,6 +41,14 @@ struct simulation {
     bool host_funcs;
     int delayed_op; /* starts this much late */
     int64_t delay_ns;
+    double speed_up; /* of the kernels named "changed", unless it is 0 */
+    enum {
+        ONE_THREAD,
+        THREADS_TAKE_TURNS, /* as PyTorch's main and backward threads do */
+        THREADS_RUN_APART   /* each with streams and events of its own */
+    } threads;
+    int channels; /* how many the streams share; 0 for one each */
+    bool bursts;  /* of more launches than the queue holds, which `ops` leaves out */
 
     struct simulated_op ops[SIMULATED_OPS];
     int op_count;

@@ -1,7 +1,7 @@
 /* The critical path through threads, queues and ranges, and the concurrency beside it. */
 #include "base/buffer.h"
 #include "explain/graph/concurrency.h"
-#include "explain/graph/network.h"
+#include "explain/graph/schedule.h"
 #include "questions.h"
 #include "support/test.h"
 
@@ -20,10 +20,10 @@ static void assert_route(const char *wanted)
 {
     struct buffer route = {0};
     scene_check_path(&path);
-    vec_each (step, &path.steps)
+    vec_each (step, &path.segments)
         if (step->id)
             buffer_printf(&route, "%s%s:%s", route.size ? " " : "", edge_kind_name(step->edge),
-                          path_step_name(scene.trace, step));
+                          path_segment_name(scene.trace, step));
     assert_string_equal(buffer_text(&route), wanted);
     buffer_free(&route);
 }
@@ -138,8 +138,8 @@ static void test_a_programmatic_overlap_belongs_to_the_earlier_kernel(void **sta
     scene_kernel(&scene, "secondary", 1, 10 * US, 15 * US, 3 * MS);
     open_with_path();
     assert_route("thread:cudaLaunchKernel launch:primary stream:secondary");
-    assert_int_equal(vec_last(&path.steps)->start_ns, 2 * MS);
-    assert_true(vec_last(&path.steps)->inferred);
+    assert_int_equal(vec_last(&path.segments)->start_ns, 2 * MS);
+    assert_true(vec_last(&path.segments)->inferred);
 }
 
 /* The range launches `inside`, which queues behind earlier work; a thread with its own range launches more.
@@ -178,10 +178,10 @@ static void test_a_stretch_of_time_cuts_the_steps_at_its_ends(void **state)
     assert_true(path_of_time(scene.explainer, 500 * US, 600 * US, NULL, &path));
     assert_route("launch:before");
     assert_int_equal(path.time_ns[SHARE_KERNEL], 100 * US);
-    assert_non_null(path_steps_within(&path, 0, 550 * US, &count));
+    assert_non_null(path_segments_within(&path, 0, 550 * US, &count));
     assert_int_equal(count, 1);
-    assert_null(path_steps_within(&path, 601 * US, MS, &count));
-    assert_null(path_steps_within(&path, 0, 499 * US, &count));
+    assert_null(path_segments_within(&path, 601 * US, MS, &count));
+    assert_null(path_segments_within(&path, 0, 499 * US, &count));
 }
 
 static void test_a_migration_is_no_stream_and_has_no_slack(void **state)
@@ -196,10 +196,11 @@ static void test_a_migration_is_no_stream_and_has_no_slack(void **state)
     scene_open_shuffled(&scene, 1);
     assert_true(concurrency_of(scene.explainer, 0, 2 * MS, NULL, &gpus));
     assert_int_equal(gpus.items->streams, 1);
-    struct network *network = network_build(scene.explainer, 0, 2 * MS, NULL);
-    assert_int_equal(network_slack_ns(network, scene_event(&scene, "migration").id), UNKNOWN);
-    network_free(network);
-    vec_free(&gpus);
+    struct graph *graph = graph_build(scene.explainer, 0, 0, 2 * MS, NULL);
+    int64_t *slack_ns = schedule_slack_ns(graph);
+    assert_int_equal(slack_ns[graph_find(graph, scene_event(&scene, "migration").id)], UNKNOWN);
+    free(slack_ns);
+    graph_free(graph);
 }
 
 static bool refuse(void *context, const char *what, int64_t done, int64_t total)
@@ -212,7 +213,7 @@ static void test_cancelling_leaves_nothing(void **state)
     concurrency_list gpus = {0};
     open_with_range();
     assert_false(path_of_trace(scene.explainer, &(struct progress){refuse, NULL}, &path));
-    assert_int_equal(path.steps.count, 0);
+    assert_int_equal(path.segments.count, 0);
     assert_false(concurrency_of(scene.explainer, 0, 9 * MS, &(struct progress){refuse, NULL}, &gpus));
     assert_int_equal(gpus.count, 0);
 }

@@ -3,7 +3,7 @@
 #include "explain/captions/caption.h"
 #include "explain/captions/hold_caption.h"
 #include "explain/graph/concurrency.h"
-#include "explain/graph/network.h"
+#include "explain/graph/schedule.h"
 #include "simulator.h"
 #include "support/test.h"
 
@@ -49,13 +49,13 @@ static void test_edges_imply_exactly_the_guaranteed_order(void **state)
     for (uint64_t seed = 1; seed <= SEEDS; seed++) {
         static struct run run;
         struct op_set implied[SIMULATED_OPS] = {0};
-        edge_list edges = {0};
+        struct needs needs = {0};
         struct event op;
         begin(&run, seed, true, "cutline");
         scene_open_shuffled(&run.scene, seed);
         for (int place = 0; place < run.simulation.op_count && op_at(&run, place, &op); place++) {
-            edges_into(run.scene.explainer, &op, &edges);
-            vec_each (edge, &edges) {
+            needs_of(run.scene.explainer, &op, &needs);
+            vec_each (edge, &needs.edges) {
                 kinds_seen[edge->kind]++;
                 if (edge->inferred || !event_is(&edge->from, CATEGORIES_OP))
                     continue;
@@ -65,31 +65,32 @@ static void test_edges_imply_exactly_the_guaranteed_order(void **state)
             check(&run, !memcmp(&implied[place], &run.simulation.ops[place].before, sizeof *implied), place,
                   "the edges imply another order");
         }
-        vec_free(&edges);
+        needs_free(&needs);
         scene_end(&run.scene);
     }
     for (int kind = EDGE_LAUNCH; kind <= EDGE_HOST_FUNC; kind++)
         assert_true(kinds_seen[kind] > SEEDS);
 }
 
-static void check_holder(struct run *run, int place, const struct hold *hold)
+static void check_holder(struct run *run, int place, const struct needs *needs)
 {
     const struct simulated_op *truth = &run->simulation.ops[place];
     int64_t timed_ns = MAX(truth->launched_ns, truth->work_done_ns);
-    if (hold->edge.kind == EDGE_HOST_FUNC) {
+    if (needs->holder.kind == EDGE_HOST_FUNC) {
         check(run, truth->host_funcs_done_ns > timed_ns, place, "no host function came last");
         return;
     }
     check(run, truth->host_funcs_done_ns <= timed_ns + PROMPT_START_NS, place, "a host function came last");
-    check(run, hold->edge.release_ns == timed_ns && hold->edge.from.id, place, "another cause came last");
-    check(run, !hold->edge.inferred, place, "its holder is only inferred");
+    check(run, needs->holder.release_ns == timed_ns && needs->holder.from.id, place,
+          "another cause came last");
+    check(run, !needs->holder.inferred, place, "its holder is only inferred");
 }
 
 static bool leads_to(struct run *run, const struct edge *holder)
 {
     edge_list edges = {0};
     bool found = false;
-    edges_from(run->scene.explainer, &holder->from, &edges);
+    needed_by(run->scene.explainer, &holder->from, &edges);
     vec_each (edge, &edges)
         found |= edge->to.id == holder->to.id;
     vec_free(&edges);
@@ -101,14 +102,15 @@ static void test_the_last_cause_holds_and_leads_back(void **state)
     for (uint64_t seed = 101; seed <= 100 + SEEDS / 2; seed++) {
         static struct run run;
         struct event op;
-        struct hold hold;
+        struct needs needs = {0};
         begin(&run, seed, true, "cutline");
         scene_open_shuffled(&run.scene, seed);
         for (int place = 0; place < run.simulation.op_count && op_at(&run, place, &op); place++) {
-            edges_hold(run.scene.explainer, &op, &hold);
-            check_holder(&run, place, &hold);
-            check(&run, leads_to(&run, &hold.edge), place, "its holder does not lead to it");
+            needs_of(run.scene.explainer, &op, &needs);
+            check_holder(&run, place, &needs);
+            check(&run, leads_to(&run, &needs.holder), place, "its holder does not lead to it");
         }
+        needs_free(&needs);
         scene_end(&run.scene);
     }
 }
@@ -132,14 +134,16 @@ static void test_slack_is_the_delay_that_costs_nothing(void **state)
         struct event op;
         begin(&run, seed, false, "cutline");
         scene_open_shuffled(&run.scene, seed);
-        struct network *network = network_build(run.scene.explainer, 0, run.simulation.end_ns, NULL);
+        struct graph *graph = graph_build(run.scene.explainer, 0, 0, run.simulation.end_ns, NULL);
+        int64_t *slack_ns = schedule_slack_ns(graph);
         for (int place = (int)(seed % 9); place < run.simulation.op_count && op_at(&run, place, &op);
              place += 9)
             check(&run,
-                  end_with_delay_ns(&run, place, network_slack_ns(network, op.id) + 1) ==
+                  end_with_delay_ns(&run, place, slack_ns[graph_find(graph, op.id)] + 1) ==
                       run.simulation.end_ns + 1,
                   place, "its slack is wrong");
-        network_free(network);
+        free(slack_ns);
+        graph_free(graph);
         scene_end(&run.scene);
     }
 }
@@ -156,11 +160,13 @@ static void test_the_path_is_the_work_without_slack(void **state)
         scene_check_path(&path);
         assert_int_equal(path.end_ns, run.simulation.end_ns);
         assert_int_equal(path.time_ns[SHARE_UNEXPLAINED], 0);
-        struct network *network = network_build(run.scene.explainer, path.start_ns, path.end_ns, NULL);
+        struct graph *graph = graph_build(run.scene.explainer, 0, path.start_ns, path.end_ns, NULL);
+        int64_t *slack_ns = schedule_slack_ns(graph);
         for (int place = 0; place < run.simulation.op_count && op_at(&run, place, &op); place++)
-            check(&run, path_contains(&path, &op) == (network_slack_ns(network, op.id) == 0), place,
+            check(&run, path_contains(&path, &op) == (slack_ns[graph_find(graph, op.id)] == 0), place,
                   "the path and its slack disagree");
-        network_free(network);
+        free(slack_ns);
+        graph_free(graph);
         path_free(&path);
         scene_end(&run.scene);
     }
@@ -206,11 +212,10 @@ static void damage_row(struct scene_row *row, enum damage damage, int64_t middle
 
 static void check_claims(struct run *run, int place, const struct event *op)
 {
-    struct hold hold;
+    struct needs needs = {0};
     struct caption caption = {0};
-    edge_list edges = {0};
-    edges_of_op(run->scene.explainer, op, &hold, &edges);
-    vec_each (edge, &edges)
+    needs_of(run->scene.explainer, op, &needs);
+    vec_each (edge, &needs.edges)
         if (event_is(&edge->from, CATEGORIES_OP)) {
             check(run, order_precedes(&edge->from, op), place, "an edge runs backwards");
             check(run,
@@ -218,13 +223,14 @@ static void check_claims(struct run *run, int place, const struct event *op)
                       op_set_has(&run->simulation.ops[place].before, place_of(run, &edge->from)),
                   place, "a guaranteed edge is false");
         }
-    if (hold.edge.from.id && !hold.edge.inferred && hold.edge.kind != EDGE_HOST_FUNC)
-        check(run, op->start_ns - hold.edge.release_ns <= LATE_START_NS, place, "a distant cause is blamed");
+    if (needs.holder.from.id && !needs.holder.inferred && needs.holder.kind != EDGE_HOST_FUNC)
+        check(run, op->start_ns - needs.holder.release_ns <= LATE_START_NS, place,
+              "a distant cause is blamed");
     if (place % 16 == 0)
-        edges_from(run->scene.explainer, op, &edges);
+        needed_by(run->scene.explainer, op, &needs.edges);
     hold_caption(run->scene.explainer, op, &caption);
     caption_free(&caption);
-    vec_free(&edges);
+    needs_free(&needs);
 }
 
 static void check_totals(struct run *run)
@@ -238,6 +244,22 @@ static void check_totals(struct run *run)
         assert_true(concurrency_achieved(gpu) >= 1 && concurrency_allowed(gpu) >= concurrency_achieved(gpu));
     vec_free(&gpus);
     path_free(&path);
+}
+
+/* However damaged, a trace replays to its own times. */
+static void check_replay(struct run *run)
+{
+    struct graph *graph = graph_build(run->scene.explainer, 0, -TIME_LIMIT_NS, TIME_LIMIT_NS, NULL);
+    struct schedule schedule = {0};
+    for (enum outlook outlook = 0; outlook < OUTLOOK_COUNT; outlook++) {
+        schedule_begin(&schedule, graph, outlook);
+        schedule_run(&schedule);
+        for (uint32_t at = 1; at < graph->vertices.count; at++)
+            check(run, schedule.start_ns[at] == graph->vertices.items[at].start_ns, (int)at,
+                  "a replay moves this vertex");
+    }
+    schedule_free(&schedule);
+    graph_free(graph);
 }
 
 static void test_damage_gives_no_loop_and_no_false_guarantee(void **state)
@@ -257,6 +279,7 @@ static void test_damage_gives_no_loop_and_no_false_guarantee(void **state)
             if (op_at(&run, place, &op))
                 check_claims(&run, place, &op);
         check_totals(&run);
+        check_replay(&run);
         scene_end(&run.scene);
     }
 }

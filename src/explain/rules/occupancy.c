@@ -1,4 +1,4 @@
-#include "explain/stats/occupancy.h"
+#include "explain/rules/occupancy.h"
 
 #include <math.h>
 

@@ -1,40 +1,35 @@
 /* Gathers the edges into an operation, checks each against the recorded times, and picks the last. */
-#include "explain/graph/edges.h"
+#include "explain/graph/needs.h"
 
 #include "db/events.h"
-#include "explain/graph/host_edges.h"
 #include "explain/graph/inferred.h"
 
 struct inquiry {
+    struct explainer *explainer;
     struct order *order;
     struct trace *trace;
     const struct event *op;
     struct event call; /* id 0 if the trace lacks it */
     struct neighbours neighbours;
-    edge_list *edges;
-    struct hold *hold;
+    const struct event *previous; /* in its stream, if that is at hand */
+    struct needs *needs;
     bool rows_dropped;
 
     struct edge launch, gpu, host_func; /* the last of each sort; from.id is 0 if there is none */
     bool gpu_is_behind_host_func;
 };
 
-const char *edge_certainty(const struct edge *edge)
-{
-    return edge->kind == EDGE_UNKNOWN ? NULL : edge->inferred ? "inferred" : "guaranteed";
-}
-
 /* Programmatic dependent launch lets a kernel start beside the one before it. Any other overlap means that
  * the trace misled us about the order, or about the times. */
-static bool is_borne_out(const struct inquiry *inquiry, const struct event *from, enum edge_kind kind)
+static bool is_borne_out(const struct inquiry *inquiry, const struct prerequisite *source)
 {
-    const struct event *op = inquiry->op;
+    const struct event *from = &source->event, *op = inquiry->op;
     if (!order_precedes(from, op) || from->unfinished)
         return false;
     if (from->end_ns <= op->start_ns + CLOCK_SLOP_NS)
         return true;
     return from->category == CATEGORY_KERNEL && op->category == CATEGORY_KERNEL &&
-           (from->track == op->track || kind == EDGE_GRAPH);
+           (from->track == op->track || source->kind == EDGE_GRAPH || source->early);
 }
 
 static bool is_later(const struct edge *a, const struct edge *b)
@@ -47,16 +42,16 @@ static void add_edge(struct inquiry *inquiry, const struct prerequisite *source,
 {
     const struct event *from = &source->event, *op = inquiry->op;
     bool is_op = event_is(from, CATEGORIES_OP);
-    if (is_op && !is_borne_out(inquiry, from, source->kind)) {
-        inquiry->hold->partial = true;
+    if (is_op && !is_borne_out(inquiry, source)) {
+        inquiry->needs->partial = true;
         return;
     }
     struct edge edge = {is_op ? source->kind : EDGE_HOST_FUNC, *from,      *op, inferred,
                         MIN(from->end_ns, op->start_ns),       source->via};
-    vec_each (known, inquiry->edges)
+    vec_each (known, &inquiry->needs->edges)
         if (known->from.id == from->id && (is_op || known->kind == edge.kind))
             return;
-    vec_push(inquiry->edges, edge);
+    vec_push(&inquiry->needs->edges, edge);
     struct edge *last = is_op ? &inquiry->gpu : &inquiry->host_func;
     if (last->from.id && !is_later(&edge, last))
         return;
@@ -67,8 +62,8 @@ static void add_edge(struct inquiry *inquiry, const struct prerequisite *source,
 
 static void add_prerequisites(struct inquiry *inquiry, struct prerequisites *found, bool inferred)
 {
-    inquiry->hold->partial |= found->partial;
-    inquiry->hold->abridged |= found->abridged;
+    inquiry->needs->partial |= found->partial;
+    inquiry->needs->abridged |= found->abridged;
     /* If a recording was dropped, its wait seems to bind to an older one. */
     vec_each (source, &found->list)
         add_edge(inquiry, source,
@@ -92,7 +87,9 @@ static void add_previous_in_track(struct inquiry *inquiry, bool is_addressable)
     const struct event *op = inquiry->op;
     struct filter stream = {.track = op->track};
     struct prerequisite previous = {.kind = EDGE_STREAM};
-    if (!events_previous(inquiry->trace, &stream, op->start_ns, op->id, &previous.event))
+    if (inquiry->previous && inquiry->previous->start_ns < op->start_ns)
+        previous.event = *inquiry->previous;
+    else if (!events_previous(inquiry->trace, &stream, op->start_ns, op->id, &previous.event))
         return;
     bool is_listed =
         is_addressable && previous.event.correlation > 0 && previous.event.correlation < op->correlation;
@@ -108,7 +105,7 @@ static void add_node_edges(struct inquiry *inquiry)
     add_prerequisites(inquiry, &found, false);
     if (!is_known && inquiry->op->category != CATEGORY_GRAPH) {
         struct prerequisite sibling = {.kind = EDGE_GRAPH};
-        inquiry->hold->partial = true;
+        inquiry->needs->partial = true;
         if (inferred_node_source(inquiry->order, &inquiry->neighbours, &sibling.event))
             add_edge(inquiry, &sibling, true);
     }
@@ -126,14 +123,14 @@ static void gather(struct inquiry *inquiry)
     const struct event *op = inquiry->op;
     inquiry->rows_dropped =
         trace_has_notice(inquiry->trace, NOTICE_DROPPED, order_process_of(inquiry->order, op));
-    inquiry->hold->partial = inquiry->rows_dropped;
+    inquiry->needs->partial = inquiry->rows_dropped;
     if (events_call_of(inquiry->trace, op, &inquiry->call)) {
         inquiry->launch =
             (struct edge){EDGE_LAUNCH, inquiry->call, *op, false, MIN(inquiry->call.end_ns, op->start_ns), 0};
-        vec_push(inquiry->edges, inquiry->launch);
+        vec_push(&inquiry->needs->edges, inquiry->launch);
     } else {
         inquiry->call.id = 0;
-        inquiry->hold->partial = true;
+        inquiry->needs->partial = true;
     }
     if (op->untimed || order_is_migration(inquiry->trace, op))
         return;
@@ -148,7 +145,7 @@ static void gather(struct inquiry *inquiry)
     bool is_stray_node = !inquiry->call.id && trace_op_detail(inquiry->trace, op)->graph_node != UNKNOWN;
     if (is_addressable)
         add_stream_order(inquiry, track->stream, is_stray_node);
-    inquiry->hold->partial |= !is_addressable;
+    inquiry->needs->partial |= !is_addressable;
     add_previous_in_track(inquiry, is_addressable);
 }
 
@@ -173,14 +170,14 @@ static bool launch_came_last(const struct inquiry *inquiry)
 }
 
 /* A host function is not timed. It came last for certain only if it had to wait for the last timed cause. */
-static bool choose_host_func(const struct inquiry *inquiry, struct hold *hold)
+static bool choose_host_func(const struct inquiry *inquiry, struct needs *needs)
 {
-    bool certain = hold->ready.kind != EDGE_LAUNCH && inquiry->gpu_is_behind_host_func;
-    if (!inquiry->host_func.from.id || (!certain && delay_ns(&hold->ready) <= PROMPT_START_NS))
+    bool certain = needs->ready.kind != EDGE_LAUNCH && inquiry->gpu_is_behind_host_func;
+    if (!inquiry->host_func.from.id || (!certain && delay_ns(&needs->ready) <= PROMPT_START_NS))
         return false;
-    hold->edge = inquiry->host_func;
-    hold->edge.inferred |= !certain || hold->partial;
-    hold->edge.release_ns = inquiry->op->start_ns;
+    needs->holder = inquiry->host_func;
+    needs->holder.inferred |= !certain || needs->partial;
+    needs->holder.release_ns = inquiry->op->start_ns;
     return true;
 }
 
@@ -194,108 +191,46 @@ static int64_t earliest_start_ns(const struct inquiry *inquiry, const struct edg
                                 : inquiry->call.start_ns;
 }
 
-static void choose(struct inquiry *inquiry, struct hold *hold)
+static void choose(struct inquiry *inquiry, struct needs *needs)
 {
     const struct event *op = inquiry->op;
     if (!inquiry->call.id ||
         trace_has_notice(inquiry->trace, NOTICE_CLOCK_SKEW, order_process_of(inquiry->order, op))) {
         /* With no time for the launch, only a start hard on the heels of other work tells anything. */
         if (inquiry->gpu.from.id)
-            hold->ready = inquiry->gpu;
+            needs->ready = inquiry->gpu;
         if (inquiry->gpu.from.id && delay_ns(&inquiry->gpu) <= PROMPT_START_NS)
-            hold->edge = inquiry->gpu;
-        hold->edge.inferred |= hold->edge.from.id && delay_ns(&inquiry->gpu) > CLOCK_SLOP_NS;
+            needs->holder = inquiry->gpu;
+        needs->holder.inferred |= needs->holder.from.id && delay_ns(&inquiry->gpu) > CLOCK_SLOP_NS;
         return;
     }
-    hold->ready = launch_came_last(inquiry) ? inquiry->launch : inquiry->gpu;
-    if (choose_host_func(inquiry, hold))
+    needs->ready = launch_came_last(inquiry) ? inquiry->launch : inquiry->gpu;
+    if (choose_host_func(inquiry, needs))
         return;
-    int64_t ready_ns = earliest_start_ns(inquiry, &hold->ready);
+    int64_t ready_ns = earliest_start_ns(inquiry, &needs->ready);
     if (op->start_ns - ready_ns > PROMPT_START_NS &&
-        inferred_cause(inquiry->order, &inquiry->neighbours, ready_ns, hold))
+        inferred_cause(inquiry->explainer, &inquiry->call, &inquiry->neighbours, ready_ns, needs))
         return;
-    if (delay_ns(&hold->ready) > LATE_START_NS)
+    if (delay_ns(&needs->ready) > LATE_START_NS)
         return;
-    hold->edge = hold->ready;
+    needs->holder = needs->ready;
     /* Either the clocks disagree, or something that the trace lacks had time to come later. */
-    hold->edge.inferred |= op->start_ns < inquiry->call.start_ns - CLOCK_SLOP_NS ||
-                           (hold->partial && delay_ns(&hold->ready) > PROMPT_START_NS);
+    needs->holder.inferred |= op->start_ns < inquiry->call.start_ns - CLOCK_SLOP_NS ||
+                              (needs->partial && delay_ns(&needs->ready) > PROMPT_START_NS);
 }
 
-static void put_holder_first(edge_list *edges, const struct edge *holder)
+void op_needs(struct explainer *explainer, const struct event *op, const struct recent *recent,
+              struct needs *out)
 {
-    size_t at = 0;
-    while (at < edges->count &&
-           (edges->items[at].from.id != holder->from.id || edges->items[at].kind != holder->kind))
-        at++;
-    if (at == edges->count)
-        vec_push(edges, *holder);
-    struct edge first = edges->items[at];
-    edges->items[at] = edges->items[0];
-    edges->items[0] = first;
-}
-
-void edges_of_op(struct explainer *explainer, const struct event *op, struct hold *hold, edge_list *out)
-{
-    edges_of_op_among(explainer, op, NULL, hold, out);
-}
-
-void edges_of_op_among(struct explainer *explainer, const struct event *op, const op_window *nearby,
-                       struct hold *hold, edge_list *out)
-{
-    struct inquiry inquiry = {.order = explainer_order(explainer),
+    struct inquiry inquiry = {.explainer = explainer,
+                              .order = explainer_order(explainer),
                               .trace = explainer_trace(explainer),
                               .op = op,
-                              .neighbours = {.op = op, .nearby = nearby},
-                              .edges = out,
-                              .hold = hold};
-    struct edge unknown = {.kind = EDGE_UNKNOWN, .to = *op, .release_ns = op->start_ns};
-    *hold = (struct hold){.edge = unknown, .ready = unknown};
-    out->count = 0;
+                              .neighbours = {.op = op, .nearby = recent->ops},
+                              .previous = recent->previous,
+                              .needs = out};
     gather(&inquiry);
     if (!op->untimed)
-        choose(&inquiry, hold);
-    if (hold->edge.from.id || hold->ready.from.id)
-        put_holder_first(out, hold->edge.from.id ? &hold->edge : &hold->ready);
+        choose(&inquiry, out);
     vec_free(&inquiry.neighbours.list);
-}
-
-void edges_thin_window(op_window *nearby, int64_t now_ns, size_t *kept)
-{
-    if (nearby->count <= 2 * *kept)
-        return;
-    *kept = 0;
-    vec_each (op, nearby)
-        if (op->end_ns >= now_ns - LATE_START_NS)
-            nearby->items[(*kept)++] = *op;
-    nearby->count = *kept;
-}
-
-const struct edge *edges_overlapped(const edge_list *edges)
-{
-    const struct edge *last = NULL;
-    vec_each (edge, edges)
-        if ((edge->kind == EDGE_STREAM || edge->kind == EDGE_GRAPH) &&
-            edge->from.end_ns > edge->to.start_ns + CLOCK_SLOP_NS &&
-            (!last || edge->from.end_ns > last->from.end_ns))
-            last = edge;
-    return last;
-}
-
-void edges_hold(struct explainer *explainer, const struct event *op, struct hold *out)
-{
-    edge_list edges = {0};
-    edges_of_op(explainer, op, out, &edges);
-    vec_free(&edges);
-}
-
-void edges_into(struct explainer *explainer, const struct event *event, edge_list *out)
-{
-    struct hold hold;
-    struct edge edge;
-    out->count = 0;
-    if (event_is(event, CATEGORIES_OP))
-        edges_of_op(explainer, event, &hold, out);
-    else if (event_is(event, CATEGORIES_CALL) && host_blocker(explainer, event, event->end_ns, false, &edge))
-        vec_push(out, edge);
 }
