@@ -7,6 +7,7 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char *find_beside_program(const char *place)
@@ -24,6 +25,26 @@ char *find_bundled(const char *built, const char *installed)
 {
     char *found = find_beside_program(built);
     return found ? found : find_beside_program(installed);
+}
+
+int64_t size_beside(const char *path, const char *suffix)
+{
+    struct stat status;
+    char *real = realpath(path, NULL), *beside = xasprintf("%s%s", real ? real : path, suffix);
+    int64_t bytes = stat(beside, &status) == 0 || lstat(beside, &status) == 0 ? status.st_size : -1;
+    free(beside);
+    free(real);
+    return bytes;
+}
+
+void remove_sqlite_logs(const char *path)
+{
+    static const char *const SUFFIXES[] = {"-wal", "-shm", "-journal"};
+    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
+        char *beside = xasprintf("%s%s", path, SUFFIXES[i]);
+        unlink(beside);
+        free(beside);
+    }
 }
 
 const char *temporary_folder(void)

@@ -2,9 +2,17 @@
  */
 #pragma once
 
+#include <stdint.h>
+
 /* The full path of a file or folder, given by its places relative to the program's folder in a build tree and
  * once installed. NULL if it is in neither. */
 char *find_bundled(const char *built, const char *installed);
+
+/* The size of the file whose name is that of `path`, with its links resolved, and then `suffix`; -1 if there
+ * is none. */
+int64_t size_beside(const char *path, const char *suffix);
+/* Removes the files that SQLite keeps beside a database. It would apply them to a new one of that name. */
+void remove_sqlite_logs(const char *path);
 
 const char *temporary_folder(void);
 /* Makes the private folder PREFIX.XXXXXX and returns its path; NULL with errno set on failure. */

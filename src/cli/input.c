@@ -8,15 +8,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static bool is_own_trace(const char *path)
-{
-    struct stat status; /* looking into a pipe would wait for its writer */
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && trace_recognise(path);
-}
-
 static struct trace *open_recovered(int count, char *const *paths, struct error *error)
 {
-    if (count == 1 && is_own_trace(paths[0]))
+    struct stat status; /* looking into a pipe would wait for its writer */
+    if (count == 1 && stat(paths[0], &status) == 0 && S_ISREG(status.st_mode) && trace_recognise(paths[0]))
         return trace_open(paths[0], error);
     struct progress_bar bar;
     struct trace *trace = cache_open(count, paths, progress_bar_begin(&bar), error);
@@ -24,27 +19,12 @@ static struct trace *open_recovered(int count, char *const *paths, struct error 
     return trace;
 }
 
-char **input_recover(int count, char *const *paths)
+string_list input_recover(int count, char *const *paths)
 {
-    char **current = xcalloc((size_t)count + 1, sizeof *current);
+    string_list current = {0};
     for (int i = 0; i < count; i++)
-        current[i] = recover_trace(paths[i], verb_say);
+        vec_push(&current, recover_trace(paths[i], verb_say));
     return current;
-}
-
-void input_free_paths(char **paths)
-{
-    for (char **path = paths; *path; path++)
-        free(*path);
-    free(paths);
-}
-
-static struct trace *open_files(int count, char *const *paths, struct error *error)
-{
-    char **current = input_recover(count, paths);
-    struct trace *trace = open_recovered(count, current, error);
-    input_free_paths(current);
-    return trace;
 }
 
 struct trace *input_open(int count, char *const *paths)
@@ -55,8 +35,9 @@ struct trace *input_open(int count, char *const *paths)
         return NULL;
     }
     struct error error;
-    struct trace *trace =
-        count ? open_files(count, paths, &error) : open_files(1, (char *[]){DEFAULT_TRACE}, &error);
+    string_list current = input_recover(MAX(count, 1), count ? paths : (char *[]){DEFAULT_TRACE});
+    struct trace *trace = open_recovered((int)current.count, current.items, &error);
+    strings_free(&current);
     if (!trace)
         verb_fail(&error);
     return trace;

@@ -1,6 +1,7 @@
 /* Opens what a reading verb was given. */
 #pragma once
 
+#include "base/string_list.h"
 #include "db/trace.h"
 
 #define DEFAULT_TRACE "cutline.db"
@@ -12,6 +13,5 @@ struct trace *input_open(int count, char *const *paths);
 int input_close(struct trace *trace, int status);
 
 /* For a verb that reads files by other means: recovers those whose recorder died, as input_open does, and
- * returns the paths to read in their place. */
-char **input_recover(int count, char *const *paths);
-void input_free_paths(char **paths);
+ * returns the paths to read in their place, for the caller to free. */
+string_list input_recover(int count, char *const *paths);

@@ -81,15 +81,12 @@ static void summarise_launches(struct trace *trace)
         verb_say("no launch was measured; check --kernel and --launch-skip against `cutline stats`");
 }
 
-void record_counters_summarise(const struct recording *recording)
+void record_counters_summarise(const struct recording *recording, struct trace *trace)
 {
-    struct error error;
-    struct trace *trace = recording->settings.counters ? trace_open(recording->path, &error) : NULL;
-    if (!trace)
+    if (!recording->settings.counters)
         return;
     if (((const struct plan *)recording->counters.file.data)->mode == PLAN_SAMPLE)
         summarise_samples(trace);
     else
         summarise_launches(trace);
-    trace_close(trace);
 }

@@ -26,4 +26,4 @@
 bool record_counters_plan(const struct verb *verb, struct counters_request choice,
                           struct recording *recording);
 /* Says which launches were measured, and names those that were not. */
-void record_counters_summarise(const struct recording *recording);
+void record_counters_summarise(const struct recording *recording, struct trace *trace);

@@ -30,13 +30,6 @@ static bool write_chrome(struct request *request, const struct output_file *file
     return written && (closed || error_set(error, "%s", strerror(errno)));
 }
 
-static bool write_nsys(struct request *request, const struct output_file *file,
-                       const struct progress *progress, struct error *error)
-{
-    return export_nsys(request->trace, request->keep_arguments, file->draft, progress, &request->left_out,
-                       error);
-}
-
 static int export_to_file(struct request *request, int input_count, char *const *inputs)
 {
     struct output_file file;
@@ -45,7 +38,9 @@ static int export_to_file(struct request *request, int input_count, char *const 
     const struct progress *progress = progress_bar_begin(&bar);
     bool done = output_file_begin(&file, request->path, request->force, input_count, inputs, &error);
     if (done) {
-        done = (request->as_nsys ? write_nsys : write_chrome)(request, &file, progress, &error);
+        done = request->as_nsys ? export_nsys(request->trace, request->keep_arguments, file.draft, progress,
+                                              &request->left_out, &error)
+                                : write_chrome(request, &file, progress, &error);
         if (!done)
             error_format(&error, "cannot write %s: %s; choose another path with -o", request->path,
                          error.message);
@@ -58,14 +53,6 @@ static int export_to_file(struct request *request, int input_count, char *const 
         verb_say("left out %s row%s with no end or no times, which this format cannot hold",
                  units_count(request->left_out).text, units_plural(request->left_out));
     return EXIT_DONE;
-}
-
-/* A failure to write is reported with that of any other verb's output. */
-static int export_to_stdout(struct request *request)
-{
-    struct error error;
-    return export_chrome(request->trace, request->keep_arguments, stdout, NULL, &error) ? EXIT_DONE
-                                                                                        : EXIT_FAILED;
 }
 
 static int run(const struct verb *verb, int argc, char **argv)
@@ -99,8 +86,12 @@ static int run(const struct verb *verb, int argc, char **argv)
     if (totals_load_series(request.trace))
         verb_say("the GPU's load is not exported; 'cutline sql --csv' reads it from `samples`");
     char *default_input[] = {DEFAULT_TRACE};
-    status = to_stdout ? export_to_stdout(&request)
-                       : export_to_file(&request, MAX(argc, 1), argc ? argv : default_input);
+    if (to_stdout) /* a failure to write is reported with that of any other verb's output */
+        status = export_chrome(request.trace, request.keep_arguments, stdout, NULL, &(struct error){0})
+                     ? EXIT_DONE
+                     : EXIT_FAILED;
+    else
+        status = export_to_file(&request, MAX(argc, 1), argc ? argv : default_input);
     return input_close(request.trace, status);
 }
 

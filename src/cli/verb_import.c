@@ -6,35 +6,23 @@
 #include "cli/warnings.h"
 #include "import/import.h"
 
-#include <string.h>
-
-/* The file of counters is an input too, which even --force must not replace. */
-static bool begin_output(struct output_file *file, const char *output, bool force, int count,
-                         char *const *paths, const char *counted, struct error *error)
-{
-    char **inputs = xcalloc((size_t)count + 1, sizeof *inputs);
-    memcpy(inputs, paths, (size_t)count * sizeof *inputs);
-    inputs[count] = (char *)counted;
-    bool begun = output_file_begin(file, output, force, count + (counted != NULL), inputs, error);
-    free(inputs);
-    return begun;
-}
-
 static bool import_to(const char *output, bool force, int count, char *const *paths,
                       struct import_options options, struct error *error)
 {
-    char **current = input_recover(count, paths);
+    string_list current = input_recover(count, paths);
+    if (options.counted) /* an input too, which even --force must not replace */
+        vec_push(&current, xstrdup(options.counted));
     struct progress_bar bar;
     const struct progress *progress = progress_bar_begin(&bar);
     struct output_file file;
-    bool done = begin_output(&file, output, force, count, paths, options.counted, error);
+    bool done = output_file_begin(&file, output, force, (int)current.count, current.items, error);
     if (done) {
-        done = import_with_options(count, current, options, file.draft, file.scratch, progress, error) ==
-               IMPORT_DONE;
+        done = import_with_options(count, current.items, options, file.draft, file.scratch, progress,
+                                   error) == IMPORT_DONE;
         done = output_file_end(&file, done, error);
     }
     progress_bar_end(&bar);
-    input_free_paths(current);
+    strings_free(&current);
     return done;
 }
 

@@ -87,28 +87,22 @@ static bool choose_limits(const struct choices *choices, struct recording *recor
     return true;
 }
 
-static void say_warnings(const char *path)
-{
-    struct error error;
-    struct trace *trace = trace_open(path, &error);
-    if (trace)
-        warnings_say(trace, NULL);
-    trace_close(trace);
-}
-
 static void summarise(const struct recording *recording, const struct recording_outcome *outcome)
 {
     const struct drain_totals *totals = &outcome->totals;
     const struct spool_settings *settings = &recording->settings;
     if (!outcome->has_trace) {
-        verb_say("%s never initialised CUDA, so no trace was written; if it should have, run `cutline "
-                 "doctor`, and "
-                 "check that no script clears CUDA_INJECTION64_PATH",
+        verb_say("%s never initialised CUDA, so no trace was written; if it should have, run "
+                 "`cutline doctor`, and check that no script clears CUDA_INJECTION64_PATH",
                  recording->command[0]);
         return;
     }
-    say_warnings(recording->path);
-    record_counters_summarise(recording);
+    struct trace *trace = trace_open(recording->path, &(struct error){0});
+    if (trace) {
+        warnings_say(trace, NULL);
+        record_counters_summarise(recording, trace);
+    }
+    trace_close(trace);
     if (totals->processes && !totals->cuda_processes)
         verb_say("%s used NVTX but never initialised CUDA", recording->command[0]);
     else if (!totals->calls && (settings->trigger != TRIGGER_NONE || settings->delay_ns))

@@ -1,12 +1,11 @@
 #include "db/store.h"
 
 #include "base/buffer.h"
+#include "base/files.h"
 
 #include <ctype.h>
 #include <math.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum {
     BUSY_WAIT_MS = 2000
@@ -66,29 +65,16 @@ bool store_open_for_writing(struct store *store, const char *path)
 
 bool store_has_log(const char *path)
 {
-    char *real = realpath(path, NULL), *log = xasprintf("%s-wal", real ? real : path);
-    struct stat status;
-    bool found = stat(log, &status) == 0 && status.st_size > 0;
-    free(log);
-    free(real);
-    return found;
-}
-
-/* A log with no index beside it has no writer, and in a read-only folder SQLite cannot make one. */
-static bool lacks_log_index(const char *path)
-{
-    char *real = realpath(path, NULL), *index = xasprintf("%s-shm", real ? real : path);
-    bool lacks = access(index, R_OK) != 0;
-    free(index);
-    free(real);
-    return lacks;
+    return size_beside(path, "-wal") > 0;
 }
 
 bool store_open_for_reading(struct store *store, const char *path)
 {
     *store = (struct store){0};
     /* With no log there is no writer, and an immutable file needs no locks and no writable folder. */
-    bool has_log = store_has_log(path), reads_alone = has_log && lacks_log_index(path);
+    bool has_log = store_has_log(path);
+    /* Nor has a log with no index beside it a writer, and in a read-only folder SQLite cannot make one. */
+    bool reads_alone = has_log && size_beside(path, "-shm") < 0;
     const char *options = reads_alone ? "?vfs=unix-none" : has_log ? "" : "?immutable=1";
     if (!open_file(store, path, options, SQLITE_OPEN_READONLY))
         return false;

@@ -1,4 +1,5 @@
 /* A writer's life: creating the file, committing, and leaving one ordinary file behind. */
+#include "base/files.h"
 #include "db/writer_internal.h"
 
 #include <sys/stat.h>
@@ -64,9 +65,10 @@ bool writer_commit(struct writer *writer, struct error *error)
     return trace_ok(writer->trace, error);
 }
 
-void writer_checkpoint(struct writer *writer)
+bool writer_checkpoint(struct writer *writer, struct error *error)
 {
     store_exec(&writer->trace->store, "COMMIT; PRAGMA wal_checkpoint(PASSIVE); BEGIN");
+    return trace_ok(writer->trace, error);
 }
 
 bool writer_copy(struct writer *writer, const char *path, struct error *error)
@@ -75,13 +77,6 @@ bool writer_copy(struct writer *writer, const char *path, struct error *error)
     store_exec(&writer->trace->store, sql);
     sqlite3_free(sql);
     return trace_ok(writer->trace, error);
-}
-
-static void remove_beside(const char *path, const char *suffix)
-{
-    char *beside = xasprintf("%s%s", path, suffix);
-    unlink(beside);
-    free(beside);
 }
 
 static void close_log(struct store *store)
@@ -95,10 +90,8 @@ static void close_log(struct store *store)
     }
     /* A reader is still attached. With the log empty and no writer to come, the file is whole alone. */
     const char *path = sqlite3_db_filename(store->db, "main");
-    if (!store->failed && !store_has_log(path)) {
-        remove_beside(path, "-wal");
-        remove_beside(path, "-shm");
-    }
+    if (!store->failed && !store_has_log(path))
+        remove_sqlite_logs(path);
 }
 
 bool writer_finish(struct writer *writer, struct error *error)

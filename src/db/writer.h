@@ -26,7 +26,7 @@ struct writer *writer_create(const char *path, enum writer_mode mode, struct err
 struct writer *writer_resume(const char *path, struct error *error);
 bool writer_commit(struct writer *writer, struct error *error);
 /* Straight after a commit, copies a live trace's log into its file, as far as readers allow. */
-void writer_checkpoint(struct writer *writer);
+bool writer_checkpoint(struct writer *writer, struct error *error);
 /* Straight after a commit, copies the trace to an absolute path where there is no file or an empty one. It
  * works even if the trace's own file has been removed. */
 bool writer_copy(struct writer *writer, const char *path, struct error *error);
@@ -66,6 +66,7 @@ void writer_end_event(struct writer *writer, int64_t id, int64_t end_ns, int32_t
 /* These replace a row with the same key. */
 void writer_device(struct writer *writer, const struct device *device);
 void writer_property(struct writer *writer, int64_t process, const char *key, const char *value);
+void writer_number(struct writer *writer, int64_t process, const char *key, int64_t value); /* if known */
 void writer_graph_node(struct writer *writer, const struct graph_node *node);
 void writer_graph_edge(struct writer *writer, const struct graph_edge *edge);
 void writer_remove_graph_edge(struct writer *writer, const struct graph_edge *edge);

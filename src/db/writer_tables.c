@@ -1,6 +1,7 @@
 /* Writes everything but the events. */
 #include "base/api.h"
 #include "base/names.h"
+#include "base/units.h"
 #include "db/writer_internal.h"
 
 #include <string.h>
@@ -235,6 +236,12 @@ void writer_property(struct writer *writer, int64_t process, const char *key, co
 {
     if (value)
         rows_put(&writer->trace->store, &TABLE_PROPERTIES, &(struct property){MAX(process, 0), key, value});
+}
+
+void writer_number(struct writer *writer, int64_t process, const char *key, int64_t value)
+{
+    if (value != UNKNOWN)
+        writer_property(writer, process, key, units_format("%lld", (long long)value).text);
 }
 
 void writer_graph_node(struct writer *writer, const struct graph_node *node)

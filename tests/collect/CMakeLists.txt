@@ -25,7 +25,7 @@ function(add_standins name)
   endforeach()
   set(product ${PROJECT_SOURCE_DIR}/src)
   add_executable(${name}_stress standin/spool_stress.c ${product}/collect/guest/chunks.c ${product}/collect/record/spool_file.c
-                                ${product}/base/alloc.c)
+                                ${product}/base/alloc.c ${product}/base/vec.c)
   set_target_properties(${name}_stress PROPERTIES OUTPUT_NAME spool-stress)
   list(APPEND targets ${name}_stress)
   if(ARGN)

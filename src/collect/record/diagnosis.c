@@ -78,6 +78,7 @@ static void ignore_callback(void)
 {
 }
 
+/* Only the last library that was tried is reported. */
 struct cupti_probe {
     bool has_driver;
     diagnosis_list attempts;

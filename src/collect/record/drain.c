@@ -1,11 +1,8 @@
 #include "collect/record/drain.h"
 
-#include "base/text.h"
+#include "base/buffer.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,6 +15,18 @@ enum {
     FINISHING_BYTES = 4 << 20,
     LAST_BYTES = 1 << 20
 };
+
+void drain_notice(struct drain *drain, enum notice_kind kind, int64_t count, const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    if (count)
+        writer_notice(drain->writer, &(struct notice){kind, UNKNOWN, count, text.data});
+    buffer_free(&text);
+}
 
 static bool is_followed(const struct drain *drain, const char *path)
 {
@@ -56,26 +65,15 @@ static void follow(struct drain *drain, const char *path)
     vec_push(&drain->processes, (struct drained_process){.decoder = decoder});
 }
 
-static int is_spool_file(const struct dirent *entry)
-{
-    return text_ends_with(entry->d_name, SPOOL_SUFFIX);
-}
-
-/* Their names begin with the time, so the trace lists them as they started. */
 static void find_processes(struct drain *drain)
 {
-    struct dirent **entries = NULL;
-    int count = scandir(drain->folder->path, &entries, is_spool_file, versionsort);
-    if (count >= 0)
+    string_list files = spool_folder_files(drain->folder);
+    if (files.count) /* with no descriptor to spare, the folder cannot be listed either */
         drain->unopened = 0;
-    for (int i = 0; i < count; i++) {
-        char *path = xasprintf("%s/%s", drain->folder->path, entries[i]->d_name);
-        if (!is_followed(drain, path))
-            follow(drain, path);
-        free(path);
-        free(entries[i]);
-    }
-    free(entries);
+    vec_each (path, &files)
+        if (!is_followed(drain, *path))
+            follow(drain, *path);
+    strings_free(&files);
 }
 
 /* GPU work arrives later than its calls, so room is kept for what they have launched. */
@@ -110,9 +108,8 @@ static void watch_size(struct drain *drain)
     enum intake by_limit = intake_by_limit(drain, bytes), by_disk = intake_by_disk(drain, bytes);
     if (by_limit != INTAKE_ALL) {
         drain->folder->settings->stop = true;
-        writer_notice(drain->writer,
-                      &(struct notice){NOTICE_PARTIAL, UNKNOWN, UNKNOWN,
-                                       "Recording stopped at --max-size; the program ran on untraced."});
+        drain_notice(drain, NOTICE_PARTIAL, UNKNOWN,
+                     "Recording stopped at --max-size; the program ran on untraced.");
     }
     drain->disk_full |= by_disk != INTAKE_ALL;
     drain->intake = MAX(drain->intake, MAX(by_limit, by_disk));
@@ -129,12 +126,10 @@ static void finish(struct drain *drain, struct drained_process *process, bool st
     if (still_running)
         decoder_notice(decoder, NOTICE_INCOMPLETE, UNKNOWN,
                        "The process was still running when recording ended.");
-    else if (header->used_cuda && !header->ended_cleanly && header->pid == drain->child_pid)
-        drain->child_cut_short = decoder->process;
     else if (header->used_cuda && !header->ended_cleanly)
-        decoder_notice(decoder, NOTICE_INCOMPLETE, UNKNOWN,
-                       "The process ended without its exit handlers (a signal, _exit or exec), so its last "
-                       "GPU work may have no times.");
+        decoder_notice(
+            decoder, NOTICE_INCOMPLETE, UNKNOWN,
+            "The process ended abruptly, as by a signal or exec, so its last GPU work may have no times.");
     process->finished = drain->has_news = true;
     drain->totals.processes++;
     drain->totals.cuda_processes += header->used_cuda;
@@ -149,10 +144,10 @@ static bool read_process(struct drain *drain, struct drained_process *process)
     bool ended = !spool_file_has_writer(decoder->file); /* asked first, so that nothing comes after */
     chunk_list chunks = {0};
     bool caught_up = spool_file_unread(decoder->file, BATCH_CHUNKS, &chunks);
-    vec_each (index, &chunks) {
+    vec_each (chunk, &chunks) {
         watch_size(drain);
         decoder->intake = drain->intake;
-        spool_file_read(decoder->file, *index, decoder_record, decoder);
+        spool_file_read(decoder->file, chunk->index, decoder_record, decoder);
         drain->has_news = true;
     }
     vec_free(&chunks);
@@ -182,11 +177,6 @@ bool drain_read(struct drain *drain)
         caught_up &= !(process->finished && drain->unopened);
     }
     return caught_up;
-}
-
-static void write_number(struct drain *drain, const char *key, int64_t value)
-{
-    writer_property(drain->writer, 0, key, units_format("%" PRId64, value).text);
 }
 
 static void release_processes(struct drain *drain)
@@ -222,8 +212,8 @@ bool drain_commit(struct drain *drain, int64_t now_ns, struct error *error)
     }
     if (drain->stacks && drain->intake != INTAKE_NONE)
         stack_store_update(drain->stacks);
-    write_number(drain, PROPERTY_SPOOL_COMMIT, drain->commit);
-    write_number(drain, PROPERTY_END_NS, drain->end_ns);
+    writer_number(drain->writer, 0, PROPERTY_SPOOL_COMMIT, drain->commit);
+    writer_number(drain->writer, 0, PROPERTY_END_NS, drain->end_ns);
     if (saves && !writer_commit(drain->writer, error))
         return false;
     drain->folder->settings->last_commit = drain->commit;
@@ -237,13 +227,14 @@ void drain_abandon_processes(struct drain *drain)
     vec_each (process, &drain->processes)
         if (!process->finished)
             finish(drain, process, true);
-    if (drain->unopened) {
-        char *text = xasprintf("Some processes are missing: the recorder could not read their spools (%s). "
-                               "Raise its limits (ulimit -n and -v), or lower --spool-size.",
-                               strerror(drain->unopened_errno));
-        writer_notice(drain->writer, &(struct notice){NOTICE_INCOMPLETE, UNKNOWN, drain->unopened, text});
-        free(text);
-    }
+    drain_notice(drain, NOTICE_INCOMPLETE, drain->unopened,
+                 "Some processes are missing: the recorder could not read their spools (%s). "
+                 "Raise its limits (ulimit -n and -v), or lower --spool-size.",
+                 strerror(drain->unopened_errno));
+    drain_notice(
+        drain, NOTICE_INCOMPLETE, drain->folder->settings->unspooled,
+        "Some processes were not traced: they could not make a spool (%s). Choose another --spool-dir.",
+        strerror(drain->folder->settings->unspooled_errno));
     if (drain->stacks && drain->intake != INTAKE_NONE)
         stack_store_finish(drain->stacks);
 }

@@ -22,10 +22,7 @@ struct drain {
     const char *trace_path;
     __attribute__((format(printf, 1, 2))) void (*say)(const char *format, ...); /* for remarks, or NULL */
 
-    /* The program itself: how it ended is known, and is said by whoever started it. */
-    int64_t child_pid;
-    int32_t child_cut_short; /* its process in the trace, if it ended without the last flush */
-    struct trace *earlier;   /* the trace as a dead recorder left it, when this is a recovery */
+    struct trace *earlier; /* the trace as a dead recorder left it, when this is a recovery */
 
     VEC(struct drained_process) processes;
     struct stack_store *stacks;
@@ -40,6 +37,9 @@ struct drain {
 #define PROPERTY_SPOOL "spool" /* its folder */
 #define PROPERTY_SPOOL_COMMIT "spool_commit"
 
+/* A notice about the whole trace, unless `count` is 0. */
+void drain_notice(struct drain *drain, enum notice_kind kind, int64_t count, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
 /* Reads a batch from every process. Returns whether it has caught up. */
 bool drain_read(struct drain *drain);
 /* `now_ns` is how far the recording has come, or UNKNOWN to go by its records. */

@@ -1,17 +1,17 @@
 #include "collect/record/launch.h"
 
-#include "base/alloc.h"
 #include "base/files.h"
 #include "collect/common/spool.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #define LIBRARY_NAME "libcutline-inject.so"
+#define STATUS_CANNOT_RUN 126
+#define STATUS_NOT_FOUND 127
 
 char *launch_find_library(struct error *error)
 {
@@ -37,28 +37,6 @@ static int refuse(const char *program, int cause, struct error *error)
         error_format(error, "cannot run %s: %s; check that it is an executable file", program,
                      strerror(cause));
     return cause == ENOENT ? STATUS_NOT_FOUND : STATUS_CANNOT_RUN;
-}
-
-static int why_not_runnable(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) != 0)
-        return errno == EACCES ? EACCES : ENOENT;
-    return S_ISDIR(status.st_mode) ? EISDIR : access(path, X_OK) != 0 ? EACCES : 0;
-}
-
-int launch_check(const char *program, struct error *error)
-{
-    int cause = strchr(program, '/') ? why_not_runnable(program) : ENOENT;
-    const char *folders = getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin";
-    while (*program && !strchr(program, '/') && cause && folders) {
-        int length = (int)strcspn(folders, ":");
-        char *path = xasprintf("%.*s%s%s", length, folders, length ? "/" : "", program);
-        cause = why_not_runnable(path) ? cause : 0;
-        free(path);
-        folders = folders[length] ? folders + length + 1 : NULL;
-    }
-    return cause ? refuse(program, cause, error) : 0;
 }
 
 static bool leave_terminal(int log)

@@ -1,5 +1,6 @@
 #include "collect/record/missing.h"
 
+#include "base/files.h"
 #include "collect/record/drain.h"
 #include "collect/record/output.h"
 
@@ -23,21 +24,11 @@ static bool keeps_log(const char *path)
     return keeps && trace_recognise(path);
 }
 
-static bool has_beside(const char *path, const char *suffix)
-{
-    struct stat status;
-    char *real = realpath(path, NULL), *beside = xasprintf("%s%s", real ? real : path, suffix);
-    bool found = lstat(beside, &status) == 0;
-    free(beside);
-    free(real);
-    return found;
-}
-
 static void say_where(const char *path, const char *spool, say_function *say)
 {
     struct spool_folder folder;
     const char *lacks =
-        has_beside(path, "-wal") ? "its end" : "its log (FILE-wal), which holds its last part";
+        size_beside(path, "-wal") >= 0 ? "its end" : "its log (FILE-wal), which holds its last part";
     if (spool && spool_folder_open(&folder, spool)) {
         say("%s lacks %s. It was copied or moved from %s before it was finished; the rest is there, and in "
             "the spool %s",
@@ -57,7 +48,7 @@ void missing_say(const char *path, say_function *say)
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
         return;
     bool is_claimed = output_is_claimed(path), has_log = keeps_log(path);
-    if (!has_log && (is_claimed || (!status.st_size && has_beside(path, SPOOL_SUFFIX))))
+    if (!has_log && (is_claimed || (!status.st_size && size_beside(path, SPOOL_SUFFIX) >= 0)))
         say("a recording has yet to replace %s; to see that, open it as the user and on the machine that "
             "records it",
             path);

@@ -6,35 +6,29 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdint.h>
+#include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#define STAND_IN_FOLDER "/cutline-live-"
-
-static void remove_log(const char *path)
-{
-    static const char *const SUFFIXES[] = {"-wal", "-shm", "-journal"};
-    for (size_t i = 0; i < COUNT_OF(SUFFIXES); i++) {
-        char *beside = xasprintf("%s%s", path, SUFFIXES[i]);
-        unlink(beside);
-        free(beside);
-    }
-}
+#define STAND_IN_NAME "/cutline-live.db"
 
 void output_remove(const char *path)
 {
     unlink(path);
-    remove_log(path);
-    const char *name = strrchr(path, '/');
-    char *folder = xstrndup(path, name ? (size_t)(name - path) : 0);
-    if (strrchr(folder, '/') && text_starts_with(strrchr(folder, '/'), STAND_IN_FOLDER))
-        rmdir(folder);
+    remove_sqlite_logs(path);
+}
+
+void output_remove_stand_in(const char *path)
+{
+    char *folder = xstrdup(path);
+    if (text_ends_with(path, STAND_IN_NAME))
+        scratch_remove(dirname(folder));
     free(folder);
 }
 
@@ -45,7 +39,7 @@ bool output_replace(const char *draft, const char *path)
         bool has_group = chown(draft, (uid_t)-1, earlier.st_gid) == 0;
         chmod(draft, earlier.st_mode & (has_group ? 0777 : 0707));
     }
-    remove_log(path); /* SQLite would apply it to the new file */
+    remove_sqlite_logs(path);
     return rename(draft, path) == 0;
 }
 
@@ -85,8 +79,8 @@ static bool is_on_network(const char *path)
 static char *make_stand_in(void)
 {
     char *parent = realpath(is_on_network(temporary_folder()) ? "/tmp" : temporary_folder(), NULL);
-    char *folder = xasprintf("%s" STAND_IN_FOLDER "XXXXXX", parent ? parent : "/tmp");
-    char *stand_in = mkdtemp(folder) ? xasprintf("%s/trace.db", folder) : NULL;
+    char *folder = xasprintf("%s/cutline-live-XXXXXX", parent ? parent : "/tmp");
+    char *stand_in = mkdtemp(folder) ? xasprintf("%s" STAND_IN_NAME, folder) : NULL;
     free(parent);
     free(folder);
     return stand_in;
@@ -158,7 +152,7 @@ char *output_rescue_path(const struct output *output)
     char *chosen = NULL;
     for (size_t i = 0; i < COUNT_OF(choices); i++) {
         if (!chosen && mknod(choices[i], S_IFREG | output->mode | S_IWUSR, 0) == 0) {
-            remove_log(choices[i]);
+            remove_sqlite_logs(choices[i]);
             chosen = realpath(choices[i], NULL);
         }
         free(choices[i]);
@@ -169,7 +163,7 @@ char *output_rescue_path(const struct output *output)
 void output_discard(struct output *output)
 {
     if (output->stand_in)
-        output_remove(output->stand_in);
+        output_remove_stand_in(output->stand_in);
     if (!output->has_earlier_file && is_in_place(output))
         output_remove(output->path);
 }
@@ -185,15 +179,10 @@ void output_close(struct output *output)
 
 static bool copy_bytes(int from, int to)
 {
-    static char block[1 << 20];
-    for (ssize_t got; (got = read(from, block, sizeof block)) != 0;) {
-        ssize_t put = 0;
-        for (ssize_t done = 0; got > 0 && put >= 0 && done < got; done += put)
-            put = write(to, block + done, (size_t)(got - done));
-        if (got < 0 || put < 0)
-            return false;
-    }
-    return fsync(to) == 0;
+    ssize_t sent = 1;
+    while (sent > 0)
+        sent = sendfile(to, from, NULL, INT32_MAX);
+    return sent == 0 && fsync(to) == 0;
 }
 
 bool output_move(const char *stand_in, const char *path, struct error *error)
@@ -203,7 +192,7 @@ bool output_move(const char *stand_in, const char *path, struct error *error)
     int to = from < 0 ? -1 : open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     bool moved = to >= 0 && copy_bytes(from, to) && output_replace(draft, path);
     if (moved)
-        output_remove(stand_in);
+        output_remove_stand_in(stand_in);
     else
         error_format(error, "cannot write %s: %s; the trace is whole at %s, so copy it from there", path,
                      strerror(errno), stand_in);

@@ -34,5 +34,5 @@ bool output_is_claimed(const char *path);
 bool output_replace(const char *draft, const char *path);
 /* Moves a finished stand-in to `path`, which shows either the old file or the whole new one. */
 bool output_move(const char *stand_in, const char *path, struct error *error);
-/* Removes a trace with its log, and a stand-in's folder with it. */
-void output_remove(const char *path);
+void output_remove(const char *path);          /* with its log */
+void output_remove_stand_in(const char *path); /* with its folder; takes "" */

@@ -8,10 +8,8 @@
 #include "collect/record/launch.h"
 #include "collect/record/output.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #define MILLISECOND_NS INT64_C(1000000)
@@ -24,7 +22,7 @@
 
 struct recorder {
     const struct recording *recording;
-    char *library, *draft, *log;
+    char *library, *log;
     struct output output;
     struct spool_folder folder;
     struct drain drain; /* it has no writer until the draft is in place */
@@ -41,11 +39,6 @@ struct recorder {
     bool impatient;          /* asked not to wait for the processes that the program left behind */
     int64_t last_commit_ns, last_checkpoint_ns;
 };
-
-static void add_notice(struct recorder *recorder, enum notice_kind kind, int64_t process, const char *text)
-{
-    writer_notice(recorder->drain.writer, &(struct notice){kind, process, UNKNOWN, text});
-}
 
 static void start_viewer(struct recorder *recorder)
 {
@@ -65,7 +58,7 @@ static void start_viewer(struct recorder *recorder)
 /* The commit starts the log, without which a reader takes the file for one that will not change. */
 static bool place_draft(struct recorder *recorder)
 {
-    return output_place(&recorder->output, recorder->draft, recorder->error) &&
+    return output_place(&recorder->output, recorder->folder.draft, recorder->error) &&
            (recorder->drain.writer = writer_resume(recorder->output.live_path, recorder->error)) &&
            writer_commit(recorder->drain.writer, recorder->error);
 }
@@ -95,7 +88,7 @@ static bool save(struct recorder *recorder)
     recorder->failed = !drain_commit(drain, now_ns, recorder->error);
     recorder->last_commit_ns = monotonic_ns();
     if (recorder->last_commit_ns - recorder->last_checkpoint_ns > CHECKPOINT_INTERVAL_NS) {
-        writer_checkpoint(drain->writer);
+        recorder->failed = !writer_checkpoint(drain->writer, recorder->error);
         recorder->last_checkpoint_ns = recorder->last_commit_ns;
     }
     return caught_up;
@@ -183,8 +176,8 @@ static void follow_descendants(struct recorder *recorder)
 {
     int64_t last_traced_ns = monotonic_ns(), notice_at_ns = last_traced_ns + WAITING_NOTICE_NS;
     for (;;) {
-        recorder->left =
-            descendants_find(&recorder->strangers); /* asked first, so that nothing comes after */
+        /* Asked first, so that no spool file can appear after the last look for one. */
+        recorder->left = descendants_find(&recorder->strangers);
         int64_t finished = recorder->drain.totals.processes;
         bool caught_up = save(recorder), has_traced = recorder->drain.processes.count > 0;
         int64_t now_ns = monotonic_ns();
@@ -220,50 +213,29 @@ static void describe_recording(struct recorder *recorder)
         text.data, settings->keep_arguments ? text.size : command_line_shorten(text.data, text.size));
     writer_property(writer, 0, "command", command);
     free(command);
-    buffer_clear(&text);
-    buffer_printf(&text, "%" PRId64, settings->epoch_ns);
-    writer_property(writer, 0, PROPERTY_EPOCH_NS, text.data);
     buffer_free(&text);
+    writer_number(writer, 0, PROPERTY_EPOCH_NS, settings->epoch_ns);
     writer_property(writer, 0, PROPERTY_SOURCE, "cutline");
     writer_property(writer, 0, PROPERTY_SPOOL, recorder->folder.path);
     writer_property(writer, 0, "cutline_version", CUTLINE_VERSION);
     if (settings->trigger != TRIGGER_NONE || settings->delay_ns || settings->duration_ns)
-        add_notice(recorder, NOTICE_PARTIAL, UNKNOWN,
-                   "Only part of the run was recorded, as --capture-range, --delay or --duration asked.");
+        drain_notice(&recorder->drain, NOTICE_PARTIAL, UNKNOWN,
+                     "Only part of the run was recorded, as --capture-range, --delay or --duration asked.");
 }
 
 static void describe_ending(struct recorder *recorder, int status)
 {
-    char text[256];
-    snprintf(text, sizeof text, "%d", status);
-    writer_property(recorder->drain.writer, 0, "exit_status", text);
-    int32_t process = recorder->drain.child_cut_short;
-    if (WIFSIGNALED(recorder->wait_status)) {
-        int signal = WTERMSIG(recorder->wait_status);
-        snprintf(text, sizeof text,
-                 "The program was ended by signal %d (%s), so its last GPU work may have no times.", signal,
-                 strsignal(signal));
-        add_notice(recorder, NOTICE_INCOMPLETE, process ? process : UNKNOWN, text);
-    } else if (process) {
-        add_notice(recorder, NOTICE_INCOMPLETE, process,
-                   "The program left without its exit handlers (_exit or exec), so its last GPU work may "
-                   "have no times.");
-    }
-    snprintf(text, sizeof text, "%s (pid %d) was still running when recording ended. %s", recorder->left.name,
-             (int)recorder->left.pid,
-             leaves_spool_to_descendants(recorder)
-                 ? "Should it use CUDA, the next cutline command on the original file takes that in."
-                 : "What it did afterwards is missing.");
+    struct drain *drain = &recorder->drain;
+    writer_number(drain->writer, 0, "exit_status", status);
+    if (WIFSIGNALED(recorder->wait_status))
+        drain_notice(drain, NOTICE_INCOMPLETE, UNKNOWN, "The program was ended by signal %d (%s).",
+                     WTERMSIG(recorder->wait_status), strsignal(WTERMSIG(recorder->wait_status)));
     if (recorder->left.pid && !recorder->folder.settings->stop)
-        add_notice(recorder, NOTICE_OTHER, UNKNOWN, text);
-    const struct spool_settings *settings = recorder->folder.settings;
-    snprintf(text, sizeof text,
-             "Some processes were not traced: they could not make a spool (%s). Choose another "
-             "--spool-dir.",
-             strerror(settings->unspooled_errno));
-    if (settings->unspooled)
-        writer_notice(recorder->drain.writer,
-                      &(struct notice){NOTICE_INCOMPLETE, UNKNOWN, settings->unspooled, text});
+        drain_notice(drain, NOTICE_OTHER, UNKNOWN, "%s (pid %d) was still running when recording ended. %s",
+                     recorder->left.name, (int)recorder->left.pid,
+                     leaves_spool_to_descendants(recorder)
+                         ? "Should it use CUDA, the next cutline command on the original file takes that in."
+                         : "What it did afterwards is missing.");
 }
 
 static bool prepare(struct recorder *recorder)
@@ -278,19 +250,16 @@ static bool prepare(struct recorder *recorder)
     if (!spool_folder_create(&recorder->folder, recording->spool_parent, recording->path, &settings,
                              recorder->error))
         return false;
-    recorder->draft = spool_folder_draft_path(&recorder->folder, output->live_path);
     struct drain *drain = &recorder->drain;
     *drain = (struct drain){.folder = &recorder->folder,
-                            .writer = writer_create(recorder->draft, WRITER_LIVE, recorder->error),
+                            .writer = writer_create(recorder->folder.draft, WRITER_LIVE, recorder->error),
                             .trace_path = output->live_path};
     if (!drain->writer)
         return false;
     describe_recording(recorder);
     bool drafted =
         counters_store_plan(&recording->counters, recorder->folder.path, drain->writer, recorder->error) &&
-        drain_commit(drain, UNKNOWN, recorder->error);
-    writer_checkpoint(drain->writer);
-    drafted = drafted && (!writer_failed(drain->writer) || writer_commit(drain->writer, recorder->error));
+        drain_commit(drain, UNKNOWN, recorder->error) && writer_checkpoint(drain->writer, recorder->error);
     writer_abandon(drain->writer);
     drain->writer = NULL;
     return drafted && (output->has_earlier_file || place_draft(recorder));
@@ -323,7 +292,7 @@ static bool start(struct recorder *recorder, int *status)
                      status, recorder->error);
     close(lent);
     recorder->drain.say = recording->live ? NULL : recording->say;
-    recorder->drain.child_pid = recorder->folder.settings->program_pid = recorder->child;
+    recorder->folder.settings->program_pid = recorder->child;
     if (recorder->child > 0 && recording->live && !recorder->drain.writer)
         recording->say("the viewer opens, and %s is replaced, once the program uses CUDA", recording->path);
     return recorder->child > 0;
@@ -332,8 +301,6 @@ static bool start(struct recorder *recorder, int *status)
 static void discard(struct recorder *recorder)
 {
     writer_abandon(recorder->drain.writer);
-    if (recorder->draft)
-        output_remove(recorder->draft);
     output_discard(&recorder->output);
     spool_folder_remove(&recorder->folder);
 }
@@ -426,10 +393,7 @@ static bool record(struct recorder *recorder, struct recording_outcome *outcome)
 bool recorder_run(const struct recording *recording, struct recording_outcome *outcome, struct error *error)
 {
     struct recorder recorder = {.recording = recording, .folder.lock = -1, .output.lock = -1, .error = error};
-    *outcome = (struct recording_outcome){.status = launch_check(recording->command[0], error)};
-    if (outcome->status)
-        return false;
-    outcome->status = 1;
+    *outcome = (struct recording_outcome){.status = 1};
     hold_signals(&recorder);
     bool takes_path = recording->force || access(recording->path, F_OK) != 0;
     bool recorded = (recorder.library = launch_find_library(error)) &&
@@ -441,7 +405,6 @@ bool recorder_run(const struct recording *recording, struct recording_outcome *o
     drain_free(&recorder.drain);
     spool_folder_close(&recorder.folder);
     free(recorder.library);
-    free(recorder.draft);
     free(recorder.log);
     return recorded;
 }

@@ -37,27 +37,10 @@ static struct trace *open_own_trace(const struct spool_folder *folder, const cha
     return NULL;
 }
 
-static bool has_draft(const struct spool_folder *folder, const char *live_path)
+static void discard_spool(struct spool_folder *folder)
 {
-    char *draft = spool_folder_draft_path(folder, live_path);
-    bool found = access(draft, F_OK) == 0;
-    free(draft);
-    return found;
-}
-
-static void discard_spool(struct spool_folder *folder, const char *path)
-{
-    char *draft = spool_folder_draft_path(folder, live_path_of(folder, path));
-    output_remove(draft);
-    free(draft);
-    if (*folder->settings->live_path)
-        output_remove(folder->settings->live_path);
+    output_remove_stand_in(folder->settings->live_path);
     spool_folder_remove(folder);
-}
-
-static void add_notice(struct drain *drain, enum notice_kind kind, const char *text)
-{
-    writer_notice(drain->writer, &(struct notice){kind, UNKNOWN, UNKNOWN, text});
 }
 
 /* Closes `earlier`. */
@@ -74,15 +57,17 @@ static bool drain_rest(struct recovery *recovery, struct trace *earlier)
         return false;
     }
     if (drain.commit < drain.folder->settings->last_commit)
-        add_notice(&drain, NOTICE_INCOMPLETE,
-                   "Part of the recording is missing: it was in the trace's log, the file that ends in -wal, "
-                   "and the trace was parted from that.");
+        drain_notice(
+            &drain, NOTICE_INCOMPLETE, UNKNOWN,
+            "Part of the recording is missing: it was in the trace's log, the file that ends in -wal, "
+            "and the trace was parted from that.");
     if (trace_process_count(earlier) || spool_folder_has_processes(drain.folder))
-        add_notice(&drain, NOTICE_OTHER,
-                   "The recorder stopped before the program did. The rest of the trace was recovered from "
-                   "its spool.");
+        drain_notice(&drain, NOTICE_OTHER, UNKNOWN,
+                     "The recorder stopped before the program did. The rest of the trace was recovered from "
+                     "its spool.");
     else if (!recovery->running)
-        add_notice(&drain, NOTICE_INCOMPLETE, "The recorder was killed before the program used CUDA.");
+        drain_notice(&drain, NOTICE_INCOMPLETE, UNKNOWN,
+                     "The recorder was killed before the program used CUDA.");
     bool written = true;
     for (bool caught_up = false; written && !caught_up;) {
         caught_up = drain_read(&drain);
@@ -106,16 +91,14 @@ static void recover(struct recovery *recovery)
     const char *path = recovery->path;
     recovery->running = spool_folder_has_program(folder); /* asked first, so that nothing comes after */
     bool has_processes = spool_folder_has_processes(folder);
-    char *draft = spool_folder_draft_path(folder, recovery->live_path);
-    if (has_processes && has_draft(folder, recovery->live_path))
-        output_replace(draft, recovery->live_path);
-    free(draft);
+    if (has_processes && access(folder->draft, F_OK) == 0)
+        output_replace(folder->draft, recovery->live_path);
     struct trace *trace = open_own_trace(folder, recovery->live_path, &recovery->error);
     if (!trace && !has_processes && folder->settings->last_commit <= 1) {
         recovery->say("a recorder of %s was killed before its program used CUDA, and left the file as it was",
                       path);
         if (!recovery->running)
-            discard_spool(folder, path);
+            discard_spool(folder);
         return;
     }
     /* A finished trace keeps its spool while descendants of the program may yet use CUDA. */
@@ -155,7 +138,7 @@ char *recover_trace(const char *path, say_function *say)
         recovery.live_path = live_path_of(folder, recovery.path);
     if (claim == SPOOL_ORPHANED)
         recover(&recovery);
-    if (claim == SPOOL_IN_USE && has_draft(folder, recovery.live_path))
+    if (claim == SPOOL_IN_USE && access(folder->draft, F_OK) == 0)
         say("this is the earlier %s; a recording will replace it once its program uses CUDA", path);
     bool is_elsewhere =
         folder->settings && *folder->settings->live_path && access(recovery.live_path, F_OK) == 0;
@@ -183,7 +166,7 @@ bool recover_before_replacing(const char *path, struct error *error)
     trace_close(trace);
     bool is_busy = claim == SPOOL_IN_USE || runs_on || output_is_claimed(path);
     if (claim == SPOOL_ORPHANED && !is_busy)
-        discard_spool(&folder, path);
+        discard_spool(&folder);
     spool_folder_close(&folder);
     return !is_busy || error_set(error,
                                  "cannot write %s: it is still being recorded; stop its program, or choose "
@@ -207,7 +190,7 @@ void recover_sweep(const char *parent, say_function *say)
             say("%s holds the end of %s, which has gone; if you moved that, open it within a day",
                 folder->path, path);
         else if (is_gone)
-            discard_spool(folder, path);
+            discard_spool(folder);
         spool_folder_close(folder);
     }
     vec_free(&orphans);

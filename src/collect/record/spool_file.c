@@ -82,21 +82,6 @@ bool spool_file_has_writer(const struct spool_file *file)
     return flock(file->descriptor, LOCK_SH | LOCK_NB) != 0;
 }
 
-static int by_age(const void *a, const void *b, void *header)
-{
-    const struct spool_chunk *first = spool_chunk(header, *(const int64_t *)a);
-    const struct spool_chunk *second = spool_chunk(header, *(const int64_t *)b);
-    int definitions = COMPARE(first->content != CONTENT_DEFINITIONS, second->content != CONTENT_DEFINITIONS);
-    return definitions ? definitions : COMPARE(first->sequence, second->sequence);
-}
-
-static int by_content(const void *a, const void *b, void *header)
-{
-    int order = COMPARE(spool_chunk(header, *(const int64_t *)a)->content,
-                        spool_chunk(header, *(const int64_t *)b)->content);
-    return order ? order : by_age(a, b, header);
-}
-
 bool spool_file_unread(struct spool_file *file, size_t most, chunk_list *out)
 {
     /* A chunk begun during this search waits for the next: its writer's previous one may have been
@@ -108,14 +93,13 @@ bool spool_file_unread(struct spool_file *file, size_t most, chunk_list *out)
         const struct spool_chunk *chunk = spool_chunk(file->header, i);
         if (holds_records(chunk) && chunk->sequence < sequence_limit && chunk->used > file->read_bytes[i] &&
             file->read_bytes[i] < SPOOL_DATA_BYTES)
-            vec_push(out, i);
+            vec_push(out, (struct unread_chunk){i, chunk->content, chunk->sequence,
+                                                chunk->content == CONTENT_DEFINITIONS});
     }
     size_t found = out->count;
-    if (found)
-        qsort_r(out->items, found, sizeof *out->items, by_age, file->header);
+    vec_sort_by(out, FALLING(is_definitions), RISING(sequence));
     out->count = MIN(found, most);
-    if (found)
-        qsort_r(out->items, out->count, sizeof *out->items, by_content, file->header);
+    vec_sort_by(out, RISING(content), RISING(sequence));
     return found <= most;
 }
 

@@ -25,7 +25,12 @@ struct spool_file *spool_file_open(const char *path, int64_t last_commit);
 void spool_file_close(struct spool_file *file);
 bool spool_file_has_writer(const struct spool_file *file);
 
-typedef VEC(int64_t) chunk_list;
+struct unread_chunk {
+    int64_t index, content, sequence;
+    int64_t is_definitions; /* an integer, to sort by */
+};
+
+typedef VEC(struct unread_chunk) chunk_list;
 
 /* Up to `most` chunks with something new, in the order to read them. Returns whether that is all. */
 bool spool_file_unread(struct spool_file *file, size_t most, chunk_list *out);

@@ -4,10 +4,12 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "collect/record/descendants.h"
+#include "collect/record/output.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
@@ -69,6 +71,12 @@ static bool leads_to(const char *link, const struct spool_folder *folder)
     return readlink(link, target, sizeof target - 1) > 0 && strcmp(target, folder->path) == 0;
 }
 
+static void name_draft(struct spool_folder *folder, const char *trace_path)
+{
+    const char *live_path = *folder->settings->live_path ? folder->settings->live_path : trace_path;
+    folder->draft = xasprintf("%s.%s.part", live_path, basename(folder->path) + strlen(FOLDER_PREFIX));
+}
+
 void spool_folder_link(struct spool_folder *folder, const char *trace_path)
 {
     /* The file may be a symbolic link that is about to be replaced, so only its folder is resolved. */
@@ -91,11 +99,6 @@ void spool_folder_link(struct spool_folder *folder, const char *trace_path)
     free(link);
 }
 
-char *spool_folder_draft_path(const struct spool_folder *folder, const char *live_path)
-{
-    return xasprintf("%s.%s.part", live_path, basename(folder->path) + strlen(FOLDER_PREFIX));
-}
-
 bool spool_folder_create(struct spool_folder *folder, const char *parent, const char *trace_path,
                          const struct spool_settings *settings, struct error *error)
 {
@@ -108,6 +111,7 @@ bool spool_folder_create(struct spool_folder *folder, const char *parent, const 
     }
     memcpy(folder->settings, settings, sizeof *settings);
     spool_folder_link(folder, trace_path);
+    name_draft(folder, trace_path);
     folder->settings->magic = SPOOL_MAGIC;
     return true;
 }
@@ -162,40 +166,54 @@ enum spool_claim spool_folder_claim(struct spool_folder *folder, const char *tra
         spool_folder_close(folder);
         return SPOOL_ABSENT;
     }
+    name_draft(folder, trace_path);
     return flock(folder->lock, LOCK_EX | LOCK_NB) == 0 ? SPOOL_ORPHANED : SPOOL_IN_USE;
+}
+
+static string_list list_folder(const char *path, const char *pattern)
+{
+    string_list paths = {0};
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        if (fnmatch(pattern, entries[i]->d_name, 0) == 0)
+            vec_push(&paths, xasprintf("%s/%s", path, entries[i]->d_name));
+        free(entries[i]);
+    }
+    free(entries);
+    return paths;
 }
 
 spool_folder_list spool_folder_orphans(const char *parent)
 {
     spool_folder_list orphans = {0};
     char *absolute = realpath(parent, NULL);
-    DIR *listing = absolute ? opendir(absolute) : NULL;
-    for (const struct dirent *entry; listing && (entry = readdir(listing));) {
+    string_list paths = list_folder(absolute ? absolute : parent, FOLDER_PREFIX "*");
+    vec_each (path, &paths) {
         struct spool_folder folder;
-        char *path = xasprintf("%s/%s", absolute, entry->d_name);
-        if (spool_folder_open(&folder, path) && flock(folder.lock, LOCK_EX | LOCK_NB) == 0) {
+        if (spool_folder_open(&folder, *path) && flock(folder.lock, LOCK_EX | LOCK_NB) == 0) {
             folder.link = known_link(&folder);
+            name_draft(&folder, folder.settings->trace_path);
             vec_push(&orphans, folder);
         } else {
             spool_folder_close(&folder);
         }
-        free(path);
     }
-    if (listing)
-        closedir(listing);
+    strings_free(&paths);
     free(absolute);
     return orphans;
 }
 
+string_list spool_folder_files(const struct spool_folder *folder)
+{
+    return list_folder(folder->path, "*" SPOOL_SUFFIX);
+}
+
 bool spool_folder_has_processes(const struct spool_folder *folder)
 {
-    bool found = folder->settings->unspooled > 0;
-    DIR *listing = opendir(folder->path);
-    if (!listing)
-        return found;
-    for (const struct dirent *entry; !found && (entry = readdir(listing));)
-        found = text_ends_with(entry->d_name, SPOOL_SUFFIX);
-    closedir(listing);
+    string_list files = spool_folder_files(folder);
+    bool found = files.count || folder->settings->unspooled;
+    strings_free(&files);
     return found;
 }
 
@@ -223,6 +241,7 @@ void spool_folder_close(struct spool_folder *folder)
         close(folder->lock);
     free(folder->path);
     free(folder->link);
+    free(folder->draft);
     *folder = (struct spool_folder){.lock = -1};
 }
 
@@ -232,6 +251,8 @@ void spool_folder_remove(struct spool_folder *folder)
         folder->settings->stop = true;
     if (folder->link && leads_to(folder->link, folder))
         unlink(folder->link);
+    if (folder->draft)
+        output_remove(folder->draft);
     if (folder->path)
         scratch_remove(folder->path);
     spool_folder_close(folder);

@@ -3,11 +3,12 @@
 #pragma once
 
 #include "base/error.h"
-#include "base/vec.h"
+#include "base/string_list.h"
 #include "collect/common/spool.h"
 
 struct spool_folder {
     char *path, *link;
+    char *draft; /* where the trace is until it is put in place; see output.h */
     int lock;
     struct spool_settings *settings; /* shared with the traced processes */
 };
@@ -25,16 +26,16 @@ enum spool_claim {
 /* Unless it is absent, `folder` is open and must be closed; only an orphaned one may be changed. */
 enum spool_claim spool_folder_claim(struct spool_folder *folder, const char *trace_path);
 void spool_folder_close(struct spool_folder *folder);
-/* Removes the folder and the link, and closes it. */
+/* Removes the folder, the link and the draft, and closes it. */
 void spool_folder_remove(struct spool_folder *folder);
 
 /* Opens it by its own path, without claiming it, and says whether it could. */
 bool spool_folder_open(struct spool_folder *folder, const char *path);
 /* Notes where its trace is now, and puts the link there. */
 void spool_folder_link(struct spool_folder *folder, const char *trace_path);
-/* Where the trace is kept until it is put at `live_path`. The caller frees the result. */
-char *spool_folder_draft_path(const struct spool_folder *folder, const char *live_path);
 
+/* The paths of the processes' files, in the order in which they started. The caller frees the list. */
+string_list spool_folder_files(const struct spool_folder *folder);
 /* Whether a process has used CUDA or NVTX, and has not been read to its end. */
 bool spool_folder_has_processes(const struct spool_folder *folder);
 /* Returns a descriptor for the program to inherit, by which spool_folder_has_program knows of descendants

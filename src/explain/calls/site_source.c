@@ -5,9 +5,8 @@
 #include "db/source_stamp.h"
 
 #include <ctype.h>
-#include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 static bool is_recorded_file(const struct trace *trace, const char *path, const struct stat *status)
 {
@@ -16,38 +15,23 @@ static bool is_recorded_file(const struct trace *trace, const char *path, const 
 }
 
 /* Looks before opening, since merely opening a device can act on it, and again after, in case of a swap. */
-static bool read_recorded_file(const struct trace *trace, const char *path, struct buffer *contents)
+static FILE *open_recorded_file(const struct trace *trace, const char *path)
 {
     struct stat status;
-    if (stat(path, &status) != 0 || !is_recorded_file(trace, path, &status))
-        return false;
-    int file = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-    if (file < 0)
-        return false;
-    bool recorded = fstat(file, &status) == 0 && is_recorded_file(trace, path, &status);
-    char block[16384];
-    ssize_t got = 0;
-    while (recorded && contents->size < (size_t)status.st_size && (got = read(file, block, sizeof block)) > 0)
-        buffer_append(contents, block, (size_t)got);
-    close(file);
-    return recorded;
+    FILE *file =
+        stat(path, &status) == 0 && is_recorded_file(trace, path, &status) ? fopen(path, "re") : NULL;
+    if (!file || (fstat(fileno(file), &status) == 0 && is_recorded_file(trace, path, &status)))
+        return file;
+    fclose(file);
+    return NULL;
 }
 
-static bool append_line(struct buffer *out, const char *text, int64_t line)
+static bool append_trimmed(struct buffer *out, const char *text)
 {
-    for (; line > 1; line--) {
-        text = strchr(text, '\n');
-        if (!text)
-            return false;
-        text++;
-    }
     text += strspn(text, " \t");
-    size_t length = strcspn(text, "\n");
-    if (length > SITE_MAX_LINE_BYTES) {
-        length = SITE_MAX_LINE_BYTES;
-        while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80) /* not inside a character */
-            length--;
-    }
+    size_t length = strnlen(text, SITE_MAX_LINE_BYTES);
+    while (length > 0 && ((unsigned char)text[length] & 0xc0) == 0x80) /* not inside a character */
+        length--;
     while (length > 0 && isspace((unsigned char)text[length - 1]))
         length--;
     for (size_t i = 0; i < length; i++)
@@ -57,9 +41,15 @@ static bool append_line(struct buffer *out, const char *text, int64_t line)
 
 bool site_source_line(struct buffer *out, const struct trace *trace, const struct frame *frame)
 {
-    struct buffer contents = {0};
-    bool found = frame->file && frame->line > 0 && read_recorded_file(trace, frame->file, &contents) &&
-                 append_line(out, buffer_text(&contents), frame->line);
-    buffer_free(&contents);
+    FILE *file = frame->file && frame->line > 0 ? open_recorded_file(trace, frame->file) : NULL;
+    if (!file)
+        return false;
+    char *text = NULL;
+    int64_t line = 0;
+    for (size_t capacity = 0; line < frame->line && getline(&text, &capacity, file) > 0;)
+        line++;
+    bool found = line == frame->line && append_trimmed(out, text);
+    free(text);
+    fclose(file);
     return found;
 }

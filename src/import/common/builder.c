@@ -63,10 +63,7 @@ void builder_set_origin(struct builder *builder, int64_t origin_ns)
 
 void builder_set_number(struct builder *builder, const char *property, int64_t value)
 {
-    char text[24];
-    snprintf(text, sizeof text, "%lld", (long long)value);
-    if (value != UNKNOWN)
-        writer_property(builder->writer, 0, property, text);
+    writer_number(builder->writer, 0, property, value);
 }
 
 int32_t builder_find_process(const struct builder *builder, int64_t key)

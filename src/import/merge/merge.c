@@ -35,12 +35,6 @@ static enum copy_choice report_progress(void *context, struct event *event)
     return goes_on ? COPY_KEEP : COPY_STOP;
 }
 
-static void write_number(struct writer *writer, int64_t process, const char *key, int64_t value)
-{
-    writer_property(writer, process, key,
-                    value != UNKNOWN ? units_format("%lld", (long long)value).text : NULL);
-}
-
 /* A process that has no rank to tell it from the others is also named after its file. */
 static void label_processes(struct copy *copy)
 {
@@ -55,7 +49,7 @@ static void label_processes(struct copy *copy)
         if (source->rank == UNKNOWN)
             writer_process(copy->writer, &process);
         writer_property(copy->writer, process.id, PROPERTY_FILE, file);
-        write_number(copy->writer, process.id, PROPERTY_PART, process_of(copy, 1));
+        writer_number(copy->writer, process.id, PROPERTY_PART, process_of(copy, 1));
         free(label);
         free(name);
     }
@@ -95,7 +89,7 @@ static void copy_property(struct copy *copy, int64_t process, const char *key, c
 {
     int64_t first_process;
     if (strcmp(key, PROPERTY_PART) == 0 && value && units_parse_integer(value, &first_process))
-        write_number(copy->writer, process_of(copy, process), key, process_of(copy, first_process));
+        writer_number(copy->writer, process_of(copy, process), key, process_of(copy, first_process));
     else if (process || copy->is_alone)
         writer_property(copy->writer, process_of(copy, process), key, value);
     else if (strcmp(key, PROPERTY_STACK_LINES) == 0) /* better too cautious than a wrong line */
@@ -156,9 +150,9 @@ static void place_parts(struct job *job, const struct merge_part *parts, size_t 
     if (job->failed)
         return;
     for (size_t j = 0; j < COUNT_OF(SUMMED); j++)
-        write_number(writer, 0, SUMMED[j], sums[j]);
+        writer_number(writer, 0, SUMMED[j], sums[j]);
     writer_property(writer, 0, PROPERTY_SOURCE, "merged");
-    write_number(writer, 0, PROPERTY_EPOCH_NS, merge_clock_align(clocks, count, writer));
+    writer_number(writer, 0, PROPERTY_EPOCH_NS, merge_clock_align(clocks, count, writer));
 }
 
 void merge_traces(struct job *job, const struct merge_part *parts, size_t count, struct writer *writer)

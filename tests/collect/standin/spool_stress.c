@@ -77,8 +77,8 @@ static void read_records(struct spool_file *reader)
         struct ledger read = committed;
         last = !writers_left;
         last &= spool_file_unread(reader, 1 + turn % 5, &chunks);
-        vec_each (index, &chunks)
-            spool_file_read(reader, *index, check_record, &read);
+        vec_each (chunk, &chunks)
+            spool_file_read(reader, chunk->index, check_record, &read);
         spool_file_offer(reader, commit + 1);
         if (turn % 7 == 3) {
             replace_reader(reader, commit);

@@ -28,7 +28,7 @@ class Crashes(StandinTest):
 
     def test_every_sudden_end(self):
         for step, status, reason in (
-            ("vanish=7", 7, "_exit"),
+            ("vanish=7", 7, "abruptly"),
             ("raise=6", 134, "signal 6"),
             ("raise=11", 139, "signal 11"),
             ("raise=9", 137, "signal 9"),
@@ -195,8 +195,7 @@ class DeadRecorder(StandinTest):
             )
             self.await_true(
                 lambda: any(
-                    self.value("SELECT count(*) FROM kernels", trace=live)
-                    for live in local.glob("*/trace.db")
+                    self.value("SELECT count(*) FROM kernels", trace=live) for live in local.glob("*/*.db")
                 )
             )
             self.assertEqual(self.trace.stat().st_size, earlier_bytes)

@@ -196,7 +196,7 @@ class BadInput(StandinTest):
         self.assert_refused(["--force", "./data"], 126, "Permission denied")
         self.assert_refused(["--force", "./local"], 127, "interpreter")
         self.assert_refused(["--force", "--spool-dir", "absent", "true"], 1, "--spool-dir")
-        self.assert_refused(["--force", "-o", "local", "./local"], 126, "./local")
+        self.assert_refused(["--force", "-o", "data", "./data"], 126, "./data")
         self.assertEqual(self.trace.read_text(), "precious")
         self.assertEqual(sorted(os.listdir(self.folder)), ["cutline.db", "data", "local", "spools"])
         self.assert_refused(["-o", "new.db", "./local"], 127, "interpreter")
