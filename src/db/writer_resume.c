@@ -48,6 +48,8 @@ struct writer *writer_resume(const char *path, struct error *error)
     store_open_for_writing(&trace->store, path);
     store_exec(&trace->store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                               "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192; BEGIN");
+    for (int i = 0; i < 3; i++) /* those of index_finish, if the trace had been finished */
+        store_execf(&trace->store, "DROP TRIGGER IF EXISTS index_stale_%d", i);
     schema_migrate(&trace->store);
     resume_counts(writer);
     vec_push(&writer->call_categories, CATEGORY_CALL_OTHER);
