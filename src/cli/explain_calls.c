@@ -1,10 +1,10 @@
 #include "cli/explain_calls.h"
 
 #include "db/events.h"
-#include "explain/calls/enclosing.h"
 #include "explain/calls/verdict.h"
 #include "explain/captions/phrases.h"
 #include "explain/rules/results.h"
+#include "explain/work/ranges.h"
 
 /* What the JSON and the table both show of a call, with NULL and UNKNOWN for what it lacks. */
 struct row {
@@ -17,8 +17,9 @@ static struct row row_of(struct explainer *explainer, const struct event *call, 
 {
     struct trace *trace = explainer_trace(explainer);
     const struct track *track = trace_track(trace, call->track);
-    struct enclosing enclosing;
-    bool in_range = enclosing_range(explainer, call, &enclosing), ended = !call->untimed && !call->unfinished;
+    struct event range;
+    bool borrowed, in_range = ranges_innermost(explainer_ranges(explainer), call, &range, &borrowed);
+    bool ended = !call->untimed && !call->unfinished;
     const struct call_detail *detail = trace_call_detail(trace, call);
     return (struct row){
         .pid = trace_process(trace, track->process)->pid,
@@ -29,8 +30,8 @@ static struct row row_of(struct explainer *explainer, const struct event *call, 
         .duration_ns = ended ? event_duration_ns(call) : UNKNOWN,
         .result = detail->result,
         .stack = detail->stack,
-        .range = in_range ? trace_name(trace, enclosing.range.name) : NULL,
-        .range_inferred = enclosing.inferred,
+        .range = in_range ? trace_name(trace, range.name) : NULL,
+        .range_inferred = borrowed,
         .engine = verdict->work.count == 1
                       ? channel_type_name(trace_op_detail(trace, &verdict->work.first)->channel_type)
                       : NULL,
@@ -65,10 +66,8 @@ static void json_stack(struct trace *trace, int64_t stack, struct json *json)
 {
     size_t count = 0;
     const struct frame *frames = stack == UNKNOWN ? NULL : trace_stack(trace, stack, &count);
-    struct phrase site;
     if (!count) {
         json_string(json, "stack", NULL);
-        json_string(json, "site", NULL);
         return;
     }
     json_array(json, "stack");
@@ -83,8 +82,6 @@ static void json_stack(struct trace *trace, int64_t stack, struct json *json)
         json_object_end(json);
     }
     json_array_end(json);
-    site = phrase_site(trace, stack);
-    json_string(json, "site", *site.text ? site.text : NULL);
 }
 
 static void json_waits(struct trace *trace, const struct verdict *verdict, const struct row *row,
@@ -133,6 +130,8 @@ void explain_call_fields(struct explainer *explainer, const struct event *call, 
     json_waits(trace, verdict, &row, json);
     json_string(json, "no_work", no_work_name(verdict->no_work));
     json_stack(trace, row.stack, json);
+    struct phrase site = phrase_site(trace, call);
+    json_string(json, "site", *site.text ? site.text : NULL);
 }
 
 static const struct column COLUMNS[] = {
@@ -194,7 +193,7 @@ static void print_row(struct table *table, struct explainer *explainer, const st
     table_text(table, verdict->waited_for.id ? trace_name(trace, verdict->waited_for.name) : NULL);
     table_text(table, row.certainty);
     table_text(table, no_work_name(verdict->no_work));
-    table_text(table, phrase_site(trace, row.stack).text);
+    table_text(table, phrase_site(trace, call).text);
     table_text(table, caption->verdict);
     table_text(table, text);
     free(text);

@@ -7,6 +7,7 @@
 #include "explain/explainer_state.h"
 #include "explain/rules/driver_lock.h"
 #include "explain/thresholds.h"
+#include "explain/work/busy.h"
 
 /* A call whose verdict is being worked out. */
 struct review {
@@ -114,13 +115,11 @@ static void add_waits(const struct review *review)
 /* The time covered by the sorted stretches whose shares are in the set. */
 static int64_t covered_ns(const struct explainer *explainer, unsigned shares)
 {
-    int64_t total_ns = 0, reached_ns = INT64_MIN;
+    struct busy covered = {0};
     vec_each (stretch, &explainer->stretches)
-        if (shares & 1U << stretch->share && stretch->end_ns > reached_ns) {
-            total_ns += stretch->end_ns - MAX(stretch->start_ns, reached_ns);
-            reached_ns = stretch->end_ns;
-        }
-    return total_ns;
+        if (shares & 1U << stretch->share)
+            busy_add(&covered, stretch->start_ns, stretch->end_ns);
+    return covered.total_ns;
 }
 
 static void share_out(const struct review *review)

@@ -1,6 +1,5 @@
 #include "db/events.h"
 #include "explain/calls/captured.h"
-#include "explain/calls/enclosing.h"
 #include "explain/captions/caption_parts.h"
 
 #include <string.h>
@@ -67,16 +66,16 @@ void caption_surroundings(struct explainer *explainer, const struct event *event
 {
     struct trace *trace = explainer->trace;
     struct event around;
-    struct enclosing enclosing;
-    if (enclosing_operator(explainer, event, &around))
+    bool borrowed;
+    if (ranges_operator(explainer->ranges, event, &around))
         caption_say(caption, CLAIM_SEEN, "Inside operator %s.", phrase_name(trace, around.name).text);
-    if (!enclosing_range(explainer, event, &enclosing))
+    if (!ranges_innermost(explainer->ranges, event, &around, &borrowed))
         return;
-    if (enclosing.inferred)
+    if (borrowed)
         caption_say(caption, CLAIM_LIKELY, "It belongs to range \"%s\", which another thread had open.",
-                    phrase_name(trace, enclosing.range.name).text);
+                    phrase_name(trace, around.name).text);
     else
-        caption_say(caption, CLAIM_SEEN, "In range \"%s\".", phrase_name(trace, enclosing.range.name).text);
+        caption_say(caption, CLAIM_SEEN, "In range \"%s\".", phrase_name(trace, around.name).text);
 }
 
 void caption_of(struct explainer *explainer, const struct event *event, struct caption *out)

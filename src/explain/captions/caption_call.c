@@ -282,7 +282,7 @@ void caption_of_call(struct explainer *explainer, const struct event *call, cons
         .detail = *trace_call_detail(trace, call),
         .work_detail = verdict->work.count ? *trace_op_detail(trace, &verdict->work.first) : NO_OP_DETAIL,
         .caption = caption};
-    struct phrase subject = subject_of(&context), site = phrase_site(trace, context.detail.stack);
+    struct phrase subject = subject_of(&context), site = phrase_site(trace, call);
     caption->headline =
         xasprintf("%s%s%s", trace_name(trace, call->name), *subject.text ? "  " : "", subject.text);
     if (!caption_failure(&context))

@@ -120,7 +120,7 @@ static void say_call(struct explainer *explainer, const struct event *op, const 
                      struct caption *caption)
 {
     struct trace *trace = explainer->trace;
-    struct phrase site = phrase_site(trace, trace_call_detail(trace, call)->stack), when = {0};
+    struct phrase site = phrase_site(trace, call), when = {0};
     if (!op->untimed && !call->untimed && !call->unfinished && explainer_clocks_agree(explainer, op))
         when = op->start_ns < call->end_ns ? phrase_format(", which had not returned when it began")
                                            : phrase_format(", which returned %s before it began",

@@ -1,4 +1,3 @@
-#include "explain/calls/enclosing.h"
 #include "explain/captions/phrases.h"
 #include "explain/findings/analysis.h"
 
@@ -60,12 +59,13 @@ struct finding *analysis_add(struct analysis *analysis, enum cause cause, const 
                               .remedy = cause_remedy(cause, trace),
                               .error = CAUSES[cause].rank == RANK_ERROR};
     if (call) {
-        struct enclosing enclosing;
-        struct phrase site = phrase_site(trace, trace_call_detail(trace, call)->stack);
+        struct event range;
+        bool borrowed;
+        struct phrase site = phrase_site(trace, call);
         finding.example = call->id;
         finding.site = *site.text ? xstrdup(site.text) : NULL;
-        if (enclosing_range(analysis->explainer, call, &enclosing))
-            finding.range = xstrdup(trace_name(trace, enclosing.range.name));
+        if (ranges_innermost(analysis->explainer->ranges, call, &range, &borrowed))
+            finding.range = xstrdup(trace_name(trace, range.name));
     }
     vec_push(&analysis->findings->list, finding);
     return vec_last(&analysis->findings->list);
@@ -199,14 +199,14 @@ bool findings_of(struct explainer *explainer, const struct progress *progress, s
                                 .trace = explainer->trace,
                                 .progress = progress,
                                 .findings = out,
-                                .losses = {.explainer = explainer}};
+                                .losses = {.analysis = &analysis}};
     struct extent extent = trace_gpu_extent(analysis.trace);
     int64_t span_ns = extent.end_ns - extent.start_ns;
     int64_t least_ns =
         extent.count ? CLAMP(span_ns / 100, NEVER_LISTED_NS, ALWAYS_LISTED_NS) : ALWAYS_LISTED_NS;
     findings_free(out);
     bool done = run_finders(&analysis);
-    losses_finish(&analysis.losses, done ? least_ns : INT64_MAX, &analysis);
+    losses_finish(&analysis.losses, done ? least_ns : INT64_MAX);
     if (!done) {
         findings_free(out);
         return false;

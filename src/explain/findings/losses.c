@@ -1,7 +1,6 @@
 #include "explain/findings/losses.h"
 
 #include "base/pattern.h"
-#include "explain/calls/enclosing.h"
 #include "explain/calls/site.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/phrases.h"
@@ -18,7 +17,7 @@ static int64_t family_of(struct losses *losses, int32_t name)
 {
     int64_t *family = map_slot(&losses->families, name, 0);
     if (name && !*family) {
-        const char *text = trace_name(explainer_trace(losses->explainer), name);
+        const char *text = trace_name(losses->analysis->trace, name);
         size_t length = pattern_stem_length(text);
         int64_t *first = text[length] ? bytemap_slot(&losses->stems, text, length) : family;
         *family = *first = *first ? *first : name;
@@ -26,25 +25,19 @@ static int64_t family_of(struct losses *losses, int32_t name)
     return *family;
 }
 
-static size_t group_for(struct losses *losses, const struct loss *loss)
+static struct group *group_for(struct losses *losses, const struct loss *loss)
 {
-    struct enclosing enclosing = {0};
+    struct event range = {0};
+    bool borrowed;
     if (loss->place)
-        enclosing_range(losses->explainer, loss->place, &enclosing);
-    int32_t range = enclosing.range.name;
+        ranges_innermost(losses->analysis->explainer->ranges, loss->place, &range, &borrowed);
     int32_t subject = loss->subject && strstr(CAUSES[loss->cause].title, "%s") ? loss->subject : 0;
-    int64_t *place =
-        map_slot(&losses->places, (int64_t)loss->cause << 32 | subject, family_of(losses, range));
-    if (!*place) {
-        vec_push(&losses->groups, (struct group){.cause = loss->cause,
-                                                 .subject = subject,
-                                                 .range = range,
-                                                 .ranges = 1,
-                                                 .home = losses->groups.count});
-        *place = (int64_t)losses->groups.count;
-    }
-    losses->groups.items[*place - 1].numbered |= losses->groups.items[*place - 1].range != range;
-    return (size_t)*place - 1;
+    struct group *group = vec_at_slot(
+        &losses->groups,
+        map_slot(&losses->places, (int64_t)loss->cause << 32 | subject, family_of(losses, range.name)),
+        (struct group){loss->cause, subject, range.name, .ranges = 1});
+    group->numbered |= group->range != range.name;
+    return group;
 }
 
 static void absorb(struct group *group, const struct group *part)
@@ -63,29 +56,24 @@ static void absorb(struct group *group, const struct group *part)
 
 size_t losses_add(struct losses *losses, const struct loss *loss)
 {
-    size_t index = group_for(losses, loss);
-    absorb(&losses->groups.items[index],
-           &(struct group){.count = 1,
-                           .calls = loss->calls,
-                           .lost_ns = loss->lost_ns,
-                           .bytes = loss->bytes,
-                           .inferred_ns = loss->inferred ? loss->lost_ns : 0,
-                           .example = loss->example || !loss->place ? loss->example : loss->place->id,
-                           .example_ns = loss->lost_ns});
+    struct group *group = group_for(losses, loss);
+    int64_t index = group - losses->groups.items;
+    absorb(group, &(struct group){.count = 1,
+                                  .calls = loss->calls,
+                                  .lost_ns = loss->lost_ns,
+                                  .bytes = loss->bytes,
+                                  .inferred_ns = loss->inferred ? loss->lost_ns : 0,
+                                  .example = loss->example || !loss->place ? loss->example : loss->place->id,
+                                  .example_ns = loss->lost_ns});
     if (loss->place && loss->place->detail && CAUSES[loss->cause].example != EXAMPLE_ENDS_GAP) {
-        int64_t stack = trace_call_detail(explainer_trace(losses->explainer), loss->place)->stack;
+        int64_t stack = trace_call_detail(losses->analysis->trace, loss->place)->stack;
         if (stack != UNKNOWN)
-            losses_accumulate(map_slot(&losses->stacks, (int64_t)index, stack), loss->lost_ns);
+            losses_accumulate(&vec_at_slot(&group->stacks, map_slot(&losses->stacks, index, stack),
+                                           (struct stack_loss){.call = *loss->place})
+                                   ->lost_ns,
+                              loss->lost_ns);
     }
-    return index;
-}
-
-static int compare_groups(const void *left, const void *right)
-{
-    const struct group *a = *(struct group *const *)left, *b = *(struct group *const *)right;
-    if (a->cause != b->cause || a->subject != b->subject)
-        return a->cause != b->cause ? COMPARE(a->cause, b->cause) : COMPARE(a->subject, b->subject);
-    return a->lost_ns != b->lost_ns ? COMPARE(b->lost_ns, a->lost_ns) : COMPARE(a->home, b->home);
+    return (size_t)index;
 }
 
 static bool is_worth_showing(const struct group *group, int64_t least_ns)
@@ -95,16 +83,12 @@ static bool is_worth_showing(const struct group *group, int64_t least_ns)
 
 static void fold_small_groups(struct losses *losses, int64_t least_ns)
 {
-    VEC(struct group *) sorted = {0};
-    vec_each (group, &losses->groups)
-        vec_push(&sorted, group);
-    vec_sort(&sorted, compare_groups);
+    vec_sort_by(&losses->groups, RISING(cause), RISING(subject), FALLING(lost_ns), RISING(example));
     struct group *rest = NULL;
     int shown = 0;
-    for (size_t i = 0; i < sorted.count; i++) {
-        struct group *group = sorted.items[i];
-        if (i &&
-            (group->cause != sorted.items[i - 1]->cause || group->subject != sorted.items[i - 1]->subject)) {
+    vec_each (group, &losses->groups) {
+        if (group > losses->groups.items &&
+            (group->cause != group[-1].cause || group->subject != group[-1].subject)) {
             rest = NULL;
             shown = 0;
         }
@@ -114,50 +98,38 @@ static void fold_small_groups(struct losses *losses, int64_t least_ns)
             rest = group;
         } else {
             absorb(rest, group);
+            vec_each (stack, &group->stacks)
+                vec_push(&rest->stacks, *stack);
             rest->ranges++;
-            group->home = rest->home;
+            group->ranges = 0;
         }
     }
-    vec_free(&sorted);
 }
 
 struct site_total {
     struct phrase site;
-    int64_t lost_ns;
+    int64_t lost_ns, first_call;
 };
 
 typedef VEC(struct site_total) site_list;
 
-static int compare_sites(const void *left, const void *right)
-{
-    const struct site_total *a = left, *b = right;
-    return a->lost_ns != b->lost_ns ? COMPARE(b->lost_ns, a->lost_ns) : strcmp(a->site.text, b->site.text);
-}
-
 /* Stacks that differ only outside the user's line count as one site. */
-static site_list sites_of(struct losses *losses, size_t index)
+static site_list sites_of(struct trace *trace, const struct group *group)
 {
     site_list sites = {0};
     struct bytemap places = {0};
-    for (size_t i = 0; i < losses->stacks.capacity; i++) {
-        const struct map_entry *entry = &losses->stacks.entries[i];
-        if (!entry->used || losses->groups.items[entry->a].home != index)
-            continue;
-        struct phrase site = phrase_site(explainer_trace(losses->explainer), entry->b);
-        if (!*site.text)
+    vec_each (stack, &group->stacks) {
+        struct site_total total = {phrase_site(trace, &stack->call), .first_call = stack->call.id};
+        if (!*total.site.text)
             continue;
         struct buffer key = {0};
-        site_describe(&key, site_of_stack(explainer_trace(losses->explainer), entry->b), SITE_FULL);
-        int64_t *place = bytemap_slot(&places, key.data, key.size);
+        site_describe(&key, site_of_stack(trace, trace_call_detail(trace, &stack->call)->stack), SITE_FULL);
+        losses_accumulate(&vec_at_slot(&sites, bytemap_slot(&places, key.data, key.size), total)->lost_ns,
+                          stack->lost_ns);
         buffer_free(&key);
-        if (!*place || !sites.items) {
-            vec_push(&sites, (struct site_total){.site = site});
-            *place = (int64_t)sites.count;
-        }
-        losses_accumulate(&sites.items[*place - 1].lost_ns, entry->value);
     }
     bytemap_free(&places);
-    vec_sort(&sites, compare_sites);
+    vec_sort_by(&sites, FALLING(lost_ns), RISING(first_call));
     return sites;
 }
 
@@ -191,7 +163,7 @@ static void describe_example(struct buffer *text, struct explainer *explainer, c
         buffer_printf(text, " The example is the %s that ended %s gap.", trace_name(trace, example.name),
                       group->count > 1 ? "that" : "the");
         /* Not the finding's site: the time went on whatever ran before this line. */
-        struct phrase site = phrase_site(trace, trace_call_detail(trace, &example)->stack);
+        struct phrase site = phrase_site(trace, &example);
         if (*site.text)
             buffer_printf(text, " It was called from %s.", site.text);
         return;
@@ -201,7 +173,7 @@ static void describe_example(struct buffer *text, struct explainer *explainer, c
     if (*caption.verdict && CAUSES[group->cause].example == EXAMPLE_QUOTED)
         buffer_printf(text, " Example: %s, %s.", caption.headline, caption.verdict);
     caption_free(&caption);
-    if (enclosing_operator(explainer, &example, &around))
+    if (ranges_operator(explainer->ranges, &example, &around))
         buffer_printf(text, " The example is inside operator %s.", phrase_name(trace, around.name).text);
 }
 
@@ -214,7 +186,7 @@ static void describe_sites(struct buffer *text, struct trace *trace, const struc
     const struct site_total *first = &sites->items[0];
     struct event example;
     if (events_get(trace, group->example, &example) && event_is(&example, CATEGORIES_CALL)) {
-        struct phrase site = phrase_site(trace, trace_call_detail(trace, &example)->stack);
+        struct phrase site = phrase_site(trace, &example);
         if (!*site.text)
             buffer_puts(text, " The example's own line is unknown.");
         else if (strcmp(site.text, first->site.text) != 0)
@@ -242,13 +214,13 @@ static char *range_of(struct trace *trace, const struct group *group)
     return group->numbered ? pattern_of_stem(name) : xstrdup(name);
 }
 
-static void add_finding(struct losses *losses, const struct group *group, struct analysis *analysis)
+static void add_finding(struct analysis *analysis, const struct group *group)
 {
-    struct trace *trace = explainer_trace(losses->explainer);
-    site_list sites = sites_of(losses, group->home);
+    struct trace *trace = analysis->trace;
+    site_list sites = sites_of(trace, group);
     struct buffer text = {0};
     describe_totals(&text, group);
-    describe_example(&text, losses->explainer, group);
+    describe_example(&text, analysis->explainer, group);
     describe_sites(&text, trace, group, &sites);
     struct finding *finding =
         analysis_add(analysis, group->cause, phrase_name(trace, group->subject).text, NULL);
@@ -262,12 +234,14 @@ static void add_finding(struct losses *losses, const struct group *group, struct
     vec_free(&sites);
 }
 
-void losses_finish(struct losses *losses, int64_t least_ns, struct analysis *analysis)
+void losses_finish(struct losses *losses, int64_t least_ns)
 {
     fold_small_groups(losses, least_ns);
-    for (size_t i = 0; i < losses->groups.count; i++)
-        if (losses->groups.items[i].home == i && is_worth_showing(&losses->groups.items[i], least_ns))
-            add_finding(losses, &losses->groups.items[i], analysis);
+    vec_each (group, &losses->groups) {
+        if (group->ranges && is_worth_showing(group, least_ns))
+            add_finding(losses->analysis, group);
+        vec_free(&group->stacks);
+    }
     vec_free(&losses->groups);
     map_free(&losses->places);
     map_free(&losses->families);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/map.h"
-#include "explain/explainer.h"
 #include "explain/findings/causes.h"
 
 /* One case of a cause. */
@@ -16,20 +15,24 @@ struct loss {
     bool inferred;
 };
 
+struct stack_loss {
+    struct event call; /* the first with that stack */
+    int64_t lost_ns;
+};
+
 struct group {
-    enum cause cause;
-    int32_t subject, range; /* name ids */
-    bool numbered;          /* it holds ranges whose names differ in their last number */
-    int64_t ranges;         /* more than 1 once smaller groups have been folded into it */
-    size_t home;            /* the index of the group that it was folded into, or its own */
+    int64_t cause, subject, range; /* the last two are name ids */
+    bool numbered;                 /* it holds ranges whose names differ in their last number */
+    int64_t ranges;                /* 0 once it has been folded into another, and more than 1 in that */
+    VEC(struct stack_loss) stacks;
     int64_t count, calls, lost_ns, bytes, inferred_ns;
     int64_t idle_ns; /* how long the GPU had no work because of it */
     int64_t example, example_ns;
 };
 
-/* Start with only `explainer` set. */
+/* Start with only `analysis` set. */
 struct losses {
-    struct explainer *explainer;
+    struct analysis *analysis;
     VEC(struct group) groups;
     struct map places, families, stacks;
     struct bytemap stems;
@@ -38,7 +41,7 @@ struct losses {
 /* Returns the index of the case's group. */
 size_t losses_add(struct losses *losses, const struct loss *loss);
 /* Adds a finding for each group that lost at least `least_ns`, and frees the losses. */
-void losses_finish(struct losses *losses, int64_t least_ns, struct analysis *analysis);
+void losses_finish(struct losses *losses, int64_t least_ns);
 
 /* Saturates, since a damaged trace can hold any number. */
 static inline void losses_accumulate(int64_t *total, int64_t amount)

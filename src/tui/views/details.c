@@ -2,8 +2,8 @@
 
 #include "base/text.h"
 #include "db/args.h"
-#include "explain/calls/enclosing.h"
 #include "explain/calls/site.h"
+#include "explain/work/ranges.h"
 #include "tui/state/projection.h"
 #include "tui/timeline/ruler.h"
 #include "tui/views/counter_details.h"
@@ -178,12 +178,12 @@ static void describe_projection(struct viewer *viewer, const struct event *range
 
 static void describe_surroundings(struct viewer *viewer, const struct event *call, struct facts *facts)
 {
-    struct enclosing enclosing;
-    struct event operator;
-    if (enclosing_range(viewer->explainer, call, &enclosing))
-        fact(facts, true, "%s%s", viewer_label(viewer, &enclosing.range),
-             enclosing.inferred ? " (another thread's)" : "");
-    if (enclosing_operator(viewer->explainer, call, &operator))
+    struct ranges *ranges = explainer_ranges(viewer->explainer);
+    struct event range, operator;
+    bool borrowed;
+    if (ranges_innermost(ranges, call, &range, &borrowed))
+        fact(facts, true, "%s%s", viewer_label(viewer, &range), borrowed ? " (another thread's)" : "");
+    if (ranges_operator(ranges, call, &operator))
         fact(facts, true, "%s", viewer_label(viewer, &operator));
     end_line(facts, "inside");
 }

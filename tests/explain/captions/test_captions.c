@@ -1,7 +1,7 @@
 /* The words for each kind of event, and the range that a call belongs to. */
 #include "explain/shorthand.h"
 
-#include "explain/calls/enclosing.h"
+#include "explain/work/ranges.h"
 
 #include <string.h>
 
@@ -182,11 +182,12 @@ static void test_lambdas_and_bare_addresses_as_sites(void **state)
 
 static void expect_range(int64_t id, const char *name, bool inferred)
 {
-    struct event event = event_of(id);
-    struct enclosing enclosing;
-    assert_int_equal(enclosing_range(scene.explainer, &event, &enclosing), *name != '\0');
-    assert_string_equal(trace_name(scene.trace, enclosing.range.name), name);
-    assert_int_equal(enclosing.inferred, inferred);
+    struct event event = event_of(id), range;
+    bool borrowed;
+    assert_int_equal(ranges_innermost(explainer_ranges(scene.explainer), &event, &range, &borrowed),
+                     *name != '\0');
+    assert_string_equal(trace_name(scene.trace, range.name), name);
+    assert_int_equal(borrowed, inferred);
 }
 
 static void test_the_innermost_range(void **state)
