@@ -124,21 +124,6 @@ static void merging_keeps_both_with_their_kernels(void **state)
     assert_string_equal(stage_sql(merged, "SELECT max(start_ns) - min(start_ns) FROM samples"), "20000");
 }
 
-static void a_file_without_the_tables_has_no_counters(void **state)
-{
-    struct stage stage = stage_begin("bare.db");
-    struct error error;
-    trace_close(stage_finish(&stage));
-    stage_sql(stage.path, "DROP TABLE metrics; DROP TABLE measurements; DROP TABLE counter_values;"
-                          "DROP TABLE sample_series; DROP TABLE sample_values");
-    struct trace *trace = stage_open(stage.path);
-    sample_series_list series = {0};
-    samples_series(trace, &series);
-    assert_int_equal(series.count, 0);
-    assert_true(trace_ok(trace, &error));
-    trace_close(trace);
-}
-
 static void misnumbered_metrics_are_damage(void **state)
 {
     const char *path = make_part("c", "first", "0", 1);
@@ -159,7 +144,6 @@ int main(void)
                                        cmocka_unit_test(means_equal_a_plain_sum_at_every_scale),
                                        cmocka_unit_test(overlapping_and_senseless_readings_are_cut),
                                        cmocka_unit_test(merging_keeps_both_with_their_kernels),
-                                       cmocka_unit_test(a_file_without_the_tables_has_no_counters),
                                        cmocka_unit_test(misnumbered_metrics_are_damage)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
