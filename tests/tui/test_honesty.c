@@ -1,5 +1,5 @@
 /* What is drawn, read back from its glyphs, against the events themselves. */
-#include "tui/scene.h"
+#include "tui/samples.h"
 #include "tui/state/layout.h"
 #include "tui/timeline/ruler.h"
 
@@ -20,19 +20,20 @@ static struct span spans[STREAMS][EVENTS];
 /* Durations and gaps of every magnitude, some of none, after one very long event. */
 static struct trace *random_trace(uint64_t *seed)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
+    struct scene scene;
+    sample_begin(&scene, false);
     for (int stream = 0; stream < STREAMS; stream++) {
         int64_t ns = test_random(seed, 1000000);
         for (int i = 0; i < EVENTS; i++) {
             int64_t length_ns = i == 20 ? 3000000 : test_random(seed, INT64_C(1) << test_random(seed, 15));
             enum category category = test_random(seed, 4) ? CATEGORY_KERNEL : CATEGORY_MEMSET;
             spans[stream][i] = (struct span){ns, ns + length_ns, category};
-            scene_event(&scene, scene_stream(&scene, stream), category, "name", ns, ns + length_ns);
+            scene_op(&scene, "name", stream, ns, ns + length_ns)->event.category = category;
             ns += length_ns + !length_ns +
                   test_random(seed, INT64_C(1) << test_random(seed, i % 100 ? 14 : 21));
         }
     }
-    return scene_finish(&scene);
+    return sample_finish(&scene);
 }
 
 static bool is_event_colour(int colour)
@@ -132,7 +133,7 @@ static void every_column_shows_how_busy_it_was(void **state)
 {
     uint64_t seed = 1;
     for (int round = 0; round < 3; round++) {
-        struct viewer *viewer = scene_view(random_trace(&seed), 70 + 20 * round, 24, COLOURED);
+        struct viewer *viewer = sample_view(random_trace(&seed), 70 + 20 * round, 24, COLOURED);
         struct extent all = trace_extent(viewer->trace, 0);
         struct node *gpu = &viewer->tree.nodes.items[tree_find(&viewer->tree, "g1.0")];
         for (int i = 0; i < 120; i++) {
@@ -143,22 +144,23 @@ static void every_column_shows_how_busy_it_was(void **state)
             layout_update(viewer);
             check_frame(viewer);
         }
-        scene_close(viewer);
+        close_view(viewer);
     }
 }
 
 /* Three streams work in step, a quarter of the time: their times add up to three quarters. */
 static void overlap_counts_once_however_many_events_there_are(void **state)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
+    struct scene scene;
+    sample_begin(&scene, false);
     for (int64_t ns = 0; ns < 40000 * US; ns += US)
         for (int stream = 0; stream < 3; stream++)
-            scene_event(&scene, scene_stream(&scene, stream), CATEGORY_KERNEL, "name", ns, ns + US / 4);
-    struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, COLOURED);
+            scene_op(&scene, "name", stream, ns, ns + US / 4);
+    struct viewer *viewer = sample_view(sample_finish(&scene), 80, 24, COLOURED);
     struct canvas canvas = {0};
     viewer->tree.nodes.items[tree_find(&viewer->tree, "g1.0")].collapsed = true;
     viewer->events_per_frame = 16384;
-    assert_contains(scene_screen(viewer), "provisional");
+    assert_contains(screen_of(viewer), "provisional");
     for (int64_t cell_ns = 50 * US; cell_ns < 10000 * US; cell_ns *= 12) {
         viewer->place.window = (struct window){0, cell_ns, false};
         layout_update(viewer);
@@ -166,7 +168,7 @@ static void overlap_counts_once_however_many_events_there_are(void **state)
         do
             views_draw(viewer, &canvas);
         while (viewer->budget.is_exceeded && ++frames < 100);
-        assert_lacks(scene_screen(viewer), "provisional");
+        assert_lacks(screen_of(viewer), "provisional");
         struct layout layout = viewer->layout;
         for (int column = 0; column < 4; column++) {
             assert_int_equal(canvas_at(&canvas, layout.timeline.x + column, layout.rule_y - 1)->character,
@@ -176,13 +178,13 @@ static void overlap_counts_once_however_many_events_there_are(void **state)
         }
     }
     canvas_free(&canvas);
-    scene_close(viewer);
+    close_view(viewer);
 }
 
 static void no_event_is_invisible_without_colour(void **state)
 {
     uint64_t seed = 2;
-    struct viewer *viewer = scene_view(random_trace(&seed), 100, 24, UNICODE);
+    struct viewer *viewer = sample_view(random_trace(&seed), 100, 24, UNICODE);
     struct canvas canvas = {0};
     int row = rows_find(&viewer->rows, &viewer->tree, tree_find_track(&viewer->tree, 3), 0), seen = 0;
     for (int round = 0; round < 300; round++) {
@@ -207,17 +209,18 @@ static void no_event_is_invisible_without_colour(void **state)
     }
     assert_true(seen > 1000);
     canvas_free(&canvas);
-    scene_close(viewer);
+    close_view(viewer);
 }
 
 static void a_brief_kernel_shows_between_two_copies(void **state)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
-    int32_t stream = scene_stream(&scene, 1);
-    scene_event(&scene, stream, CATEGORY_MEMSET, "before", 0, 500 * US + 123);
-    scene_event(&scene, stream, CATEGORY_KERNEL, "brief", 500 * US + 123, 500 * US + 124);
-    scene_event(&scene, stream, CATEGORY_MEMSET, "after", 500 * US + 124, 1000 * US);
-    struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, COLOURED);
+    struct scene scene;
+    sample_begin(&scene, false);
+    const int64_t stream = 1;
+    scene_op(&scene, "before", stream, 0, 500 * US + 123)->event.category = CATEGORY_MEMSET;
+    scene_op(&scene, "brief", stream, 500 * US + 123, 500 * US + 124);
+    scene_op(&scene, "after", stream, 500 * US + 124, 1000 * US)->event.category = CATEGORY_MEMSET;
+    struct viewer *viewer = sample_view(sample_finish(&scene), 80, 24, COLOURED);
     struct canvas canvas = {0};
     views_draw(viewer, &canvas);
     struct glyph *glyph =
@@ -225,7 +228,7 @@ static void a_brief_kernel_shows_between_two_copies(void **state)
                   viewer->layout.rule_y - 1);
     assert_int_equal(glyph->style.ink, theme_category(CATEGORY_KERNEL, false));
     canvas_free(&canvas);
-    scene_close(viewer);
+    close_view(viewer);
 }
 
 static void folds_hide_no_work_and_stay_put_while_panning(void **state)
@@ -297,46 +300,44 @@ static void positions_have_the_digits_that_their_scale_needs(void **state)
 
 static void a_crowd_at_the_end_of_a_bar_shows_its_dominant_kind(void **state)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
-    int32_t stream = scene_stream(&scene, 1);
+    struct scene scene;
+    sample_begin(&scene, false);
+    const int64_t stream = 1;
     for (int64_t ns = 0; ns < 2000 * US; ns += 100 * US) {
-        scene_event(&scene, stream, CATEGORY_KERNEL, "long", ns, ns + 92 * US);
+        scene_op(&scene, "long", stream, ns, ns + 92 * US);
         for (int64_t brief_ns = ns + 92 * US; brief_ns < ns + 100 * US; brief_ns += US / 10) {
-            scene_event(&scene, stream, CATEGORY_MEMSET, "fill", brief_ns, brief_ns + 1);
-            scene_event(&scene, stream, CATEGORY_KERNEL, "brief", brief_ns + 1, brief_ns + US / 10);
+            scene_op(&scene, "fill", stream, brief_ns, brief_ns + 1)->event.category = CATEGORY_MEMSET;
+            scene_op(&scene, "brief", stream, brief_ns + 1, brief_ns + US / 10);
         }
     }
-    struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, UNICODE);
-    assert_lacks(scene_screen(viewer), "░");
-    scene_close(viewer);
+    struct viewer *viewer = sample_view(sample_finish(&scene), 80, 24, UNICODE);
+    assert_lacks(screen_of(viewer), "░");
+    close_view(viewer);
 }
 
 static void a_collapsed_group_shows_a_failed_call_under_another_threads_bar(void **state)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
+    struct scene scene;
+    sample_begin(&scene, false);
     struct call_detail failure = NO_CALL_DETAIL;
-    struct track worker = NO_TRACK;
-    failure.result = 2;
-    worker.process = scene.process;
-    worker.kind = TRACK_CALLS;
-    worker.tid = 101;
-    scene_call(&scene, "cudaHostRegister", 0, 1000 * US, NULL);
-    scene.calls = writer_track(scene.writer, &worker);
-    scene_call(&scene, "cudaMalloc", 800 * US, 801 * US, &failure);
-    struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, UNICODE);
-    scene_press(viewer, "<Up><Space>");
-    assert_contains(scene_screen(viewer), "▸CUDA API");
-    assert_contains(scene_screen(viewer), "_!_");
-    scene_close(viewer);
+    scene_call(&scene, "cudaHostRegister", 0, 1000 * US);
+    scene.thread = 101;
+    scene_call(&scene, "cudaMalloc", 800 * US, 801 * US)->call.result = 2;
+    struct viewer *viewer = sample_view(sample_finish(&scene), 80, 24, UNICODE);
+    press(viewer, "<Up><Space>");
+    assert_contains(screen_of(viewer), "▸CUDA API");
+    assert_contains(screen_of(viewer), "_!_");
+    close_view(viewer);
 }
 
 static void the_overview_of_a_trace_without_cuda_is_not_blank(void **state)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
-    scene_event(&scene, scene.ranges, CATEGORY_RANGE, "step", 0, 1000 * US);
-    struct viewer *viewer = scene_view(scene_finish(&scene), 80, 24, UNICODE);
-    assert_contains(scene_screen(viewer), "whole trace [████");
-    scene_close(viewer);
+    struct scene scene;
+    sample_begin(&scene, false);
+    scene_range(&scene, "step", 0, 1000 * US);
+    struct viewer *viewer = sample_view(sample_finish(&scene), 80, 24, UNICODE);
+    assert_contains(screen_of(viewer), "whole trace [████");
+    close_view(viewer);
 }
 
 int main(void)

@@ -1,5 +1,5 @@
 /* The viewer's small parts: keys, kernel names, wide characters and colours. */
-#include "tui/scene.h"
+#include "tui/samples.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Seeded keys, mouse input and sizes on ordinary and odd traces. It is at its best under the sanitizers.
  * CUTLINE_RANDOM_KEYS sets a longer run. */
 #include "base/text.h"
-#include "tui/scene.h"
+#include "tui/samples.h"
 
 #include <string.h>
 
@@ -47,7 +47,7 @@ static void random_step(struct viewer *viewer, uint64_t *seed)
                       1 + (int)test_random(seed, choice ? 60 : 12));
         viewer->look = (struct look){test_random(seed, 2), test_random(seed, 2)};
     } else if (choice < 20) {
-        scene_press(viewer, scripts[test_random(seed, COUNT_OF(scripts))]);
+        press(viewer, scripts[test_random(seed, COUNT_OF(scripts))]);
     } else {
         if (choice < 45)
             input.key = INPUT_UP + (uint32_t)test_random(seed, INPUT_WHEEL_DOWN - INPUT_UP + 1);
@@ -58,7 +58,7 @@ static void random_step(struct viewer *viewer, uint64_t *seed)
 static void run(struct trace *trace, uint64_t seed)
 {
     const char *wanted = getenv("CUTLINE_RANDOM_KEYS");
-    struct viewer *viewer = scene_view(trace, 100, 30, COLOURED);
+    struct viewer *viewer = sample_view(trace, 100, 30, COLOURED);
     struct canvas canvas = {0};
     viewer->shows_hints = true;
     for (long i = wanted ? strtol(wanted, NULL, 10) : 1500; i > 0; i--) {
@@ -67,83 +67,85 @@ static void run(struct trace *trace, uint64_t seed)
             check_frame(viewer, &canvas);
     }
     canvas_free(&canvas);
-    scene_close(viewer);
+    close_view(viewer);
 }
 
 static void on_an_ordinary_trace(void **state)
 {
-    run(scene_step(), 1);
+    run(sample_step(), 1);
 }
 
 static void on_many_processes(void **state)
 {
-    run(scene_crowd(8, 25), 2);
+    run(sample_processes(8, 25), 2);
 }
 
 static void on_an_empty_trace(void **state)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
-    run(scene_finish(&scene), 3);
+    struct scene scene;
+    sample_begin(&scene, false);
+    run(sample_finish(&scene), 3);
 }
 
 static void on_an_odd_trace(void **state)
 {
-    struct scene scene = scene_begin(WRITER_BULK);
+    struct scene scene;
+    sample_begin(&scene, false);
     char long_name[6000] = {0};
     memset(long_name, 'n', sizeof long_name - 1);
-    scene_event(&scene, scene.ranges, CATEGORY_RANGE, "世界 e\xcc\x81 \033]0;x\a \xff\xe2\x80\xae",
-                1 - TIME_LIMIT_NS, TIME_LIMIT_NS - 1);
+    scene_range(&scene, "世界 e\xcc\x81 \033]0;x\a \xff\xe2\x80\xae", 1 - TIME_LIMIT_NS, TIME_LIMIT_NS - 1);
     for (int i = 0; i < MAX_LANES + 4; i++)
-        scene_event(&scene, scene.ranges, CATEGORY_RANGE, "界界界界界界界界界界界界", i, 900 * US - i);
-    scene_event(&scene, scene.ranges, CATEGORY_MARK, "", 5, 5);
-    scene_launch(&scene, 1, long_name, -50 * US, 0, 0);
-    scene_launch(&scene, 1, "%s%n", 10 * US, 20 * US, 400 * US);
-    scene_launch(&scene, 1, "overlaps", 20 * US, 10 * US, 300 * US);
-    scene_launch(&scene, 2, "backwards", 30 * US, 90 * US, 80 * US);
-    scene_launch(&scene, 3, "far", 40 * US, TIME_LIMIT_NS - 1000, TIME_LIMIT_NS - 1);
-    scene_call(&scene, "cudaDeviceSynchronize", 50 * US, UNKNOWN, NULL);
-    run(scene_finish(&scene), 4);
+        scene_range(&scene, "界界界界界界界界界界界界", i, 900 * US - i);
+    scene_host(&scene, CATEGORY_MARK, "", 5, 5);
+    scene_kernel(&scene, long_name, 1, -50 * US, 0, 0);
+    scene_kernel(&scene, "%s%n", 1, 10 * US, 20 * US, 400 * US);
+    scene_kernel(&scene, "overlaps", 1, 20 * US, 10 * US, 300 * US);
+    scene_kernel(&scene, "backwards", 2, 30 * US, 90 * US, 80 * US);
+    scene_kernel(&scene, "far", 3, 40 * US, TIME_LIMIT_NS - 1000, TIME_LIMIT_NS - 1);
+    scene_call(&scene, "cudaDeviceSynchronize", 50 * US, NEVER);
+    run(sample_finish(&scene), 4);
 }
 
 static void on_a_growing_trace(void **state)
 {
     struct error error;
-    struct scene scene = scene_begin(WRITER_LIVE);
+    struct scene scene;
+    sample_begin(&scene, true);
     struct canvas canvas = {0};
     uint64_t seed = 5;
     int refreshes = 0;
-    assert_true(writer_commit(scene.writer, &error));
-    struct viewer *viewer = scene_view(scene_open(&scene), 100, 30, COLOURED);
+    scene_commit(&scene);
+    struct viewer *viewer = sample_view(test_trace(scene.path), 100, 30, COLOURED);
     for (int64_t round = 0; round < 60; round++) {
         char *name = xasprintf("task%d", (int)round);
         if (round % 20 == 19)
-            scene_process(&scene, 200 + round);
-        scene_event(&scene, scene.ranges, CATEGORY_RANGE, name, round * 100 * US, (round * 100 + 50) * US);
-        scene_launch(&scene, test_random(&seed, 9), name, round * 100 * US, (round * 100 + 9) * US,
+            sample_process(&scene, 200 + round);
+        scene_range(&scene, name, round * 100 * US, (round * 100 + 50) * US);
+        scene_kernel(&scene, name, test_random(&seed, 9), round * 100 * US, (round * 100 + 9) * US,
                      (round * 100 + 200) * US);
         free(name);
-        assert_true(writer_commit(scene.writer, &error));
+        scene_commit(&scene);
         for (int i = 0; i < 12; i++) {
             random_step(viewer, &seed);
             if (i == 6 && !viewer->following)
-                scene_press(viewer, viewer->prompt.kind ? "<Enter>F" : "F");
+                press(viewer, viewer->prompt.kind ? "<Enter>F" : "F");
             refreshes += viewer_refresh(viewer);
             check_frame(viewer, &canvas);
         }
     }
     assert_int_equal(refreshes, 60);
-    assert_true(writer_finish(scene.writer, &error));
+    trace_close(sample_finish(&scene));
     canvas_free(&canvas);
-    scene_close(viewer);
+    close_view(viewer);
 }
 
 static void at_every_small_size(void **state)
 {
-    struct trace *trace = scene_step();
+    struct trace *trace = sample_step();
     struct canvas canvas = {0};
     for (int height = 1; height <= 26; height++)
         for (int width = 1; width <= 130; width += 1 + width / 4) {
-            struct viewer *viewer = scene_view(trace, width, height, COLOURED);
+            struct viewer *viewer = sample_view(trace, width, height, COLOURED);
             for (const char *key = "lfi?\t\t\t\t/"; *key; key++) {
                 views_input(viewer, (struct input){.key = (uint32_t)*key});
                 check_frame(viewer, &canvas);

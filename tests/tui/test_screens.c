@@ -3,7 +3,7 @@
  *     CUTLINE_UPDATE_SCREENS=1 ctest --test-dir build -R tui_screens
  *
  * Captions are left out: their wording has tests of its own, and test_panes checks that it arrives. */
-#include "tui/scene.h"
+#include "tui/samples.h"
 #include "tui/views/keymap.h"
 
 #include <stdio.h>
@@ -120,11 +120,11 @@ static char *picture(struct viewer *viewer)
 static char *play(const struct scenario *scenario, struct trace *trace)
 {
     struct viewer *viewer =
-        scene_view(trace, scenario->width ? scenario->width : 90, scenario->height ? scenario->height : 31,
-                   (struct look){.ascii = scenario->ascii});
-    scene_press(viewer, scenario->setup);
+        sample_view(trace, scenario->width ? scenario->width : 90, scenario->height ? scenario->height : 31,
+                    (struct look){.ascii = scenario->ascii});
+    press(viewer, scenario->setup);
     char *before = picture(viewer);
-    scene_press(viewer, scenario->keys);
+    press(viewer, scenario->keys);
     char *after = picture(viewer);
     if (*scenario->keys && strcmp(before, after) == 0)
         fail_msg("'%s' changed nothing", scenario->name);
@@ -148,7 +148,7 @@ static char *read_file(const char *path)
 
 static void screens_are_as_expected(void **state)
 {
-    struct trace *step = scene_step(), *crowd = scene_crowd(8, 25);
+    struct trace *step = sample_step(), *crowd = sample_processes(8, 25);
     FILE *update = getenv("CUTLINE_UPDATE_SCREENS") ? fopen(EXPECTED, "w") : NULL;
     char *expected = update ? NULL : read_file(EXPECTED);
     int wrong = 0;
@@ -172,10 +172,10 @@ static bool has_screen(struct trace *trace, const char *help)
 {
     bool found = false;
     for (size_t i = 0; i < COUNT_OF(SCENARIOS) && !found; i++) {
-        struct viewer *viewer = scene_view(trace, 90, 31, UNICODE);
+        struct viewer *viewer = sample_view(trace, 90, 31, UNICODE);
         input_list inputs = {0};
         struct error error;
-        scene_press(viewer, SCENARIOS[i].setup);
+        press(viewer, SCENARIOS[i].setup);
         assert_true(keys_parse(SCENARIOS[i].keys, &inputs, &error));
         const struct binding *binding = inputs.count ? keymap_find(viewer, inputs.items[0].key) : NULL;
         found = binding && strcmp(binding->help, help) == 0;
@@ -188,7 +188,7 @@ static bool has_screen(struct trace *trace, const char *help)
 static void every_key_has_a_screen_and_a_line_in_the_manual(void **state)
 {
     char *manual = read_file(CUTLINE_SOURCE_DIR "/docs/viewing.md");
-    struct trace *trace = scene_step();
+    struct trace *trace = sample_step();
     struct document help = {0};
     keymap_describe(&help);
     assert_true(help.paragraphs.count > 40);

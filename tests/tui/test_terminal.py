@@ -11,7 +11,8 @@ import tempfile
 import time
 import unittest
 
-from sample import CUTLINE, write_trace
+from case import CUTLINE
+from sample import write_trace
 
 MODES = "#{alternate_on} #{cursor_flag} #{mouse_button_flag} #{mouse_sgr_flag}"
 

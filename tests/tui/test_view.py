@@ -7,7 +7,8 @@ import subprocess
 import tempfile
 import unittest
 
-from sample import CUTLINE, write_trace
+from case import CUTLINE
+from sample import write_trace
 
 
 class View(unittest.TestCase):

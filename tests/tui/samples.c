@@ -1,0 +1,114 @@
+#include "tui/samples.h"
+
+static void furnish_process(struct scene *scene, int64_t pid)
+{
+    scene->thread = pid;
+    scene_track(scene, TRACK_CALLS);
+    scene_track(scene, TRACK_RANGES);
+    scene_device(scene, 0);
+}
+
+void sample_begin(struct scene *scene, bool is_live)
+{
+    if (is_live)
+        scene_begin_live(scene);
+    else
+        scene_begin(scene, "cutline");
+    scene->launch_ns = 6 * US;
+    furnish_process(scene, 100);
+}
+
+void sample_process(struct scene *scene, int64_t pid)
+{
+    scene_process(scene, pid);
+    furnish_process(scene, pid);
+}
+
+struct trace *sample_finish(struct scene *scene)
+{
+    scene_open(scene);
+    struct trace *trace = test_trace(scene->path);
+    scene_end(scene);
+    return trace;
+}
+
+/* The last call takes 20 µs and states its arguments. */
+static void state_copy(struct scene *scene, enum direction direction)
+{
+    struct scene_row *call = scene_last_call(scene);
+    call->event.end_ns = call->event.start_ns + 20 * US;
+    call->call.bytes = MIB;
+    call->call.direction = direction;
+}
+
+struct trace *sample_step(void)
+{
+    struct scene scene;
+    sample_begin(&scene, false);
+    scene_call(&scene, "cudaMalloc", 0, 2000 * US);
+    scene_range(&scene, "step", 4995 * US, 5400 * US);
+    scene_range(&scene, "load", 4998 * US, 5030 * US);
+    scene_route(scene_copy(&scene, NULL, 13, 5000 * US, 5024 * US, 5064 * US), MEMORY_PINNED, MEMORY_DEVICE,
+                MIB);
+    state_copy(&scene, DIRECTION_HOST_TO_DEVICE);
+    scene_call(&scene, "cudaGetDevice", 5032 * US, 5033 * US);
+    sample_shape(scene_kernel(&scene, "void produce<float>(float*)", 13, 5040 * US, 5065 * US, 5200 * US));
+    scene_command(&scene, "cudaEventRecord", 5050 * US, 13, 0x77)->event.end_ns = 5052 * US;
+    scene_command(&scene, "cudaStreamWaitEvent", 5054 * US, 14, 0x77)->event.end_ns = 5056 * US;
+    scene_kernel(&scene, "consume", 14, 5060 * US, 5202 * US, 5280 * US);
+    scene_kernel(&scene, "bystander", 15, 5070 * US, 5080 * US, 5140 * US);
+    scene_route(scene_copy(&scene, NULL, 14, 5080 * US, 5281 * US, 5320 * US), MEMORY_DEVICE, MEMORY_PINNED,
+                MIB);
+    state_copy(&scene, DIRECTION_DEVICE_TO_HOST);
+    scene_call(&scene, "cudaStreamSynchronize", 5110 * US, 5325 * US)->call.stream = 14;
+    for (int64_t i = 0; i < 6; i++)
+        scene_kernel(&scene, "tiny", 15, (5330 + 8 * i) * US, (5339 + 8 * i) * US,
+                     (5339 + 8 * i) * US + 300 * (i + 1));
+    scene_call(&scene, "cudaMalloc", 5405 * US, 5440 * US)->call.result = 2;
+    sample_shape(scene_kernel(&scene, "void produce<float>(float*)", 13, 5600 * US, 5610 * US, 5660 * US));
+    return sample_finish(&scene);
+}
+
+struct trace *sample_processes(int processes, int streams)
+{
+    struct scene scene;
+    sample_begin(&scene, false);
+    for (int process = 0; process < processes; process++) {
+        if (process)
+            sample_process(&scene, 100 + process);
+        scene_range(&scene, "all", 0, streams * US * 10);
+        for (int64_t i = 0; i < streams; i++)
+            scene_kernel(&scene, "work", 20 + i, i * 10 * US, (i * 10 + 9) * US, (i * 10 + 49) * US);
+    }
+    return sample_finish(&scene);
+}
+
+struct viewer *sample_view(struct trace *trace, int width, int height, struct look look)
+{
+    return viewer_open(trace, "scene.db", "cutline view scene.db", width, height, look);
+}
+
+void press(struct viewer *viewer, const char *script)
+{
+    struct error error;
+    assert_true(keys_check(script, &error));
+    views_press(viewer, script);
+}
+
+const char *screen_of(struct viewer *viewer)
+{
+    static struct buffer text;
+    struct canvas canvas = {0};
+    views_draw(viewer, &canvas);
+    buffer_clear(&text);
+    canvas_print(&canvas, &text);
+    canvas_free(&canvas);
+    return buffer_text(&text);
+}
+
+void close_view(struct viewer *viewer)
+{
+    struct trace *trace = viewer->trace;
+    viewer_close(viewer);
+    trace_close(trace);
+}

@@ -1,0 +1,42 @@
+/* Traces for the viewer's tests, and a viewer that is driven by key scripts and read as text. */
+#pragma once
+
+#include "explain/findings/findings.h"
+#include "support/scene.h"
+#include "tui/views/view.h"
+
+#define UNICODE ((struct look){0})
+#define COLOURED ((struct look){.colour = true})
+
+/* Scenes whose processes have an H100, and make their calls from the main thread. */
+void sample_begin(struct scene *scene, bool is_live);
+void sample_process(struct scene *scene, int64_t pid);
+/* Ends the scene. The caller closes the trace. */
+struct trace *sample_finish(struct scene *scene);
+
+/* One step of a small program on three streams, with a little of everything. */
+struct trace *sample_step(void);
+/* Processes with a thread and many streams each. */
+struct trace *sample_processes(int processes, int streams);
+
+struct viewer *sample_view(struct trace *trace, int width, int height, struct look look);
+void press(struct viewer *viewer, const char *script);
+/* It lasts until the next call. */
+const char *screen_of(struct viewer *viewer);
+/* Closes the viewer and its trace. */
+void close_view(struct viewer *viewer);
+
+/* The findings view's state starts with them. */
+static inline struct findings *shown_findings(struct viewer *viewer)
+{
+    return view_state(viewer)->own;
+}
+
+/* Gives a kernel a shape. */
+static inline void sample_shape(struct scene_row *kernel)
+{
+    kernel->op.grid_x = 4;
+    kernel->op.block_x = 128;
+    kernel->op.grid_y = kernel->op.grid_z = kernel->op.block_y = kernel->op.block_z = 1;
+    kernel->op.registers = 32;
+}
