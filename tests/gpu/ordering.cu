@@ -126,7 +126,8 @@ static void node_types()
 static void set_clock()
 {
     for (int i = 0; i < 300; i++) {
-        clock_step_s = i < 100 ? 0 : i < 200 ? 2 : -1;
+        clock_step_s = i < 100 ? 5 : i < 200 ? 7 : -1;
+        usleep(20000);
         waiter<<<1, 1, 0, first>>>(MS);
         OK(cudaStreamSynchronize(first));
     }
@@ -139,6 +140,8 @@ int main(int argc, char **argv)
         {"conditional", conditional},       {"node-types", node_types},       {"set-clock", set_clock}};
     if (argc != 2 || !cases.count(argv[1]))
         return 2;
+    if (argv[1] == std::string("set-clock"))
+        clock_step_s = 5; // CUPTI's own clock differs from the recorder's from the start, as under WSL
     OK(cudaStreamCreateWithFlags(&first, cudaStreamNonBlocking));
     OK(cudaStreamCreateWithFlags(&second, cudaStreamNonBlocking));
     OK(cudaEventCreateWithFlags(&event, cudaEventDisableTiming));

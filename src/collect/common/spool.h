@@ -6,6 +6,7 @@
  * never changed after `used` has moved past them. Both sides come from the same build. */
 #pragma once
 
+#include "base/clock.h"
 #include "collect/common/stack_setting.h"
 #include "db/model.h"
 
@@ -13,7 +14,6 @@
 #include <stdatomic.h>
 #include <stddef.h>
 #include <string.h>
-#include <time.h>
 
 #define SPOOL_VARIABLE "CUTLINE_SPOOL" /* names the folder */
 #define SPOOL_SETTINGS_FILE "settings"
@@ -202,9 +202,7 @@ static inline size_t spool_text_length(const char *text)
  * on evenly when the system's clock is set. */
 static inline int64_t spool_now_ns(const struct spool_settings *settings)
 {
-    struct timespec now;
-    clock_gettime(CLOCK_BOOTTIME, &now);
-    return settings->boot_ns + now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    return settings->boot_ns + clock_ns(CLOCK_BOOTTIME);
 }
 
 /* The size of a file with this many chunks. */

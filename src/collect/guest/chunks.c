@@ -1,7 +1,5 @@
 #include "collect/guest/chunks.h"
 
-#include "base/clock.h"
-
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -31,7 +29,7 @@ static char file_path[PATH_MAX];
 
 int64_t clock_now_ns(void)
 {
-    return clock_ns(CLOCK_REALTIME);
+    return spool_now_ns(chunks_settings);
 }
 
 /* Touching a mapped page that has no disk space raises SIGBUS, and passing the limit raises SIGXFSZ. */
