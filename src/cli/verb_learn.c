@@ -16,29 +16,14 @@ struct request {
     const char *trace, *output;
     int64_t slide;
     struct tui_options view;
-    bool is_finished, is_interrupted; /* how the last walk ended */
+    struct walk walk; /* the last one, which tells how it ended */
 };
-
-static int walk_through(const struct lesson_run *run, struct trace *trace, struct request *request)
-{
-    struct walk walk;
-    struct error error;
-    struct tui_options view = request->view;
-    walk_begin(&walk, run, (int)request->slide);
-    view.guide = &walk.guide;
-    int status = tui_run(trace, &view, &error) ? EXIT_DONE : verb_fail(&error);
-    request->is_finished = walk.is_finished;
-    request->is_interrupted = walk.is_interrupted;
-    walk_end(&walk);
-    return status;
-}
 
 static int present(const struct lesson_run *run, struct trace *trace, struct request *request)
 {
     if (request->check) {
         transcript_print_claims(run, &request->view);
-        return evaluation_count(&run->results, OUTCOME_HOLDS) == (int)run->results.slides.count ? EXIT_DONE
-                                                                                                : EXIT_FAILED;
+        return run->results.counts[OUTCOME_HOLDS] == (int)run->results.slides.count ? EXIT_DONE : EXIT_FAILED;
     }
     if (request->view.print) {
         transcript_print_walk(run, trace, &request->view);
@@ -47,7 +32,13 @@ static int present(const struct lesson_run *run, struct trace *trace, struct req
     if (request->trace) /* it stays on the screen after the walk */
         transcript_print_claims(run, &request->view);
     fflush(stdout);
-    return walk_through(run, trace, request);
+    struct walk *walk = &request->walk;
+    struct error error;
+    walk_begin(walk, run, (int)request->slide);
+    request->view.guide = &walk->guide;
+    int status = tui_run(trace, &request->view, &error) ? EXIT_DONE : verb_fail(&error);
+    walk_end(walk);
+    return status;
 }
 
 static int run_lesson(const struct lesson *lesson, struct request *request)
@@ -109,14 +100,14 @@ static int offer_menu(const lesson_list *lessons, struct request *request)
     bool *finished = xcalloc(lessons->count, sizeof *finished);
     struct error error;
     int chosen = 0, status = EXIT_DONE;
-    while (status == EXIT_DONE && !request->is_interrupted) {
+    while (status == EXIT_DONE && !request->walk.is_interrupted) {
         if (!menu_choose(lessons, finished, &request->view, &chosen, &error))
             status = verb_fail(&error);
         if (status != EXIT_DONE || chosen < 0)
             break;
         status = teach(&lessons->items[chosen], request);
-        finished[chosen] |= request->is_finished;
-        chosen = MIN(chosen + request->is_finished, (int)lessons->count - 1);
+        finished[chosen] |= request->walk.is_finished;
+        chosen = MIN(chosen + request->walk.is_finished, (int)lessons->count - 1);
     }
     free(finished);
     return status;

@@ -144,16 +144,18 @@ static bool read_slide(struct reader *reader, const struct slide *slide, struct 
     if (!has_begun)
         return false;
     const struct value *row = query_column_count(reader->query) == count ? query_next(reader->query) : NULL;
-    if (row)
+    if (row) {
         vec_push(&out->slides, make_result(slide, row));
+        out->counts[vec_last(&out->slides)->outcome]++;
+    }
     return end_query(reader, error) &&
            (row || error_set(error, "'show' takes two times, as in 'part.start_ns, part.end_ns'"));
 }
 
-static bool name_gpu(struct evaluation *results, struct error *error)
+static bool name_gpu(const char *path, struct evaluation *results, struct error *error)
 {
     static const char maker[] = "NVIDIA ";
-    struct trace *trace = trace_open(results->path, error);
+    struct trace *trace = trace_open(path, error);
     if (!trace)
         return false;
     size_t count;
@@ -168,8 +170,8 @@ bool evaluation_make(const struct lesson *lesson, const char *path, const struct
                      struct evaluation *out, struct error *error)
 {
     struct reader reader = {.path = path, .computed = computed};
-    *out = (struct evaluation){.path = xstrdup(path)};
-    bool is_made = name_gpu(out, error);
+    *out = (struct evaluation){0};
+    bool is_made = name_gpu(path, out, error);
     vec_each (find, &lesson->finds)
         is_made = is_made && (find_row(&reader, find, error) || lesson_blame(lesson, find->line, error));
     vec_each (slide, &lesson->slides)
@@ -188,14 +190,5 @@ void evaluation_free(struct evaluation *results)
         free(result->seen);
     }
     vec_free(&results->slides);
-    free(results->path);
     free(results->gpu);
-}
-
-int evaluation_count(const struct evaluation *results, enum outcome outcome)
-{
-    int count = 0;
-    vec_each (result, &results->slides)
-        count += result->outcome == outcome;
-    return count;
 }

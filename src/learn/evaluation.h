@@ -21,13 +21,12 @@ struct slide_result {
 
 /* Zeroed means none. */
 struct evaluation {
-    char *path;
     char *gpu;
-    VEC(struct slide_result) slides; /* one for each slide */
+    VEC(struct slide_result) slides;
+    int counts[OUTCOME_UNTESTED + 1]; /* of slides, by outcome */
 };
 
 /* `computed` is a further table for the queries, or NULL. Free the results even after a failure. */
 bool evaluation_make(const struct lesson *lesson, const char *path, const struct computed_table *computed,
                      struct evaluation *out, struct error *error);
 void evaluation_free(struct evaluation *results);
-int evaluation_count(const struct evaluation *results, enum outcome outcome);

@@ -16,12 +16,12 @@ enum {
     USEFUL_SOURCE_LINES = 7
 };
 
-static int words_width(int width)
+static int text_columns(int width)
 {
     return width >= MIN_WIDTH_FOR_TWO_COLUMNS ? width * 9 / 20 : width;
 }
 
-static void write_closing(const struct walk *walk, struct document *words)
+static void write_closing(const struct walk *walk, struct document *text)
 {
     const struct lesson *lesson = walk->run->lesson;
     int guesses = 0, right = 0;
@@ -30,25 +30,25 @@ static void write_closing(const struct walk *walk, struct document *words)
         guesses += counts;
         right += counts && walk->guesses[i] == lesson->slides.items[i].answer;
     }
-    walk_text_claims(walk->run, words);
-    document_gap(words);
+    walk_text_claims(walk->run, text);
+    document_gap(text);
     if (guesses)
-        document_add(words, NULL, "You predicted %d of %d.", right, guesses);
-    document_add(words, NULL, "The program is %s", lesson->program.path);
-    if (!walk->run->usual.path)
-        document_add(words, NULL, "To try it on your own GPU: cutline learn %s --record", lesson->name);
+        document_add(text, NULL, "You predicted %d of %d.", right, guesses);
+    document_add(text, NULL, "The program is %s", lesson->program.path);
+    if (!walk->run->usual.gpu)
+        document_add(text, NULL, "To try it on your own GPU: cutline learn %s --record", lesson->name);
 }
 
-static void write_page(const struct walk *walk, struct document *words)
+static void write_page(const struct walk *walk, struct document *text)
 {
     if (walk->page == WALK_OPENING)
-        walk_text_opening(walk->run, words);
+        walk_text_opening(walk->run, text);
     else if (walk->page == WALK_QUESTION)
-        walk_text_question(walk->run, walk->slide, walk->cursor, words);
+        walk_text_question(walk->run, walk->slide, walk->cursor, text);
     else if (walk->page == WALK_SLIDE)
-        walk_text_slide(walk->run, walk->slide, walk->guesses[walk->slide], words);
+        walk_text_slide(walk->run, walk->slide, walk->guesses[walk->slide], text);
     else
-        write_closing(walk, words);
+        write_closing(walk, text);
 }
 
 /* Rows are given up in this order: ranges and threads' names, the host's heading, and the host's rows. */
@@ -73,18 +73,18 @@ static void fit_rows(struct viewer *viewer)
     layout_scroll_to_cursor(viewer);
 }
 
-/* The words come first, then the rows, then the source, and last the gaps between rows. */
+/* Lines go first to the text, then to the rows, the source, and the gaps between rows. */
 static int choose_pane_lines(const struct walk *walk, struct viewer *viewer)
 {
-    struct document words = {0};
+    struct document text = {0};
     struct rows rows = {0};
     int width = viewer->width - 2;
-    walk_text_slide(walk->run, walk->slide, walk->guesses[walk->slide], &words);
+    walk_text_slide(walk->run, walk->slide, walk->guesses[walk->slide], &text);
     rows_build(&rows, &viewer->tree, viewer->trace, viewer->all_calls, 0);
-    int lines = document_height(&words, words_width(width)), wanted_rows = (int)rows.list.count;
-    document_free(&words);
+    int lines = document_height(&text, text_columns(width)), wanted_rows = (int)rows.list.count;
+    document_free(&text);
     vec_free(&rows.list);
-    bool is_stacked = words_width(width) == width;
+    bool is_stacked = text_columns(width) == width;
     int shared = viewer->layout.timeline.height + viewer->layout.pane.height;
     int least = is_stacked ? lines + (int)walk_slide(walk)->excerpt.marked.count : lines;
     int ample =
@@ -142,17 +142,17 @@ static void draw_excerpt(const struct walk *walk, struct canvas *canvas, struct 
 }
 
 /* These two return whether there is more below. */
-static bool draw_with_source(struct walk *walk, const struct document *words, struct canvas *canvas,
+static bool draw_with_source(struct walk *walk, const struct document *text, struct canvas *canvas,
                              struct box box)
 {
     const struct excerpt *excerpt = &walk_slide(walk)->excerpt;
     struct box source = box;
-    if (words_width(box.width) < box.width) {
-        box.width = words_width(box.width);
+    if (text_columns(box.width) < box.width) {
+        box.width = text_columns(box.width);
         source.x += box.width + 2;
         source.width -= box.width + 2;
     } else {
-        int marked = (int)excerpt->marked.count, spare = box.height - document_height(words, box.width);
+        int marked = (int)excerpt->marked.count, spare = box.height - document_height(text, box.width);
         int gap = spare > MAX(marked, 3);
         source.height =
             MIN(MAX(spare - gap, MAX(MIN(marked, box.height / 2), 1)), excerpt->end - excerpt->first);
@@ -160,15 +160,15 @@ static bool draw_with_source(struct walk *walk, const struct document *words, st
         box.height -= source.height + gap;
     }
     draw_excerpt(walk, canvas, source);
-    return document_draw_scrolled(words, canvas, box, &walk->scroll);
+    return document_draw_scrolled(text, canvas, box, &walk->scroll);
 }
 
-static bool draw_opening(struct walk *walk, const struct document *words, struct canvas *canvas,
+static bool draw_opening(struct walk *walk, const struct document *text, struct canvas *canvas,
                          struct box box)
 {
     const struct listing *program = &walk->run->lesson->program;
     const struct excerpt all = {.first = listing_after_includes(program), .end = (int)program->lines.count};
-    int used = document_draw(words, canvas, box, 0) + 1;
+    int used = document_draw(text, canvas, box, 0) + 1;
     box.y += used;
     box.height = MAX(box.height - used, 0);
     int hidden = MAX(all.end - all.first - box.height, 0);
@@ -229,11 +229,11 @@ void walk_draw(void *context, struct viewer *viewer, struct canvas *canvas)
     } else {
         draw_cover(walk, viewer, canvas);
     }
-    struct document words = {0};
-    write_page(walk, &words);
-    bool has_more = walk->page == WALK_OPENING   ? draw_opening(walk, &words, canvas, box)
-                    : walk->page == WALK_CLOSING ? document_draw_scrolled(&words, canvas, box, &walk->scroll)
-                                                 : draw_with_source(walk, &words, canvas, box);
-    document_free(&words);
+    struct document text = {0};
+    write_page(walk, &text);
+    bool has_more = walk->page == WALK_OPENING   ? draw_opening(walk, &text, canvas, box)
+                    : walk->page == WALK_CLOSING ? document_draw_scrolled(&text, canvas, box, &walk->scroll)
+                                                 : draw_with_source(walk, &text, canvas, box);
+    document_free(&text);
     draw_footer(walk, canvas, has_more);
 }

@@ -4,7 +4,7 @@
 
 void walk_text_opening(const struct lesson_run *run, struct document *out)
 {
-    document_heading(out, run->lesson->title);
+    document_heading(out, "%s", run->lesson->title);
     vec_each (paragraph, &run->lesson->say)
         document_add(out, NULL, "%s", *paragraph);
     if (listing_has(&run->lesson->program, "../lesson.cuh"))
@@ -18,7 +18,7 @@ void walk_text_opening(const struct lesson_run *run, struct document *out)
 void walk_text_question(const struct lesson_run *run, int slide, int cursor, struct document *out)
 {
     const struct slide *asked = &run->lesson->slides.items[slide];
-    document_add(out, NULL, "Predict: %s", asked->question)->style = BOLD;
+    document_heading(out, "Predict: %s", asked->question);
     for (int choice = 1; choice <= (int)asked->choices.count; choice++) {
         const char label[] = {choice == cursor ? '>' : ' ', ' ', (char)('0' + choice), '\0'};
         struct paragraph *line = document_add(out, label, "%s", asked->choices.items[choice - 1]);
@@ -55,7 +55,7 @@ static void add_answer(const struct slide *slide, int guess, bool holds, struct 
             INK(guess ? COLOUR_WARNING : COLOUR_LINK);
 }
 
-/* An explanation of something that did not happen here is never offered as if it had. */
+/* Says that this recording differs, before the lesson's text explains what usually happens. */
 static void add_difference(const struct lesson_run *run, int index, struct document *out)
 {
     const char *claim = run->lesson->slides.items[index].claim;
@@ -73,7 +73,7 @@ void walk_text_slide(const struct lesson_run *run, int slide, int guess, struct 
     const struct slide *told = &run->lesson->slides.items[slide];
     const struct slide_result *result = &run->results.slides.items[slide], *usual = usual_result(run, slide);
     bool holds = result->outcome == OUTCOME_HOLDS;
-    document_add(out, NULL, "%d. %s", slide + 1, told->title)->style = BOLD;
+    document_heading(out, "%d. %s", slide + 1, told->title);
     if (!holds)
         add_difference(run, slide, out);
     if (told->question)
@@ -89,8 +89,7 @@ void walk_text_claims(const struct lesson_run *run, struct document *out)
     static const char *const labels[] = {
         [OUTCOME_HOLDS] = "holds", [OUTCOME_DIFFERS] = "DIFFERS", [OUTCOME_UNTESTED] = "UNTESTED"};
     const struct evaluation *results = &run->results;
-    int differing = evaluation_count(results, OUTCOME_DIFFERS),
-        lacking = evaluation_count(results, OUTCOME_UNTESTED);
+    int differing = results->counts[OUTCOME_DIFFERS], lacking = results->counts[OUTCOME_UNTESTED];
     struct buffer heading = {0};
     buffer_printf(&heading, "%s on this %s: ", run->lesson->name, results->gpu);
     if (differing)
@@ -98,7 +97,7 @@ void walk_text_claims(const struct lesson_run *run, struct document *out)
     if (lacking)
         buffer_printf(&heading, "%s%d could not be tested", differing ? ", and " : "", lacking);
     buffer_puts(&heading, differing || lacking ? "" : "every claim holds");
-    document_heading(out, heading.data);
+    document_heading(out, "%s", heading.data);
     buffer_free(&heading);
     for (int i = 0; i < (int)results->slides.count; i++) {
         const struct slide *slide = &run->lesson->slides.items[i];

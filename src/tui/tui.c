@@ -22,7 +22,7 @@ struct session {
     const struct guide *guide; /* or NULL */
     struct canvas canvas;
     struct progress progress;
-    int64_t painted_ns; /* when the user last saw a sign of life, or gave an order */
+    int64_t painted_ns; /* of the last key or progress bar */
     bool is_cancelled;  /* until the next input, so that one key stops all that the last one began */
 };
 

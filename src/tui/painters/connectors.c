@@ -1,6 +1,7 @@
-#include "tui/painters/connectors.h"
-
+/* Lines from the selection to what it is tied to. They run along empty rows where they can, never hide an
+ * event, and end in an arrow where the other end is out of sight. */
 #include "base/text.h"
+#include "tui/painters/painters.h"
 #include "tui/state/layout.h"
 
 enum {
@@ -21,7 +22,7 @@ enum {
     TIP = 128   /* the last cell before the work that it leads to */
 };
 
-struct board {
+struct line_grid {
     struct viewer *viewer;
     struct canvas *canvas;
     struct box box;
@@ -36,26 +37,26 @@ struct end {
     int64_t ns;
 };
 
-static void mark(struct board *board, int column, int y, int bits)
+static void mark(struct line_grid *grid, int column, int y, int bits)
 {
-    y -= board->box.y;
-    if (column >= 0 && column < board->box.width && y >= 0 && y < board->box.height)
-        board->cells[y * board->box.width + column] |= (uint8_t)bits;
+    y -= grid->box.y;
+    if (column >= 0 && column < grid->box.width && y >= 0 && y < grid->box.height)
+        grid->cells[y * grid->box.width + column] |= (uint8_t)bits;
 }
 
-static void run_down(struct board *board, int column, int one_y, int other_y, int look)
+static void run_down(struct line_grid *grid, int column, int one_y, int other_y, int look)
 {
     for (int y = MIN(one_y, other_y); y < MAX(one_y, other_y); y++) {
-        mark(board, column, y, DOWN | look);
-        mark(board, column, y + 1, UP | look);
+        mark(grid, column, y, DOWN | look);
+        mark(grid, column, y + 1, UP | look);
     }
 }
 
-static void run_across(struct board *board, int y, int one_column, int other_column, int look)
+static void run_across(struct line_grid *grid, int y, int one_column, int other_column, int look)
 {
     for (int column = MIN(one_column, other_column); column < MAX(one_column, other_column); column++) {
-        mark(board, column, y, RIGHT | look);
-        mark(board, column + 1, y, LEFT | look);
+        mark(grid, column, y, RIGHT | look);
+        mark(grid, column + 1, y, LEFT | look);
     }
 }
 
@@ -75,17 +76,17 @@ static struct end end_of(const struct viewer *viewer, const struct event *event,
 }
 
 /* The first empty line between the two, or else the line of the end that is in sight. */
-static int crossing_y(const struct board *board, struct end from, struct end to)
+static int crossing_y(const struct line_grid *grid, struct end from, struct end to)
 {
     int step = to.y > from.y ? 1 : -1;
     for (int y = from.y + step; from.y != to.y && y != to.y; y += step) {
-        int row = layout_row_at(board->viewer, y);
+        int row = layout_row_at(grid->viewer, y);
         if (row >= 0 &&
-            (board->viewer->rows.list.items[row].kind <= ROW_HEADER ||
-             canvas_blank_columns(board->canvas, board->box.x, y, board->box.width) == board->box.width))
+            (grid->viewer->rows.list.items[row].kind <= ROW_HEADER ||
+             canvas_blank_columns(grid->canvas, grid->box.x, y, grid->box.width) == grid->box.width))
             return y;
     }
-    return layout_row_at(board->viewer, to.y) == to.row ? to.y : from.y;
+    return layout_row_at(grid->viewer, to.y) == to.row ? to.y : from.y;
 }
 
 static struct style style_of(int look)
@@ -94,59 +95,59 @@ static struct style style_of(int look)
 }
 
 /* Says what lies beyond the edge, and how far. It stops short of the line's other end. */
-static void draw_offscreen_label(struct board *board, struct end end, int y, int room, int look)
+static void draw_offscreen_label(struct line_grid *grid, struct end end, int y, int room, int look)
 {
-    const struct axis *axis = &board->viewer->axis;
+    const struct axis *axis = &grid->viewer->axis;
     bool is_right = end.column >= 0;
-    if (board->has_label[is_right])
+    if (grid->has_label[is_right])
         return;
-    board->has_label[is_right] = true;
+    grid->has_label[is_right] = true;
     struct quantity distance = units_duration(is_right ? end.event->start_ns - axis->end_ns
                                                        : axis->window.start_ns - end.event->end_ns);
     struct buffer name = {0};
-    text_fit(&name, viewer_label(board->viewer, end.event), LABEL_NAME_COLUMNS, false);
+    text_fit(&name, viewer_label(grid->viewer, end.event), LABEL_NAME_COLUMNS, false);
     char *text = xasprintf(is_right ? " %s, %s on ▶" : "◀ %s, %s back ", buffer_text(&name), distance.text);
     buffer_free(&name);
-    int width = text_width(text), right = board->box.x + board->box.width;
-    int x = is_right ? right - width : board->box.x;
-    if (width < room && canvas_blank_columns(board->canvas, x, y, width) == width) {
-        canvas_text(board->canvas, x, y, width, style_of(look), text);
+    int width = text_width(text), right = grid->box.x + grid->box.width;
+    int x = is_right ? right - width : grid->box.x;
+    if (width < room && canvas_blank_columns(grid->canvas, x, y, width) == width) {
+        canvas_text(grid->canvas, x, y, width, style_of(look), text);
         for (int i = 0; i < width; i++)
-            mark(board, x - board->box.x + i, y, LABEL);
+            mark(grid, x - grid->box.x + i, y, LABEL);
     } else {
-        canvas_put(board->canvas, is_right ? right - 1 : board->box.x, y, is_right ? U'▶' : U'◀',
+        canvas_put(grid->canvas, is_right ? right - 1 : grid->box.x, y, is_right ? U'▶' : U'◀',
                    style_of(look));
     }
     free(text);
 }
 
-static void add_line(struct board *board, struct end from, struct end to, int look)
+static void add_line(struct line_grid *grid, struct end from, struct end to, int look)
 {
     struct end ends[] = {from, to};
-    int width = board->box.width, y = crossing_y(board, from, to);
+    int width = grid->box.width, y = crossing_y(grid, from, to);
     if (from.column == to.column && (from.column < 0 || from.column >= width))
         return;
-    run_across(board, y, from.column, to.column, look);
+    run_across(grid, y, from.column, to.column, look);
     for (size_t i = 0; i < COUNT_OF(ends); i++) {
         struct end end = ends[i];
         bool is_beside = end.column < 0 || end.column >= width;
-        if (is_beside && layout_row_at(board->viewer, y) >= 0)
-            draw_offscreen_label(board, end, y, abs(from.column - to.column), look);
+        if (is_beside && layout_row_at(grid->viewer, y) >= 0)
+            draw_offscreen_label(grid, end, y, abs(from.column - to.column), look);
         if (is_beside)
             continue;
-        run_down(board, end.column, y, end.y, look);
-        if (i == 1 && end.y > y && layout_row_at(board->viewer, end.y) >= 0)
-            mark(board, end.column, end.y - 1, TIP);
-        if (layout_row_at(board->viewer, end.y) < 0)
-            canvas_put(board->canvas, board->box.x + end.column, end.y, end.y < board->box.y ? U'▲' : U'▼',
+        run_down(grid, end.column, y, end.y, look);
+        if (i == 1 && end.y > y && layout_row_at(grid->viewer, end.y) >= 0)
+            mark(grid, end.column, end.y - 1, TIP);
+        if (layout_row_at(grid->viewer, end.y) < 0)
+            canvas_put(grid->canvas, grid->box.x + end.column, end.y, end.y < grid->box.y ? U'▲' : U'▼',
                        style_of(look));
     }
 }
 
-static void paint(const struct board *board, int x, int y, int bits)
+static void paint(const struct line_grid *grid, int x, int y, int bits)
 {
     static const uint32_t lines[] = U" │││─┘┐┤─└┌├─┴┬┼";
-    struct glyph *glyph = canvas_at(board->canvas, x, y);
+    struct glyph *glyph = canvas_at(grid->canvas, x, y);
     int sides = bits & SIDES;
     bool is_end = (sides & (sides - 1)) == 0;
     if (!glyph || is_end || (bits & LABEL))
@@ -154,16 +155,16 @@ static void paint(const struct board *board, int x, int y, int bits)
     uint32_t line = lines[sides];
     if ((bits & INFERRED) && (line == U'│' || line == U'─'))
         line = line == U'│' ? U'┊' : U'╌';
-    if ((bits & TIP) && sides == (UP | DOWN) && !board->canvas->look.colour)
+    if ((bits & TIP) && sides == (UP | DOWN) && !grid->canvas->look.colour)
         line = U'↓';
     bool is_upright = sides & (UP | DOWN);
     bool is_bare = glyph->style.paper == COLOUR_NONE || glyph->style.paper == COLOUR_TROUGH;
     bool is_bar = !is_bare && glyph->style.paper != COLOUR_TEXT;
-    bool is_filling = !board->canvas->look.colour && is_upright && glyph->character == '_';
+    bool is_filling = !grid->canvas->look.colour && is_upright && glyph->character == '_';
     if (is_bare && (glyph->character == ' ' || is_filling))
-        canvas_put(board->canvas, x, y, line, style_of(bits));
+        canvas_put(grid->canvas, x, y, line, style_of(bits));
     else if (glyph->character == ' ' && is_bar && is_upright)
-        canvas_put(board->canvas, x, y, line,
+        canvas_put(grid->canvas, x, y, line,
                    (struct style){.ink = COLOUR_ON_BAR, .paper = glyph->style.paper});
     else if (is_bare && sides == (UP | DOWN))
         glyph->style.paper = COLOUR_FAINT;
@@ -174,7 +175,8 @@ void connectors_draw(struct viewer *viewer, struct canvas *canvas)
     struct box box = viewer->layout.timeline;
     if (!viewer->links.list.count || !box.height)
         return;
-    struct board board = {viewer, canvas, box, xcalloc((size_t)box.width * (size_t)box.height, 1), {false}};
+    struct line_grid grid = {
+        viewer, canvas, box, xcalloc((size_t)box.width * (size_t)box.height, 1), {false}};
     bool *has_line = xcalloc(viewer->rows.list.count, sizeof *has_line);
     vec_each (link, &viewer->links.list) {
         struct end to = end_of(viewer, &link->to, link->to_ns);
@@ -185,11 +187,11 @@ void connectors_draw(struct viewer *viewer, struct canvas *canvas)
             (viewer->links.list.count > MAX_FAN && has_line[to.row] && !link->is_wait))
             continue;
         has_line[to.row] = true;
-        add_line(&board, from, to, (link->is_wait ? WAIT : 0) | (link->inferred ? INFERRED : 0));
+        add_line(&grid, from, to, (link->is_wait ? WAIT : 0) | (link->inferred ? INFERRED : 0));
     }
     for (int y = 0; y < box.height; y++)
         for (int column = 0; column < box.width; column++)
-            paint(&board, box.x + column, box.y + y, board.cells[y * box.width + column]);
+            paint(&grid, box.x + column, box.y + y, grid.cells[y * box.width + column]);
     free(has_line);
-    free(board.cells);
+    free(grid.cells);
 }

@@ -1,7 +1,8 @@
-#include "tui/painters/lanes.h"
-
+/* Asks the trace what each visible row holds, and has it painted. The cost follows the screen: a summary
+ * for each column, and only those events that are at least a column long. */
 #include "base/text.h"
 #include "explain/calls/verdict.h"
+#include "tui/painters/painters.h"
 #include "tui/state/layout.h"
 #include "tui/state/projection.h"
 #include "tui/timeline/bars.h"
@@ -119,7 +120,7 @@ static void gather_long_events(struct painter *painter, struct filter filter)
     }
 }
 
-/* It reads as ending with the trace, which may be as soon as it began. */
+/* An unfinished event ends with the trace, so it may be too short to be found as a bar. */
 static void gather_unfinished(struct painter *painter, struct filter filter)
 {
     struct trace *trace = painter->viewer->trace;
@@ -135,7 +136,7 @@ static bool overlaps(const struct event *a, const struct event *b)
     return a->id != b->id && a->start_ns < b->end_ns && b->start_ns < a->end_ns;
 }
 
-/* One that overlaps the selection's bar, or the bar before it, is left to show as busy columns. */
+/* An event that overlaps the selection's bar, or the bar before it, is left to show as busy columns. */
 static void make_bars(struct painter *painter, bool on_cursor)
 {
     int64_t covered_ns = INT64_MIN;

@@ -1,5 +1,5 @@
-#include "tui/painters/overview.h"
-
+/* One line for the whole trace: how busy its GPUs were, where the window is, and the bookmarks. */
+#include "tui/painters/painters.h"
 #include "tui/timeline/bars.h"
 #include "tui/timeline/utilisation.h"
 

@@ -1,6 +1,6 @@
-#include "tui/painters/row_notes.h"
-
+/* Notes in the empty space of a row, about events that are out of sight or have no times. */
 #include "base/text.h"
+#include "tui/painters/painters.h"
 #include "tui/state/layout.h"
 
 enum {

@@ -175,7 +175,7 @@ void links_follow_partner(struct viewer *viewer)
         viewer_say(viewer, "The trace holds no GPU work of this.");
 }
 
-/* The names give way, so that the hedge and the reason always fit. */
+/* The names are shortened, so that "Likely" and the reason always fit. */
 static void say_edge(struct viewer *viewer, const struct edge *edge, const char *ending)
 {
     static const char *const words[EDGE_KIND_COUNT][2] = {

@@ -10,7 +10,7 @@ enum {
     NAME_COLUMNS = 32
 };
 
-/* Time outside the trace was neither busy nor idle, so the figures would not add up to a length with it. */
+/* It is cut to the trace, outside which a GPU is not known to be either busy or idle. */
 void measure_set(struct viewer *viewer, int64_t one_ns, int64_t other_ns)
 {
     struct extent all = trace_extent(viewer->trace, 0);
@@ -107,10 +107,9 @@ void measure_describe(struct viewer *viewer, struct document *document)
     const struct measure *measure = &viewer->measure;
     struct stats_scope scope = measure_scope(measure);
     int64_t length_ns = measure->end_ns - measure->start_ns;
-    document_add(document, NULL, "Measured %s, from %s to %s", units_duration(length_ns).text,
-                 ruler_time(measure->start_ns, length_ns / 100).text,
-                 ruler_time(measure->end_ns, length_ns / 100).text)
-        ->style = BOLD;
+    document_heading(document, "Measured %s, from %s to %s", units_duration(length_ns).text,
+                     ruler_time(measure->start_ns, length_ns / 100).text,
+                     ruler_time(measure->end_ns, length_ns / 100).text);
     if (viewer->drag.state == DRAG_MEASURING) /* the figures can wait until the pointer rests */
         return;
     if (!describe_gpus(viewer, &scope, document) ||

@@ -10,14 +10,9 @@ enum {
     MIN_FIT_NS = 200 /* an instant is shown with this much around it */
 };
 
-static int columns(const struct viewer *viewer)
-{
-    return viewer->layout.timeline.width;
-}
-
 static void anchor(struct viewer *viewer, int64_t ns, int column)
 {
-    viewer->place.window = axis_anchor(viewer->trace, viewer->place.window, columns(viewer), ns, column);
+    viewer->place.window = axis_anchor(viewer->trace, viewer->place.window, viewer->axis.width, ns, column);
     layout_update(viewer);
 }
 
@@ -25,7 +20,7 @@ static void anchor(struct viewer *viewer, int64_t ns, int column)
 static void stay_on_trace(struct viewer *viewer)
 {
     struct extent all = trace_extent(viewer->trace, 0);
-    int middle = columns(viewer) / 2;
+    int middle = viewer->axis.width / 2;
     layout_update(viewer);
     if (axis_time(&viewer->axis, middle) > all.end_ns)
         anchor(viewer, all.end_ns, middle);
@@ -39,7 +34,7 @@ static void zoom_about(struct viewer *viewer, int direction, int64_t ns, int col
     struct window *window = &viewer->place.window;
     if (direction > 0 && window->cell_ns == 1)
         return;
-    if (direction < 0 && window->cell_ns > (all.end_ns - all.start_ns) / columns(viewer) / 2) {
+    if (direction < 0 && window->cell_ns > (all.end_ns - all.start_ns) / viewer->axis.width / 2) {
         navigate_show_time(viewer, all.start_ns, all.end_ns);
         return;
     }
@@ -79,21 +74,22 @@ void navigate_zoom(struct viewer *viewer, int direction)
     const struct axis *axis = &viewer->axis;
     int64_t start_ns, end_ns;
     if (viewer->following && !viewer->place.selected.id) {
-        zoom_about(viewer, direction, trace_extent(viewer->trace, 0).end_ns, columns(viewer) - 1);
+        zoom_about(viewer, direction, trace_extent(viewer->trace, 0).end_ns, viewer->axis.width - 1);
     } else if (selection_span(viewer, &start_ns, &end_ns) && axis_shows(axis, start_ns, end_ns)) {
         start_ns = MAX(start_ns, axis->window.start_ns);
         int64_t ns = start_ns + (MIN(end_ns, axis->end_ns - 1) - start_ns) / 2;
         /* Zooming in draws the selection towards the middle, where its surroundings show on both sides. */
         int column = axis_column(axis, ns);
-        zoom_about(viewer, direction, ns, column + (direction > 0 ? (columns(viewer) / 2 - column) / 4 : 0));
+        zoom_about(viewer, direction, ns,
+                   column + (direction > 0 ? (viewer->axis.width / 2 - column) / 4 : 0));
     } else {
-        navigate_zoom_at(viewer, direction, direction > 0 ? busy_column(viewer) : columns(viewer) / 2);
+        navigate_zoom_at(viewer, direction, direction > 0 ? busy_column(viewer) : viewer->axis.width / 2);
     }
 }
 
 void navigate_shift(struct viewer *viewer, int count)
 {
-    count = CLAMP(count, -columns(viewer), columns(viewer));
+    count = CLAMP(count, -viewer->axis.width, viewer->axis.width);
     viewer->following = false;
     viewer->place.window = axis_shift(viewer->trace, viewer->place.window, count);
     stay_on_trace(viewer);
@@ -101,20 +97,20 @@ void navigate_shift(struct viewer *viewer, int count)
 
 void navigate_pan(struct viewer *viewer, int direction)
 {
-    navigate_shift(viewer, direction * MAX(columns(viewer) / PANS_PER_SCREEN, 1));
+    navigate_shift(viewer, direction * MAX(viewer->axis.width / PANS_PER_SCREEN, 1));
 }
 
 void navigate_centre(struct viewer *viewer, int64_t ns)
 {
     struct extent all = trace_extent(viewer->trace, 0);
     viewer->following = false;
-    anchor(viewer, CLAMP(ns, all.start_ns, all.end_ns), columns(viewer) / 2);
+    anchor(viewer, CLAMP(ns, all.start_ns, all.end_ns), viewer->axis.width / 2);
 }
 
 void navigate_reveal(struct viewer *viewer, int64_t start_ns, int64_t end_ns)
 {
     const struct axis *axis = &viewer->axis;
-    int width = columns(viewer), first = axis_column(axis, start_ns), last = axis_column(axis, end_ns);
+    int width = viewer->axis.width, first = axis_column(axis, start_ns), last = axis_column(axis, end_ns);
     int edge = MIN(width / 8, 4); /* a sliver at the very edge does not count as in view */
     if (first >= width || (last >= width && first >= width - edge))
         anchor(viewer, start_ns, width / 3);
@@ -125,7 +121,7 @@ void navigate_reveal(struct viewer *viewer, int64_t start_ns, int64_t end_ns)
 void navigate_show_time(struct viewer *viewer, int64_t start_ns, int64_t end_ns)
 {
     viewer->place.window =
-        axis_fit(viewer->trace, viewer->place.window.folded, columns(viewer), start_ns, end_ns);
+        axis_fit(viewer->trace, viewer->place.window.folded, viewer->axis.width, start_ns, end_ns);
     layout_update(viewer);
 }
 
@@ -135,7 +131,7 @@ void navigate_show_with_context(struct viewer *viewer, int64_t start_ns, int64_t
     navigate_show_time(viewer, start_ns - context_ns, end_ns + context_ns);
 }
 
-/* What never ended is seen best with what led up to it, and with room to run on. */
+/* An event that never ended is shown with the events before it, and with space after it. */
 static void widen_for_hang(struct viewer *viewer, int64_t *start_ns, int64_t *end_ns)
 {
     struct event event = viewer->place.selected;
@@ -166,7 +162,7 @@ void navigate_fit(struct viewer *viewer)
     navigate_show_with_context(viewer, start_ns, end_ns);
 }
 
-/* The first launch comes along, unless it also spent the start-up loading its kernel. */
+/* From the first to the last GPU work, with the calls at either end unless they are far away. */
 void navigate_first_frame(struct viewer *viewer)
 {
     struct extent span = trace_gpu_extent(viewer->trace), all = trace_extent(viewer->trace, 0);
@@ -230,5 +226,5 @@ void navigate_to_newest(struct viewer *viewer)
     if (axis_same_window(viewer->place.window, viewer->automatic))
         navigate_first_frame(viewer);
     else
-        anchor(viewer, trace_extent(viewer->trace, 0).end_ns, columns(viewer) - 1);
+        anchor(viewer, trace_extent(viewer->trace, 0).end_ns, viewer->axis.width - 1);
 }

@@ -173,7 +173,7 @@ void selection_toggle_bookkeeping(struct viewer *viewer)
 
 void selection_jump(struct viewer *viewer, const struct event *event)
 {
-    struct event chosen = *event;
+    struct event chosen = *event; /* it may be the selection, which is about to change */
     if (!viewer->all_calls &&
         (chosen.category == CATEGORY_CALL_BOOKKEEPING || tree_find_track(&viewer->tree, chosen.track) < 0))
         selection_toggle_bookkeeping(viewer);

@@ -41,7 +41,7 @@ static struct {
     struct map pairs; /* by ink and paper */
     struct buffer unread;
     struct termios modes;
-    char exit_message[256]; /* what restores the screen, ready for a signal handler */
+    char reset_sequence[256]; /* what restores the screen, ready for a signal handler */
     struct sigaction handlers[NSIG];
 } terminal;
 
@@ -63,7 +63,7 @@ static void restore_abruptly(void)
     if (!active)
         return;
     active = false;
-    send_text(terminal.exit_message);
+    send_text(terminal.reset_sequence);
     tcsetattr(STDOUT_FILENO, TCSANOW, &terminal.modes);
 }
 
@@ -84,6 +84,7 @@ static void on_signal(int number)
         ending_signal = number;
 }
 
+/* A NULL handler puts back the ones from before. */
 static void set_handlers(const int *numbers, size_t count, void (*handler)(int))
 {
     for (size_t i = 0; i < count; i++) {
@@ -93,12 +94,6 @@ static void set_handlers(const int *numbers, size_t count, void (*handler)(int))
         else
             sigaction(numbers[i], before, NULL);
     }
-}
-
-static void restore_handlers(void)
-{
-    set_handlers(HANDLED_SIGNALS, COUNT_OF(HANDLED_SIGNALS), NULL);
-    set_handlers(FATAL_SIGNALS, COUNT_OF(FATAL_SIGNALS), NULL);
 }
 
 /* SSH forwards locale names that the server lacks, and ncurses then draws blanks for blocks. */
@@ -176,7 +171,8 @@ static void release(void)
         delscreen(terminal.screen);
     if (terminal.input != stdin)
         fclose(terminal.input);
-    restore_handlers();
+    set_handlers(HANDLED_SIGNALS, COUNT_OF(HANDLED_SIGNALS), NULL);
+    set_handlers(FATAL_SIGNALS, COUNT_OF(FATAL_SIGNALS), NULL);
     map_free(&terminal.pairs);
     buffer_free(&terminal.unread);
     memset(&terminal, 0, sizeof terminal);
@@ -199,7 +195,7 @@ bool terminal_open(enum theme theme, bool ascii, struct look *look, struct error
     terminal.theme = choose_theme(theme);
     look->colour = terminal.theme != THEME_MONO;
     terminal.has_escapes = text_starts_with(capability("cup"), "\033[");
-    snprintf(terminal.exit_message, sizeof terminal.exit_message, "%s%s%s%s",
+    snprintf(terminal.reset_sequence, sizeof terminal.reset_sequence, "%s%s%s%s",
              terminal.has_escapes ? MOUSE_OFF : "", capability("sgr0"), capability("cnorm"),
              capability("rmcup"));
     atexit(restore_abruptly);

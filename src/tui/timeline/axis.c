@@ -4,8 +4,8 @@
 
 #include <string.h>
 
-/* Cells lie on a lattice through the window's start. A run of idle cells is folded if it is long enough,
- * all but a margin at each end. That depends only on the lattice, so folds stay put while panning. */
+/* Cell edges lie at equal distances from the window's start. A run of idle cells is folded if it is long
+ * enough, all but a margin at each end. That depends only on the lattice, so folds stay put while panning. */
 enum {
     MIN_IDLE_CELLS = 8,
     FOLD_MARGIN_CELLS = 1

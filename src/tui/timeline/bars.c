@@ -127,7 +127,7 @@ static enum colour colour_at(const struct bar *bar, int eighths)
     return is_blocked_at(bar, eighths) ? COLOUR_BLOCKED : theme_category(bar->category, bar->second_shade);
 }
 
-/* Every call and operator starts the same way, so that is the first part to go. */
+/* A label that does not fit first loses the prefix that all calls or operators share. */
 static const char *shortened(const struct bar *bar, int room)
 {
     static const char *const prefixes[] = {
@@ -296,7 +296,7 @@ static const char *brackets(const struct bar *bar)
     return bars_pattern(bar->category) == ' ' ? "[]" : NULL;
 }
 
-/* Brackets alone do not show which side of them is the bar, least of all when one is out of sight. */
+/* Without colour a bar is filled, since a lone bracket does not show on which side the bar lies. */
 static uint32_t plain_filling(const struct bar *bar)
 {
     if (bar->emphasis == EMPHASIS_DIMMED)

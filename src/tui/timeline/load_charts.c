@@ -182,9 +182,8 @@ void load_charts_describe(const struct load_charts *charts, const struct sample_
 {
     const struct metric *metric = metric_of(charts, series);
     int column = cursor_ns == UNKNOWN ? -1 : axis_column(axis, cursor_ns);
-    document_add(document, NULL, "%s: %s", load_charts_label(charts, series),
-                 metric->description ? metric->description : metric->name)
-        ->style = BOLD;
+    document_heading(document, "%s: %s", load_charts_label(charts, series),
+                     metric->description ? metric->description : metric->name);
     if (column >= 0 && column < axis->width)
         add_value(document, units_time(cursor_ns).text,
                   mean_between(trace, series, axis_time(axis, column), axis_time(axis, column + 1)),

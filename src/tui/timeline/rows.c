@@ -41,7 +41,7 @@ static void add_lanes(struct lister *lister, int index)
     const struct node *node = &lister->tree->nodes.items[index];
     int64_t kind = node->track_kind;
     int lanes = node->lanes;
-    /* The outermost ranges cover the rest, so they are their own summary. */
+    /* Collapsed ranges and operators show their first lane, which holds the outermost. */
     if (node->collapsed && lanes > 1 && kind != TRACK_RANGES && kind != TRACK_OPERATORS) {
         add_row(lister, ROW_SUMMARY, index, 0);
         return;

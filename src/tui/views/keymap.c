@@ -77,7 +77,7 @@ static void describe_table(const struct binding *binding, struct document *docum
         if (keys.size)
             document_add(document, buffer_text(&keys), "%s", binding->help)->label_style = INK(COLOUR_ACCENT);
         else
-            document_heading(document, binding->help);
+            document_heading(document, "%s", binding->help);
         buffer_free(&keys);
     }
 }

@@ -32,14 +32,11 @@ static struct paragraph *add_headline(struct viewer *viewer, struct document *do
     const char *name = trace_name(viewer->trace, kernel), *subject = headline;
     if (viewer->place.selected.category != CATEGORY_KERNEL && strstr(headline, "  "))
         subject = strstr(headline, "  ") + 2;
-    if (!kernel || !text_starts_with(subject, name))
-        return document_heading(document, headline);
-    char *text =
-        xasprintf("%.*s%s%s", (int)(subject - headline), headline,
-                  display_names_get(&viewer->display_names, viewer->trace, kernel), subject + strlen(name));
-    struct paragraph *paragraph = document_heading(document, text);
-    free(text);
-    return paragraph;
+    if (kernel && text_starts_with(subject, name))
+        return document_add(document, NULL, "%.*s%s%s", (int)(subject - headline), headline,
+                            display_names_get(&viewer->display_names, viewer->trace, kernel),
+                            subject + strlen(name));
+    return document_add(document, NULL, "%s", headline);
 }
 
 static void describe_caption(struct viewer *viewer, struct document *document)
@@ -52,6 +49,7 @@ static void describe_caption(struct viewer *viewer, struct document *document)
     struct caption caption = {0};
     caption_of(viewer->explainer, &viewer->place.selected, &caption);
     struct paragraph *headline = add_headline(viewer, document, caption.headline ? caption.headline : "");
+    headline->style = BOLD;
     if (caption.verdict && *caption.verdict) {
         headline->aside = xstrdup(caption.verdict);
         headline->aside_style =

@@ -37,16 +37,15 @@ void status_lines_click_title(struct viewer *viewer, int x)
 }
 
 /* "H100 80GB HBM3", or "2 × H200". */
-static char *gpu_names(const struct trace *trace)
+static char *gpu_names(const struct viewer *viewer)
 {
     size_t count, alike = 0;
-    const struct device *devices = trace_devices(trace, &count), *first = NULL;
+    const struct device *devices = trace_devices(viewer->trace, &count), *first = NULL;
     struct map seen = {0};
-    for (int32_t id = 1; id <= trace_track_count(trace); id++) {
-        const struct track *track = trace_track(trace, id);
+    vec_each (node, &viewer->tree.nodes) {
         const struct device *device =
-            track->kind == TRACK_STREAM ? trace_device(trace, track->process, track->device) : NULL;
-        if (!device || !device->name || !trace_extent(trace, id).count)
+            node->stream_count ? trace_device(viewer->trace, node->process, node->device) : NULL;
+        if (!device || !device->name)
             continue;
         first = first ? first : device;
         int64_t identity =
@@ -117,7 +116,7 @@ static void draw_title(const struct viewer *viewer, struct canvas *canvas)
                       is_current && !canvas->look.colour ? "[%s]" : " %s ", VIEWS[i]->name);
     }
     int x = status_lines_draw_name(canvas, right, viewer->title);
-    char *gpus = gpu_names(viewer->trace);
+    char *gpus = gpu_names(viewer);
     if (right - x >= MIN(text_width(gpus), 10))
         canvas_text(canvas, x, 0, right - x, INK(COLOUR_DIM), gpus);
     free(gpus);

@@ -7,12 +7,12 @@ static void describe_size(const struct trace *trace, struct document *document)
 {
     struct extent all = trace_extent(trace, 0);
     if (all.count)
-        document_add(document, NULL, "%s event%s in %s", units_count(all.count).text, units_plural(all.count),
-                     units_duration(all.end_ns - all.start_ns).text)
-            ->style = BOLD;
+        document_heading(document, "%s event%s in %s", units_count(all.count).text, units_plural(all.count),
+                         units_duration(all.end_ns - all.start_ns).text);
     else
-        document_heading(document, trace_is_live(trace) ? "Waiting for the first CUDA call"
-                                                        : "This trace holds no timed events");
+        document_heading(document, "%s",
+                         trace_is_live(trace) ? "Waiting for the first CUDA call"
+                                              : "This trace holds no timed events");
 }
 
 static void describe_counts(struct trace *trace, struct document *document)

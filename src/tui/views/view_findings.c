@@ -64,7 +64,7 @@ static void describe(struct viewer *viewer, struct document *document)
     const struct state *state = state_of(viewer);
     if (state->list.count) {
         const struct finding *finding = &state->findings.list.items[state->list.index];
-        document_heading(document, finding->title);
+        document_heading(document, "%s", finding->title);
         document_add(document, finding->inferred ? "likely" : "seen", "%s", finding->text)->label_style =
             INK(finding->inferred ? COLOUR_LIKELY : COLOUR_SEEN);
         if (finding->range)
@@ -123,7 +123,7 @@ static int64_t earlier_work_end_ns(struct trace *trace, const struct event *op)
     return end_ns;
 }
 
-/* The call that ended a gap is often the least of it. */
+/* For an idle GPU the example is the call that ended the gap, so zoom out to the whole gap. */
 static void show_gap_before(struct viewer *viewer, const struct event *call)
 {
     struct filter work = events_work_of(viewer->trace, call);

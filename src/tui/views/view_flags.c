@@ -11,47 +11,48 @@
 static const char *const TOPICS[] = {
     [TOPIC_SELECTION] = "selection", [TOPIC_MEASURE] = "measure", [TOPIC_PATH] = "path"};
 
-static bool parse_topic(const struct view_flags *start, enum topic *topic)
+/* The flags that take more than a word or a number. */
+struct parsed {
+    int64_t window_ns[2], measure_ns[2];
+    struct critical_scope scope; /* of a range, only the id */
+    enum topic topic;
+    int view, variant;
+};
+
+static bool parse_stretch(const char *flag, const char *text, int64_t ns[2], struct error *error)
 {
-    const bool is_given[] = {
-        [TOPIC_SELECTION] = true, [TOPIC_MEASURE] = start->measure, [TOPIC_PATH] = start->critical_path};
-    for (*topic = 0; *topic < COUNT_OF(TOPICS); (*topic)++)
-        if (strcmp(start->pane, TOPICS[*topic]) == 0)
-            return is_given[*topic];
-    return false;
+    return !text || (axis_parse_times(text, &ns[0], &ns[1]) && ns[0] < ns[1]) ||
+           error_set(error,
+                     "--%s takes two times with their units, the earlier first, as in 1ms..2.5ms, not '%s'",
+                     flag, text);
 }
 
-/* Of a range it sets only the id. */
-static bool parse_scope(const char *text, struct critical_scope *scope)
+static bool parse(const struct view_flags *start, struct parsed *out, struct error *error)
 {
-    *scope = (struct critical_scope){0};
-    if (units_parse_integer(text, &scope->range.id))
-        return scope->range.id > 0;
-    return strcmp(text, "trace") == 0 ||
-           (axis_parse_times(text, &scope->start_ns, &scope->end_ns) && scope->start_ns < scope->end_ns);
+    const char *path = start->critical_path;
+    struct critical_scope *scope = &out->scope;
+    if (path && strcmp(path, "trace") != 0 &&
+        !(units_parse_integer(path, &scope->range.id)
+              ? scope->range.id > 0
+              : axis_parse_times(path, &scope->start_ns, &scope->end_ns) && scope->start_ns < scope->end_ns))
+        return error_set(error,
+                         "--critical-path takes trace, a range's id or two times, as in 1ms..2.5ms, not '%s'",
+                         path);
+    const bool is_given[] = {[TOPIC_SELECTION] = true, [TOPIC_MEASURE] = start->measure, [TOPIC_PATH] = path};
+    while (start->pane && !(is_given[out->topic] && strcmp(start->pane, TOPICS[out->topic]) == 0))
+        if (++out->topic == COUNT_OF(TOPICS))
+            return error_set(
+                error,
+                "--pane takes selection, measure with --measure, or path with --critical-path, not '%s'",
+                start->pane);
+    return parse_stretch("window", start->window, out->window_ns, error) &&
+           parse_stretch("measure", start->measure, out->measure_ns, error) &&
+           (!start->view || view_find(start->view, &out->view, &out->variant, error));
 }
 
 bool view_flags_check(const struct view_flags *start, struct error *error)
 {
-    const char *const stretches[] = {start->window, start->measure};
-    int64_t start_ns, end_ns;
-    int view, variant;
-    for (size_t i = 0; i < COUNT_OF(stretches); i++)
-        if (stretches[i] && (!axis_parse_times(stretches[i], &start_ns, &end_ns) || start_ns == end_ns))
-            return error_set(
-                error, "--%s takes two times with their units, the earlier first, as in 1ms..2.5ms, not '%s'",
-                i ? "measure" : "window", stretches[i]);
-    struct critical_scope scope;
-    enum topic topic;
-    if (start->critical_path && !parse_scope(start->critical_path, &scope))
-        return error_set(error,
-                         "--critical-path takes trace, a range's id or two times, as in 1ms..2.5ms, not '%s'",
-                         start->critical_path);
-    if (start->pane && !parse_topic(start, &topic))
-        return error_set(
-            error, "--pane takes selection, measure with --measure, or path with --critical-path, not '%s'",
-            start->pane);
-    return !start->view || view_find(start->view, &view, &variant, error);
+    return parse(start, &(struct parsed){0}, error);
 }
 
 static bool fail_on_row(const char *key, struct error *error)
@@ -108,63 +109,46 @@ static bool apply_selection(struct viewer *viewer, const struct view_flags *star
     return true;
 }
 
-static void apply_window(struct viewer *viewer, const struct view_flags *start)
-{
-    int64_t start_ns, end_ns;
-    if (start->window && axis_parse_times(start->window, &start_ns, &end_ns)) {
-        int64_t cell_ns =
-            (MIN(end_ns, TIME_LIMIT_NS) - MIN(start_ns, TIME_LIMIT_NS) - 1) / viewer->layout.timeline.width +
-            1;
-        viewer->place.window = (struct window){start_ns, cell_ns, start->fold};
-        viewer->following = false;
-    } else if (start->fold) {
-        navigate_fold(viewer);
-    }
-}
-
-static bool apply_path(struct viewer *viewer, const char *text, struct error *error)
-{
-    struct critical_scope scope;
-    parse_scope(text, &scope);
-    if (scope.range.id && (!events_get(viewer->trace, scope.range.id, &scope.range) ||
-                           scope.range.category != CATEGORY_RANGE || scope.range.untimed))
-        return error_set(
-            error, "this trace has no range with the id %s; select one in the viewer and press c", text);
-    critical_path_show(viewer, scope);
-    return true;
-}
-
 bool view_flags_apply(struct viewer *viewer, const struct view_flags *start, struct error *error)
 {
-    int64_t start_ns, end_ns;
-    int variant;
+    struct parsed flags = {0};
     if (start->all_calls)
         selection_toggle_bookkeeping(viewer);
-    layout_update(viewer);
-    if (!apply_selection(viewer, start, error) ||
+    if (!parse(start, &flags, error) || !apply_selection(viewer, start, error) ||
         (start->collapse && !apply_list(&viewer->tree, start->collapse, false, error)) ||
         (start->pin && !apply_list(&viewer->tree, start->pin, true, error)) ||
         (start->row && !apply_row(viewer, start->row, error)))
         return false;
-    apply_window(viewer, start);
+    if (start->window) {
+        int64_t span_ns = MIN(flags.window_ns[1], TIME_LIMIT_NS) - MIN(flags.window_ns[0], TIME_LIMIT_NS);
+        viewer->place.window =
+            (struct window){flags.window_ns[0], (span_ns - 1) / viewer->axis.width + 1, start->fold};
+        viewer->following = false;
+    } else if (start->fold) {
+        navigate_fold(viewer);
+    }
     if (start->row || start->scroll)
         viewer->place.scroll = (int)CLAMP(start->scroll, 0, INT32_MAX);
-    if (start->measure && axis_parse_times(start->measure, &start_ns, &end_ns)) {
+    if (start->measure) {
         viewer->measure.state = MEASURE_FIXED;
-        measure_set(viewer, MIN(start_ns, TIME_LIMIT_NS), MIN(end_ns, TIME_LIMIT_NS));
+        measure_set(viewer, flags.measure_ns[0], flags.measure_ns[1]);
     }
     layout_update(viewer);
-    if (start->critical_path && !apply_path(viewer, start->critical_path, error))
-        return false;
-    enum topic topic;
-    if (start->pane && parse_topic(start, &topic) && (topic != TOPIC_PATH || viewer->critical.shown))
-        viewer_set_topic(viewer, topic);
+    struct event *range = &flags.scope.range;
+    if (range->id &&
+        (!events_get(viewer->trace, range->id, range) || range->category != CATEGORY_RANGE || range->untimed))
+        return error_set(error,
+                         "this trace has no range with the id %s; select one in the viewer and press c",
+                         start->critical_path);
+    if (start->critical_path)
+        critical_path_show(viewer, flags.scope);
+    if (start->pane && (flags.topic != TOPIC_PATH || viewer->critical.shown))
+        viewer_set_topic(viewer, flags.topic);
     if (start->search)
         search_set(viewer, start->search);
-    if (start->view && view_find(start->view, &viewer->view, &variant, error)) {
-        view_state(viewer)->variant = variant;
-        view_switch(viewer, viewer->view);
-    }
+    viewer->view = flags.view;
+    view_state(viewer)->variant = flags.variant;
+    view_switch(viewer, flags.view);
     buffer_clear(&viewer->message);
     return true;
 }

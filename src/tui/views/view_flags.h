@@ -14,7 +14,7 @@ struct view_flags {
 
 /* Whether they are well formed, whatever the trace. */
 bool view_flags_check(const struct view_flags *start, struct error *error);
-/* They must have been checked. Fails if they name something that the trace lacks. */
+/* Also fails if they name something that the trace lacks. */
 bool view_flags_apply(struct viewer *viewer, const struct view_flags *start, struct error *error);
 /* Copies the command that gives this view again in a terminal of the same size, and leaves it to be printed
  * at the end. */

@@ -1,9 +1,6 @@
 /* The timeline: overview, ruler, rows, and the pane beneath. */
 #include "base/text.h"
-#include "tui/painters/connectors.h"
-#include "tui/painters/lanes.h"
-#include "tui/painters/overview.h"
-#include "tui/painters/row_notes.h"
+#include "tui/painters/painters.h"
 #include "tui/state/layout.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
@@ -99,8 +96,8 @@ static void draw_folds(const struct viewer *viewer, struct canvas *canvas)
 }
 
 /* Marks a stretch of time on the rule, and returns its columns that are in sight. */
-static struct box underscore(const struct viewer *viewer, struct canvas *canvas, int64_t start_ns,
-                             int64_t end_ns, struct style style)
+static struct box underline_time(const struct viewer *viewer, struct canvas *canvas, int64_t start_ns,
+                                 int64_t end_ns, struct style style)
 {
     const struct axis *axis = &viewer->axis;
     struct box box = viewer->layout.timeline;
@@ -126,10 +123,10 @@ static void draw_rule(struct viewer *viewer, struct canvas *canvas)
                       below);
     if (measure->state == MEASURE_OFF) {
         if (selection_span(viewer, &start_ns, &end_ns))
-            underscore(viewer, canvas, start_ns, end_ns, PLAIN);
+            underline_time(viewer, canvas, start_ns, end_ns, PLAIN);
         return;
     }
-    struct box band = underscore(viewer, canvas, measure->start_ns, measure->end_ns, INK(COLOUR_ACCENT));
+    struct box band = underline_time(viewer, canvas, measure->start_ns, measure->end_ns, INK(COLOUR_ACCENT));
     struct quantity length = units_duration(measure->end_ns - measure->start_ns);
     int width = text_width(length.text) + 2;
     if (band.width >= width + 2)

@@ -24,13 +24,6 @@ struct paragraph *document_add(struct document *document, const char *label, con
     return vec_last(&document->paragraphs);
 }
 
-struct paragraph *document_heading(struct document *document, const char *text)
-{
-    struct paragraph *heading = document_add(document, NULL, "%s", text);
-    heading->style = BOLD;
-    return heading;
-}
-
 void document_gap(struct document *document)
 {
     document_add(document, NULL, "%s", "");

@@ -19,7 +19,7 @@ struct document {
 /* The result, for changing its styles, lasts until the next addition. */
 struct paragraph *document_add(struct document *document, const char *label, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-struct paragraph *document_heading(struct document *document, const char *text);
+#define document_heading(document, ...) ((void)(document_add(document, NULL, __VA_ARGS__)->style = BOLD))
 void document_gap(struct document *document);
 void document_free(struct document *document);
 

@@ -1,8 +1,11 @@
-/* Asks the trace what each visible row holds, and has it painted. The cost follows the screen: a summary
- * for each column, and only those events that are at least a column long. */
+/* The layers of the timeline, each drawn from the viewer's state by a file of this folder. */
 #pragma once
 
 #include "tui/state/viewer.h"
+
+void overview_draw(struct viewer *viewer, struct canvas *canvas);
+void row_notes_draw(struct viewer *viewer, struct canvas *canvas);
+void connectors_draw(struct viewer *viewer, struct canvas *canvas);
 
 /* The name of an event too short to carry it, for the empty space after it. */
 struct tag {
