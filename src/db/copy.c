@@ -13,6 +13,7 @@ enum id_kind {
     ID_OP_DETAIL,
     ID_ARGS,
     ID_STACK,
+    ID_HOST_STACK,
     ID_TRACK
 };
 
@@ -183,6 +184,51 @@ static void copy_series(struct copy *copy, const struct sample_series *series, i
     vec_free(&readings);
 }
 
+static int64_t copy_host_stack(struct copy *copy, struct host_writer *host, int64_t old)
+{
+    int64_t *stack = new_id(copy, ID_HOST_STACK, old);
+    if (!*stack) {
+        host_frame_list frames = {0};
+        host_stack(copy->trace, old, &frames);
+        *stack = host_add_stack(host, frames.items, frames.count);
+        host_stack_free(&frames);
+    }
+    return *stack;
+}
+
+static void copy_host_thread(struct copy *copy, struct host_writer *host, const struct host_thread *thread)
+{
+    const struct copy_options *options = copy->options;
+    int64_t id = host_add_thread(host, thread->process + copy->process_shift, thread->tid, thread->name);
+    host_sample_list samples = {0};
+    for (int64_t from_ns = -TIME_LIMIT_NS; !writer_failed(copy->writer);) {
+        host_samples(copy->trace, thread->id, from_ns, TIME_LIMIT_NS, READINGS_AT_ONCE, &samples);
+        if (!samples.count)
+            break;
+        from_ns = vec_last(&samples)->end_ns;
+        vec_each (sample, &samples) {
+            if (options->edit_host_sample && !options->edit_host_sample(options->context, thread, sample))
+                continue;
+            sample->start_ns += options->shift_ns;
+            sample->end_ns += options->shift_ns;
+            sample->stack = copy_host_stack(copy, host, sample->stack);
+            host_add_sample(host, id, *sample);
+        }
+    }
+    vec_free(&samples);
+}
+
+static void copy_host_samples(struct copy *copy)
+{
+    struct host_writer *host = host_writer_new(copy->writer);
+    host_thread_list threads = {0};
+    host_threads(copy->trace, &threads);
+    vec_each (thread, &threads)
+        copy_host_thread(copy, host, thread);
+    host_threads_free(&threads);
+    host_writer_free(host);
+}
+
 int32_t copy_trace(struct writer *writer, struct trace *trace, const struct copy_options *options)
 {
     static const struct table_layout *const TABLES[] = {
@@ -200,6 +246,8 @@ int32_t copy_trace(struct writer *writer, struct trace *trace, const struct copy
         if (trace_process(trace, series->process))
             copy_series(&copy, series, metric_shift);
     vec_free(&all);
+    if (options->edit_host_sample || !options->edit_event)
+        copy_host_samples(&copy);
     map_free(&copy.new_ids);
     return copy.process_shift;
 }

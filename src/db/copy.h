@@ -3,6 +3,7 @@
  * stay as they are. Names, details, arguments, stacks, tracks and events get new ids. */
 #pragma once
 
+#include "db/host_samples.h"
 #include "db/samples.h"
 
 enum copy_choice {
@@ -18,6 +19,9 @@ struct copy_options {
     enum copy_choice (*edit_event)(void *context, struct event *event);
     bool drops_arguments; /* of the processes' command lines (base/command_line.h) */
     bool (*keeps_reading)(void *context, const struct reading *reading);
+    /* May change a sample's times, and says whether to keep it. A copy that edits events and lacks this gets
+     * no host samples, since they might no longer fit. */
+    bool (*edit_host_sample)(void *context, const struct host_thread *thread, struct host_sample *sample);
     void *context;
 };
 

@@ -152,6 +152,17 @@ void schema_migrate(struct store *store)
                 "CREATE TABLE %s.inferred_launches (event_id INTEGER PRIMARY KEY, correlation INTEGER, "
                 "call_id INTEGER);",
                 place, place, place);
+    store_execf(store,
+                "CREATE TABLE %s.host_threads (id INTEGER PRIMARY KEY, process_id INTEGER, tid INTEGER,"
+                " name TEXT, UNIQUE (process_id, tid));"
+                "CREATE TABLE %s.host_runs (thread_id INTEGER, start_ns INTEGER, duration_ns INTEGER,"
+                " samples INTEGER, state INTEGER, stack_id INTEGER, gil_tid INTEGER, cut INTEGER,"
+                " PRIMARY KEY (thread_id, start_ns)) WITHOUT ROWID;"
+                "CREATE TABLE %s.host_stacks (id INTEGER PRIMARY KEY, caller_id INTEGER, language_id INTEGER,"
+                " function_id INTEGER, file_id INTEGER, line INTEGER, module_id INTEGER,"
+                " module_offset INTEGER);"
+                "CREATE TABLE %s.host_texts (id INTEGER PRIMARY KEY, text TEXT);",
+                place, place, place, place);
     if (store->writing) {
         schema_create_views(store, "main.");
         store_execf(store, "PRAGMA user_version = %d", TRACE_FORMAT_VERSION);

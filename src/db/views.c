@@ -1,6 +1,7 @@
 /* The views that people query: events with their names, processes and details joined, and every
  * enumeration spelt out. */
 #include "db/counters.h"
+#include "db/host_samples.h"
 #include "db/schema.h"
 
 enum {
@@ -119,12 +120,33 @@ static void define_counter_views(struct buffer *sql, const char *prefix)
                      " JOIN metrics m ON m.id = s.metric_id LEFT JOIN processes p ON p.id = s.process_id;\n");
 }
 
+static void define_host_sample_views(struct buffer *sql, const char *prefix)
+{
+    create(sql, prefix, "host_frames");
+    buffer_puts(sql, "s.id AS stack_id, s.caller_id, l.text AS language, f.text AS function,"
+                     " p.text AS file, s.line,\n  m.text AS module, s.module_offset\n"
+                     "FROM host_stacks s LEFT JOIN host_texts l ON l.id = s.language_id"
+                     " LEFT JOIN host_texts f ON f.id = s.function_id\n"
+                     "  LEFT JOIN host_texts p ON p.id = s.file_id"
+                     " LEFT JOIN host_texts m ON m.id = s.module_id;\n");
+
+    create(sql, prefix, "host_samples");
+    buffer_puts(sql, "t.process_id, p.pid, t.tid, t.name AS thread, r.start_ns,"
+                     " r.start_ns + r.duration_ns AS end_ns,\n  r.duration_ns, r.samples");
+    spell(sql, "r.state", host_state_name, "state");
+    buffer_puts(sql, ",\n  r.gil_tid, r.stack_id, r.cut, f.function, f.file, f.line\n"
+                     "FROM host_runs r JOIN host_threads t ON t.id = r.thread_id"
+                     " LEFT JOIN processes p ON p.id = t.process_id\n"
+                     "  LEFT JOIN host_frames f ON f.stack_id = r.stack_id;\n");
+}
+
 void schema_create_views(struct store *store, const char *prefix)
 {
     struct buffer sql = {0};
     define_op_views(&sql, prefix);
     define_host_views(&sql, prefix);
     define_counter_views(&sql, prefix);
+    define_host_sample_views(&sql, prefix);
     create(&sql, prefix, "args");
     buffer_puts(&sql,
                 "e.event_id, v.key, v.value FROM event_args e JOIN arg_values v ON v.set_id = e.set_id;\n");

@@ -199,7 +199,8 @@ static void an_interrupted_format_1_recording_is_continued_in_format_2(void **st
     assert_true(writer_commit(writer, &error));
     writer_abandon(writer);
     test_sql(path, "DROP VIEW args; DROP TABLE event_args; DROP TABLE arg_values;"
-                   " DROP TABLE inferred_launches; PRAGMA user_version = 1");
+                   " DROP TABLE inferred_launches; DROP TABLE host_threads; DROP TABLE host_runs;"
+                   " DROP TABLE host_stacks; DROP TABLE host_texts; PRAGMA user_version = 1");
 
     assert_non_null(writer = scene.writer = writer_resume(path, &error));
     add_call(writer, thread, "cudaFree", 30, 40, 0);
