@@ -38,20 +38,23 @@ enum spool_trigger {
 struct spool_settings {
     uint64_t magic;
     int64_t epoch_ns, program_pid;
-    int64_t boot_ns; /* the Unix time of booting, as the system had it at the epoch */
     int64_t flush_interval_ns, max_chunks, max_trace_bytes;
     int64_t delay_ns, duration_ns; /* 0 for none */
     int32_t trigger;
-    bool trigger_once, all_calls, data, unified_memory, counters, keep_arguments;
+    bool trigger_once, all_calls, data, unified_memory, counters;
     struct stack_setting stacks;
     char trigger_range[256], trigger_domain[256];
     char cupti_path[PATH_MAX];
-    char trace_path[PATH_MAX];       /* absolute */
-    int64_t last_commit;             /* the records of this and earlier commits have left the spool */
     char live_path[PATH_MAX];        /* where the trace grows, if not at its final path */
     atomic_bool stop;                /* the recorder wants no more */
     _Atomic int32_t unspooled;       /* processes that could not make their file */
     _Atomic int32_t unspooled_errno; /* and why the last could not */
+
+    /* The settings of release 0.1.0 end here. For its spools the rest reads as zero. */
+    int64_t boot_ns;           /* the Unix time of booting, as the system had it at the epoch */
+    char trace_path[PATH_MAX]; /* absolute */
+    int64_t last_commit;       /* the records of this and earlier commits have left the spool */
+    bool keep_arguments;
 };
 
 struct spool_header {

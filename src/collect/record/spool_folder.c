@@ -157,15 +157,30 @@ static bool is_link_of_copy(const struct spool_folder *folder)
     return is_copy;
 }
 
+/* An interrupted recording of format 1 has its end in a spool of release 0.1.0. */
+static void extend_old_settings(const char *spool)
+{
+    char *path = xasprintf("%s/" SPOOL_SETTINGS_FILE, spool);
+    int file = is_own_spool(spool) ? open(path, O_WRONLY | O_CLOEXEC | O_NOFOLLOW) : -1;
+    if (file >= 0 && lseek(file, 0, SEEK_END) == offsetof(struct spool_settings, boot_ns))
+        posix_fallocate(file, 0, sizeof(struct spool_settings));
+    close(file);
+    free(path);
+}
+
 enum spool_claim spool_folder_claim(struct spool_folder *folder, const char *trace_path)
 {
     char target[PATH_MAX] = "", *link = xasprintf("%s" SPOOL_SUFFIX, trace_path);
-    bool opened = spool_folder_open(folder, readlink(link, target, sizeof target - 1) > 0 ? target : "");
+    if (readlink(link, target, sizeof target - 1) > 0)
+        extend_old_settings(target);
+    bool opened = spool_folder_open(folder, target);
     folder->link = link;
     if (!opened || is_link_of_copy(folder)) {
         spool_folder_close(folder);
         return SPOOL_ABSENT;
     }
+    if (!*folder->settings->trace_path)
+        spool_folder_link(folder, trace_path);
     name_draft(folder, trace_path);
     return flock(folder->lock, LOCK_EX | LOCK_NB) == 0 ? SPOOL_ORPHANED : SPOOL_IN_USE;
 }

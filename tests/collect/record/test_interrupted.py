@@ -36,6 +36,12 @@ class Interrupted(StandinTest):
         self.await_true(lambda: self.info(trace)[1])
         self.assertEqual(self.info(trace), (50, True, ""))
 
+    def test_settings_as_release_0_1_0_left_them(self):
+        self.interrupt()
+        (settings,) = self.spools.glob("*/settings")
+        os.truncate(settings, 8816)
+        self.assert_recovers(self.trace)
+
     def test_copy_leaves_the_spool_to_the_original(self):
         self.interrupt()
         shutil.copytree(self.trace.parent, self.other.parent, symlinks=True)
