@@ -189,8 +189,8 @@ static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const s
     }
     struct needs needs = {0};
     needs_of(analysis->explainer, op, &needs);
-    needs_free(&needs);
     struct edge holder = needs.holder;
+    needs_free(&needs);
     struct loss loss = {.cause = last_op ? CAUSE_QUEUED_IDLE : CAUSE_LATE_FIRST_WORK,
                         .lost_ns = queued_ns,
                         .place = launch,
@@ -202,6 +202,9 @@ static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const s
         loss.inferred = true; /* the function itself has no times */
     } else if (holder.kind == EDGE_UNKNOWN) {
         losses_accumulate(&analysis->unexplained_ns, queued_ns);
+    } else if (holder.kind == EDGE_LOADING) {
+        loss.cause = CAUSE_IDLE_FOR_LOADING;
+        loss.inferred = true;
     } else {
         loss.cause = CAUSE_QUEUED_IDLE;
     }

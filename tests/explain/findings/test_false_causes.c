@@ -118,6 +118,22 @@ static void test_a_record_of_loading_explains_its_whole_call(void **state)
     assert_true(finding("loading")->inferred);
 }
 
+static void test_work_that_waited_for_code_to_load(void **state)
+{
+    begin("cutline");
+    launch("before", A, 0, 5, 1000);
+    int64_t held = launch("held", A, 10, 9002, 9100) + 1;
+    call("cuKernelGetFunction", 20, 9005, NO_CALL_DETAIL);
+    host_event(CATEGORY_LOADING, "Lazy Function Loading", 30, 9000);
+    (*vec_last(&scene.rows))->event.correlation = scene.correlation;
+    const struct finding *idle = NULL;
+    vec_each (found, &findings()->list)
+        idle = found->example == held ? found : idle;
+    assert_string_equal(idle ? idle->cause : "none", "loading");
+    assert_null(finding("queued_idle"));
+    assert_lacks(findings()->summary, "is not");
+}
+
 static void test_only_the_first_allocation_is_start_up(void **state)
 {
     begin("cutline");
@@ -218,6 +234,7 @@ int main(void)
         cmocka_unit_test(test_calls_that_only_overlap_share_no_lock),
         cmocka_unit_test(test_slow_calls_whose_job_explains_them),
         cmocka_unit_test(test_a_record_of_loading_explains_its_whole_call),
+        cmocka_unit_test(test_work_that_waited_for_code_to_load),
         cmocka_unit_test(test_only_the_first_allocation_is_start_up),
         cmocka_unit_test(test_no_remedy_is_what_the_program_does),
         cmocka_unit_test(test_time_in_a_host_function),
