@@ -74,6 +74,8 @@ void writer_buffer_use(struct writer *writer, const struct buffer_use *use);
 
 /* A notice with the same kind, process and text adds its count to the earlier one. */
 void writer_notice(struct writer *writer, const struct notice *notice);
+void writer_noticef(struct writer *writer, enum notice_kind kind, int64_t process, int64_t count,
+                    const char *format, ...) __attribute__((format(printf, 5, 6)));
 /* Stores frames, innermost first, ignoring their `stack` and `depth`. Equal stacks share an id. */
 int64_t writer_stack(struct writer *writer, const struct frame *frames, size_t count);
 /* For a stack whose names come later. With UNKNOWN adds one that shares its id with no other; with that id

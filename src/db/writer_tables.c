@@ -283,6 +283,18 @@ void writer_notice(struct writer *writer, const struct notice *notice)
         rows_put(store, &TABLE_NOTICES, &row);
 }
 
+void writer_noticef(struct writer *writer, enum notice_kind kind, int64_t process, int64_t count,
+                    const char *format, ...)
+{
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    writer_notice(writer, &(struct notice){kind, process, count, buffer_text(&text)});
+    buffer_free(&text);
+}
+
 int64_t writer_stack(struct writer *writer, const struct frame *frames, size_t count)
 {
     if (!count)

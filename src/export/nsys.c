@@ -5,7 +5,7 @@
 #include "export/export.h"
 #include "export/ids.h"
 #include "export/named_args.h"
-#include "export/nsys_tables.h"
+#include "export/nsys_schema.h"
 
 #include <string.h>
 
@@ -323,6 +323,7 @@ bool export_nsys(struct trace *trace, bool keep_arguments, const char *path, con
         return false;
     nsys.ids = foreign_ids_assign(trace, 1 << ID_BITS, keep_arguments);
     nsys.domains = xcalloc(trace_track_count(trace) + 1, sizeof *nsys.domains);
+    string_id(&nsys, "cutline"); /* the table of strings marks the format, so even an empty trace needs it */
     describe_session(&nsys);
     describe_enumerations(&nsys);
     describe_gpus(&nsys);

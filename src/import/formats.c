@@ -118,7 +118,7 @@ const struct format *format_detect(struct job *job)
     struct gzip_reader *reader = check_is_file(job, &status) ? gzip_reader_open(job) : NULL;
     if (!reader)
         return NULL;
-    struct head head = {.is_gzip = gzip_reader_is_gzip(reader)};
+    struct head head = {.is_gzip = reader->is_gzip};
     head.size = gzip_reader_read(reader, head.bytes, HEAD_BYTES);
     const struct format *format = trace_recognise(job->path) ? &CUTLINE_FORMAT : NULL;
     struct foreign database = {0};
@@ -128,7 +128,7 @@ const struct format *format_detect(struct job *job)
     for (size_t i = 0; i < COUNT_OF(formats) && !format; i++)
         format = formats[i]->recognise(&head) ? formats[i] : NULL;
     if (!format)
-        refuse(job, &head, gzip_reader_damage(reader));
+        refuse(job, &head, reader->damage);
     foreign_close(&database);
     gzip_reader_close(reader);
     return job->failed ? NULL : format;

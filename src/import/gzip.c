@@ -22,8 +22,8 @@ static void unpack(struct job *job, const char *output)
     }
     if ((file && fclose(file) != 0) || !written)
         job_fail_scratch(job, "unpack it into");
-    if (gzip_reader_damage(reader))
-        job_format(job, "%s; copy it again", gzip_reader_damage(reader));
+    if (reader->damage)
+        job_format(job, "%s; copy it again", reader->damage);
     gzip_reader_close(reader);
 }
 

@@ -3,7 +3,6 @@
 #include "import/common/bounds.h"
 #include "import/common/builder_state.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -38,15 +37,12 @@ void builder_free(struct builder *builder)
                           &builder->streams_by_id, &builder->context_devices, &builder->default_stream_calls};
     for (size_t i = 0; i < COUNT_OF(maps); i++)
         map_free(maps[i]);
-    vec_each (stream, &builder->streams)
-        free((char *)stream->track.name);
-    vec_each (thread, &builder->threads)
-        free((char *)thread->any_track.domain);
+    pool_free(&builder->texts);
     vec_each (tally, &builder->processes)
         launch_check_free(&tally->launch_check);
     free(builder->profiler_failure);
     buffer_free(&builder->unread_kinds);
-    bytemap_free(&builder->range_tracks);
+    map_free(&builder->range_tracks);
     vec_free(&builder->processes);
     vec_free(&builder->threads);
     vec_free(&builder->streams);
@@ -59,11 +55,8 @@ void builder_free(struct builder *builder)
 void builder_set_origin(struct builder *builder, int64_t origin_ns)
 {
     builder->origin_ns = origin_ns;
-}
-
-void builder_set_number(struct builder *builder, const char *property, int64_t value)
-{
-    writer_number(builder->writer, 0, property, value);
+    if (origin_ns > EARLIEST_DATE_NS)
+        writer_number(builder->writer, 0, PROPERTY_EPOCH_NS, origin_ns);
 }
 
 int32_t builder_find_process(const struct builder *builder, int64_t key)
@@ -137,19 +130,23 @@ static struct thread *thread_of(struct builder *builder, int32_t process, int64_
     return last;
 }
 
-static int32_t add_thread_track(struct builder *builder, struct thread *thread, enum track_kind kind,
-                                const char *domain)
+/* Finds the track, or makes it when it is first needed. */
+static int32_t thread_track(struct builder *builder, struct thread *thread, enum track_kind kind,
+                            const char *domain)
 {
+    domain = pool_text(&builder->texts, domain);
+    int64_t *id = domain ? map_slot(&builder->range_tracks, thread - builder->threads.items, (intptr_t)domain)
+                         : &thread->tracks[kind];
+    if (*id)
+        return (int32_t)*id;
     struct track track = NO_TRACK;
     track.process = thread->process;
     track.kind = kind;
     track.tid = thread->tid;
     track.domain = domain;
-    if (!thread->any_track.kind) {
+    if (!thread->any_track.kind)
         thread->any_track = track;
-        thread->any_track.domain = domain ? xstrdup(domain) : NULL;
-    }
-    return builder_add_track(builder, &track);
+    return (int32_t)(*id = builder_add_track(builder, &track));
 }
 
 void builder_name_thread(struct builder *builder, int32_t process, int64_t tid, const char *name)
@@ -285,8 +282,7 @@ static void tally_call(struct builder *builder, const struct span *span, bool su
 void builder_call(struct builder *builder, const struct span *span, int64_t tid, struct call_detail *detail)
 {
     struct thread *thread = thread_of(builder, span->process, tid);
-    if (!thread->calls)
-        thread->calls = add_thread_track(builder, thread, TRACK_CALLS, NULL);
+    int32_t track = thread_track(builder, thread, TRACK_CALLS, NULL);
     thread->last_call = *span;
     apply_links(builder, span, detail);
     if (detail->stream != UNKNOWN)
@@ -294,7 +290,7 @@ void builder_call(struct builder *builder, const struct span *span, int64_t tid,
     bool succeeded = detail->result == 0 || detail->result == UNKNOWN;
     tally_call(builder, span, succeeded, detail->captured == 1);
     struct event event = event_of(builder, span, CATEGORY_CALL_OTHER);
-    event.track = thread->calls;
+    event.track = track;
     event.detail = call_detail_id(builder, detail);
     if (succeeded && !event.untimed && !event.unfinished)
         clock_check_call(builder->clocks, span->process, &event, builder_call_class(builder, span->name),
@@ -337,7 +333,7 @@ void builder_op(struct builder *builder, const struct span *span, enum category 
         builder_stream(builder, span->process, MAX(device, 0), stream_id, detail->context);
     if (stream->track.id == UNKNOWN) {
         if (detail->migration != UNKNOWN && !stream->track.name)
-            stream->track.name = xstrdup("unified memory");
+            stream->track.name = "unified memory";
         stream->track.id = builder_add_track(builder, &stream->track);
     }
     if (category != CATEGORY_KERNEL && stream->track.stream_kind == UNKNOWN) {
@@ -365,37 +361,19 @@ void builder_op(struct builder *builder, const struct span *span, enum category 
     write_event(builder, &event);
 }
 
-static int32_t range_track(struct builder *builder, struct thread *thread, const char *domain)
-{
-    struct buffer key = {0};
-    buffer_printf(&key, "%td %s", thread - builder->threads.items, domain);
-    int64_t *track = bytemap_slot(&builder->range_tracks, key.data, key.size);
-    buffer_free(&key);
-    if (!*track)
-        *track = add_thread_track(builder, thread, TRACK_RANGES, domain);
-    return (int32_t)*track;
-}
-
 void builder_range(struct builder *builder, const struct span *span, enum category category, int64_t tid,
                    const char *domain)
 {
     struct thread *thread = thread_of(builder, span->process, tid);
     struct event event = event_of(builder, span, category);
-    if (category != CATEGORY_OPERATOR && domain) {
-        event.track = range_track(builder, thread, domain);
-    } else {
-        int32_t *track = category == CATEGORY_OPERATOR ? &thread->operators : &thread->ranges;
-        if (!*track)
-            *track = add_thread_track(builder, thread,
-                                      category == CATEGORY_OPERATOR ? TRACK_OPERATORS : TRACK_RANGES, NULL);
-        event.track = *track;
-    }
+    enum track_kind kind = category == CATEGORY_OPERATOR ? TRACK_OPERATORS : TRACK_RANGES;
+    event.track = thread_track(builder, thread, kind, kind == TRACK_RANGES ? domain : NULL);
     write_event(builder, &event);
 }
 
 static bool is_inside_call(const struct thread *thread, const struct span *span)
 {
-    return thread->calls && thread->last_call.start_ns <= span->start_ns &&
+    return thread->tracks[TRACK_CALLS] && thread->last_call.start_ns <= span->start_ns &&
            span->end_ns <= thread->last_call.end_ns;
 }
 
@@ -423,10 +401,8 @@ void builder_overhead(struct builder *builder, const struct span *span, enum cat
     struct thread *thread = tid == UNKNOWN && in_call ? only_thread_around(builder, span) : NULL;
     if (!thread)
         thread = thread_of(builder, span->process, tid);
-    if (!thread->overhead)
-        thread->overhead = add_thread_track(builder, thread, TRACK_OVERHEAD, NULL);
     struct event event = event_of(builder, span, category);
-    event.track = thread->overhead;
+    event.track = thread_track(builder, thread, TRACK_OVERHEAD, NULL);
     if (!event.correlation && is_inside_call(thread, span))
         event.correlation = MAX(thread->last_call.correlation, 0);
     write_event(builder, &event);

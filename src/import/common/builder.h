@@ -25,13 +25,12 @@ struct builder *builder_create(struct job *job, struct writer *writer);
  */
 void builder_finish(struct builder *builder, const char *no_cuda);
 void builder_free(struct builder *builder);
-/* The source's time that becomes the trace's 0. With one, a time of 0 or less counts as missing. */
+/* The source's time that becomes the trace's 0, and its epoch if it is a date. With one,
+ * a time of 0 or less counts as missing. */
 void builder_set_origin(struct builder *builder, int64_t origin_ns);
-void builder_set_number(struct builder *builder, const char *property, int64_t value); /* unless UNKNOWN */
-/* A notice on the whole trace. */
-void builder_notice(struct builder *builder, enum notice_kind kind, int64_t count, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
-/* One that cutline's own export carries. Those that the rows show are left to be found again. */
+/* Says that records are missing, after which missing launches need no notice of their own. */
+void builder_lost_records(struct builder *builder, int64_t count, const char *sentence);
+/* A notice that cutline's own export carries. Those that the rows show are left to be found again. */
 void builder_exported_notice(struct builder *builder, const char *kind, int64_t count, const char *text);
 /* Replaces the general notice for calls whose GPU work is missing. */
 void builder_explain_missing_work(struct builder *builder, const char *sentence);
@@ -74,8 +73,9 @@ void builder_describe_context(struct builder *builder, int32_t process, int64_t 
 void builder_describe_stream(struct builder *builder, int32_t process, int64_t stream, int64_t kind,
                              int64_t priority);
 void builder_name_stream(struct builder *builder, int32_t process, int64_t stream, const char *name);
-/* Calls `describe` to fill in each GPU that a process used; `device` has its first two fields set. */
-void builder_describe_devices(struct builder *builder, void (*describe)(void *context, struct device *device),
+/* Asks `describe` about each GPU that a process used. Its answer's first two fields are ignored. */
+void builder_describe_devices(struct builder *builder,
+                              struct device (*describe)(void *context, int32_t process, int64_t device),
                               void *context);
 
 /* A size, or UNKNOWN for one that no copy could have and that would overflow a total. */

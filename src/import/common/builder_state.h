@@ -7,6 +7,7 @@
 #include "import/common/builder.h"
 #include "import/common/clock_check.h"
 #include "import/common/launch_check.h"
+#include "import/common/pool.h"
 
 struct process_tally {
     int64_t pid;
@@ -21,7 +22,7 @@ struct process_tally {
 struct thread {
     int32_t process;
     int64_t tid;
-    int32_t calls, ranges, operators, overhead; /* tracks, made when first needed */
+    int64_t tracks[TRACK_STREAM]; /* by kind, those with no domain */
     struct track any_track;
     struct span last_call;
 };
@@ -49,14 +50,15 @@ struct builder {
     struct buffer unread_kinds;
     int64_t unread_rows, unread_gpu_rows;
     struct clock_check *clocks;
+    struct pool texts;
 
     struct map process_ids; /* key -> id */
     VEC(struct process_tally) processes;
     struct map thread_places; /* process, tid -> index + 1 */
     VEC(struct thread) threads;
-    struct bytemap range_tracks; /* thread and domain -> track */
-    struct map stream_places;    /* process and device, stream -> index + 1 */
-    struct map streams_by_id;    /* process, stream -> index + 1, on whichever device */
+    struct map range_tracks;  /* thread, domain in `texts` -> track */
+    struct map stream_places; /* process and device, stream -> index + 1 */
+    struct map streams_by_id; /* process, stream -> index + 1, on whichever device */
     VEC(struct stream) streams;
     struct map context_devices; /* process, context -> device */
 

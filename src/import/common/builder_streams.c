@@ -83,10 +83,8 @@ void builder_describe_stream(struct builder *builder, int32_t process, int64_t s
 void builder_name_stream(struct builder *builder, int32_t process, int64_t stream_id, const char *name)
 {
     struct stream *stream = find_stream(builder, process, stream_id);
-    if (stream && name && *name) {
-        free((char *)stream->track.name);
-        stream->track.name = xstrdup(name);
-    }
+    if (stream && name && *name)
+        stream->track.name = pool_text(&builder->texts, name);
 }
 
 /* A stream with no work is known only by its context. */
@@ -108,17 +106,18 @@ void builder_write_streams(struct builder *builder)
     }
 }
 
-void builder_describe_devices(struct builder *builder, void (*describe)(void *context, struct device *device),
+void builder_describe_devices(struct builder *builder,
+                              struct device (*describe)(void *context, int32_t process, int64_t device),
                               void *context)
 {
     struct map seen = {0};
     vec_each (stream, &builder->streams) {
-        struct device device = NO_DEVICE;
-        device.process = stream->track.process;
-        device.device = device_of(builder, &stream->track);
-        if (device.device == UNKNOWN || (*map_slot(&seen, device.process, device.device))++)
+        int64_t process = stream->track.process, number = device_of(builder, &stream->track);
+        if (number == UNKNOWN || (*map_slot(&seen, process, number))++)
             continue;
-        describe(context, &device);
+        struct device device = describe(context, (int32_t)process, number);
+        device.process = process;
+        device.device = number;
         writer_device(builder->writer, &device);
     }
     map_free(&seen);

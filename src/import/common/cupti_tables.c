@@ -152,8 +152,8 @@ void cupti_read_links(struct cupti_source *source)
 {
     struct link_table *recordings = link_table_create(source->job); /* by the id that their waits quote */
     read_link_table(source, CUPTI_TABLE("CUDA_EVENT"), true, recordings);
-    builder_set_number(source->builder, PROPERTY_SYNC_RECORDS,
-                       read_link_table(source, CUPTI_TABLE("SYNCHRONIZATION"), false, recordings));
+    writer_number(source->writer, 0, PROPERTY_SYNC_RECORDS,
+                  read_link_table(source, CUPTI_TABLE("SYNCHRONIZATION"), false, recordings));
     link_table_free(recordings);
 }
 

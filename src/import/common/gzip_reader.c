@@ -4,34 +4,22 @@
 #include "import/common/bounds.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
-#include <zlib.h>
-
-struct gzip_reader {
-    struct job *job;
-    gzFile file;
-    int64_t file_bytes, given_bytes;
-    const char *damage;
-};
 
 struct gzip_reader *gzip_reader_open(struct job *job)
 {
     struct stat status;
-    int descriptor = open(job->path, O_RDONLY | O_CLOEXEC);
-    gzFile file = descriptor >= 0 && fstat(descriptor, &status) == 0 ? gzdopen(descriptor, "rb") : NULL;
+    gzFile file = stat(job->path, &status) == 0 ? gzopen(job->path, "rbe") : NULL;
     if (!file) {
         job_format(job, "%s; check the path and its permissions", strerror(errno));
-        if (descriptor >= 0)
-            close(descriptor);
         return NULL;
     }
     gzbuffer(file, 1 << 16);
     struct gzip_reader *reader = xcalloc(1, sizeof *reader);
-    *reader = (struct gzip_reader){.job = job, .file = file, .file_bytes = status.st_size};
+    *reader = (struct gzip_reader){
+        .job = job, .file = file, .file_bytes = status.st_size, .is_gzip = !gzdirect(file)};
     return reader;
 }
 
@@ -67,21 +55,6 @@ size_t gzip_reader_read(struct gzip_reader *reader, void *bytes, size_t size)
             "it inflates more than %d-fold, which no trace does; if you trust it, unpack it with gunzip",
             MAX_GZIP_RATIO);
     return reader->job->failed ? 0 : done;
-}
-
-int64_t gzip_reader_most_bytes(const struct gzip_reader *reader)
-{
-    return gzip_reader_is_gzip(reader) ? INT64_MAX : reader->file_bytes;
-}
-
-bool gzip_reader_is_gzip(const struct gzip_reader *reader)
-{
-    return !gzdirect(reader->file);
-}
-
-const char *gzip_reader_damage(const struct gzip_reader *reader)
-{
-    return reader->damage;
 }
 
 bool gzip_reader_report(struct gzip_reader *reader, const char *action)

@@ -1,16 +1,10 @@
-/* The file is read in blocks, of which memory holds each one's first key and a few recent ones whole. */
 #include "import/common/link_table.h"
 
 #include "base/vec.h"
 #include "db/model.h"
 #include "import/common/sorter.h"
 
-#include <unistd.h>
-
-enum {
-    BLOCK_ENTRIES = 128,
-    CACHED_BLOCKS = 64
-};
+#include <sys/mman.h>
 
 struct key {
     int64_t process, key;
@@ -21,19 +15,12 @@ struct entry {
     struct call_links fields;
 };
 
-struct block {
-    size_t number; /* from 1 */
-    struct entry entries[BLOCK_ENTRIES];
-};
-
 struct link_table {
     struct job *job;
     struct sorter *sorter; /* until the first look-up */
-    FILE *file;
+    struct entry *entries; /* then a map of the scratch file, which the kernel pages in and out */
     size_t count;
-    VEC(struct key) first_keys;
     struct key gap_after, gap_before; /* no entry lies between them, which answers most look-ups */
-    struct block blocks[CACHED_BLOCKS];
 };
 
 struct link_table *link_table_create(struct job *job)
@@ -70,40 +57,22 @@ static struct call_links combine(struct call_links earlier, struct call_links la
 static void write_entries(struct link_table *links)
 {
     const struct entry *next = sorter_next(links->sorter);
-    if (!next || !(links->file = job_scratch_file(links->job)))
+    FILE *file = next ? job_scratch_file(links->job) : NULL;
+    if (!file)
         return;
-    while (next) {
+    for (; next; links->count++) {
         struct entry entry = *next;
         while ((next = sorter_next(links->sorter)) && !is_before(entry.key, next->key))
             entry.fields = combine(entry.fields, next->fields);
-        if (links->count++ % BLOCK_ENTRIES == 0)
-            vec_push(&links->first_keys, entry.key);
-        fwrite_unlocked(&entry, sizeof entry, 1, links->file);
+        fwrite_unlocked(&entry, sizeof entry, 1, file);
     }
-    if (fflush(links->file) != 0 || ferror(links->file))
+    if (fflush(file) != 0 || ferror(file) ||
+        (links->entries = mmap(NULL, links->count * sizeof *links->entries, PROT_READ, MAP_SHARED,
+                               fileno(file), 0)) == MAP_FAILED) {
         job_fail_scratch(links->job, "sort its rows in");
-}
-
-static const struct entry *entry_at(struct link_table *links, size_t index)
-{
-    size_t number = index / BLOCK_ENTRIES, first = number * BLOCK_ENTRIES;
-    struct block *block = &links->blocks[number % CACHED_BLOCKS];
-    if (block->number != number + 1) {
-        size_t bytes = MIN(links->count - first, BLOCK_ENTRIES) * sizeof(struct entry);
-        if (pread(fileno(links->file), block->entries, bytes, (off_t)(first * sizeof(struct entry))) !=
-            (ssize_t)bytes)
-            job_fail_scratch(links->job, "sort its rows in");
-        block->number = number + 1;
+        links->count = 0;
     }
-    return &block->entries[index - first];
-}
-
-/* The index of the first entry that is not before `wanted`. */
-static size_t lower_bound(struct link_table *links, struct key wanted)
-{
-    size_t later = FIRST_WHERE(i, links->first_keys.count, is_before(wanted, links->first_keys.items[i]));
-    size_t first = later ? (later - 1) * BLOCK_ENTRIES : 0, count = MIN(BLOCK_ENTRIES, links->count - first);
-    return first + FIRST_WHERE(i, count, !is_before(entry_at(links, first + i)->key, wanted));
+    fclose(file);
 }
 
 const struct call_links *link_table_find(struct link_table *links, int32_t process, int64_t key)
@@ -116,19 +85,17 @@ const struct call_links *link_table_find(struct link_table *links, int32_t proce
     struct key wanted = {process, key};
     if (is_before(links->gap_after, wanted) && is_before(wanted, links->gap_before))
         return NULL;
-    size_t index = lower_bound(links, wanted);
-    links->gap_after = index ? entry_at(links, index - 1)->key : (struct key){INT64_MIN, 0};
-    links->gap_before = index < links->count ? entry_at(links, index)->key : (struct key){INT64_MAX, 0};
-    return is_before(wanted, links->gap_before) || links->job->failed ? NULL
-                                                                      : &entry_at(links, index)->fields;
+    const struct entry *entries = links->entries;
+    size_t index = FIRST_WHERE(i, links->count, !is_before(entries[i].key, wanted));
+    links->gap_after = index ? entries[index - 1].key : (struct key){INT64_MIN, 0};
+    links->gap_before = index < links->count ? entries[index].key : (struct key){INT64_MAX, 0};
+    return is_before(wanted, links->gap_before) ? NULL : &entries[index].fields;
 }
 
 void link_table_free(struct link_table *links)
 {
-    if (links->sorter)
-        sorter_free(links->sorter);
-    if (links->file)
-        fclose(links->file);
-    vec_free(&links->first_keys);
+    sorter_free(links->sorter);
+    if (links->count)
+        munmap(links->entries, links->count * sizeof *links->entries);
     free(links);
 }

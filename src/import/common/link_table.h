@@ -16,7 +16,7 @@ struct link_table;
 struct link_table *link_table_create(struct job *job);
 /* The fields that are known replace those added earlier under the same key. */
 void link_table_add(struct link_table *links, int32_t process, int64_t key, struct call_links fields);
-/* NULL if nothing was added under the key. The first call ends the adding, and a result lasts until the
- * next. It is quickest with keys in nearly rising order. */
+/* NULL if nothing was added under the key. The first call ends the adding. It is
+ * quickest with keys in nearly rising order. */
 const struct call_links *link_table_find(struct link_table *links, int32_t process, int64_t key);
 void link_table_free(struct link_table *links);

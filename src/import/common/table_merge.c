@@ -6,6 +6,7 @@
 #include "import/common/sorter.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <string.h>
 #include <time.h>
 
@@ -31,6 +32,7 @@ struct table {
 struct chunk {
     int64_t words[CHUNK_WORDS];
     size_t size, rows;
+    bool is_last;
 };
 
 struct merge {
@@ -43,20 +45,9 @@ struct merge {
     /* Shared. Each row counts twice towards the total: when it is decoded and when it is taken. */
     _Atomic int64_t total_rows, decoded_rows;
     _Atomic bool stop;
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    size_t produced, consumed;
-    bool ended;
+    sem_t filled, emptied; /* count the chunks of the ring */
     struct chunk chunks[CHUNK_COUNT];
 };
-
-static size_t width_of(const struct table_source *source)
-{
-    size_t width = 1;
-    for (const char *at = source->columns; *at; at++)
-        width += *at == ',';
-    return width;
-}
 
 /* The SQL function in "SELECT 1 FROM t WHERE take(a, b, c)": it keeps the row, and is true once the batch
  * is full. That costs about half as much as stepping to each row and asking for each column. */
@@ -121,7 +112,8 @@ static void open_table(struct merge *merge, const struct table_source *source, s
         return;
     int64_t rows = last_rowid(&merge->foreign, source->table);
     merge->total_rows += MAX(rows, 0);
-    table->width = width_of(source);
+    for (const char *at = source->columns; at; at = strchr(at + 1, ','))
+        table->width++;
     table->batch = xcalloc(BATCH_ROWS * table->width, sizeof *table->batch);
     if (!looks_sorted(&merge->foreign, source->table, columns, rows))
         table->sorter = sorter_create(&merge->job, table->width * sizeof *table->batch, SORTER_MEMORY_BYTES);
@@ -167,81 +159,45 @@ static void *read_tables(void *context)
 {
     struct merge *merge = context;
     open_tables(merge);
-    for (bool more = true; more;) {
-        more = fill_chunk(merge, &merge->chunks[merge->produced % CHUNK_COUNT]);
-        pthread_mutex_lock(&merge->lock);
-        merge->produced++;
-        more &= !merge->stop && !merge->job.failed;
-        merge->ended = !more;
-        pthread_cond_broadcast(&merge->changed);
-        while (more && !merge->stop && merge->produced - merge->consumed == CHUNK_COUNT)
-            pthread_cond_wait(&merge->changed, &merge->lock);
-        more &= !merge->stop;
-        pthread_mutex_unlock(&merge->lock);
+    for (size_t produced = 0, more = true; more; produced++) {
+        while (sem_wait(&merge->emptied) != 0)
+            continue;
+        struct chunk *chunk = &merge->chunks[produced % CHUNK_COUNT];
+        more = !merge->stop && fill_chunk(merge, chunk) && !merge->job.failed;
+        chunk->is_last = !more;
+        sem_post(&merge->filled);
     }
     return NULL;
 }
 
-/* The next chunk; NULL at the end, or if none has come within the time between two reports. */
-static const struct chunk *await_chunk(struct merge *merge, bool *ended)
+/* Gives up after the time between two reports. */
+static bool await_chunk(struct merge *merge)
 {
-    int64_t deadline_ns = monotonic_ns() + REPORT_EVERY_NS;
-    struct timespec deadline = {deadline_ns / 1000000000, deadline_ns % 1000000000};
-    pthread_mutex_lock(&merge->lock);
-    if (merge->consumed == merge->produced && !merge->ended)
-        pthread_cond_timedwait(&merge->changed, &merge->lock, &deadline);
-    bool ready = merge->consumed < merge->produced;
-    *ended = merge->ended && !ready;
-    pthread_mutex_unlock(&merge->lock);
-    return ready ? &merge->chunks[merge->consumed % CHUNK_COUNT] : NULL;
-}
-
-static void tell_reader(struct merge *merge, size_t consumed, bool stop)
-{
-    pthread_mutex_lock(&merge->lock);
-    merge->consumed += consumed;
-    merge->stop = stop;
-    /* Woken for every chunk, the reader tends to take turns with us on one core. */
-    if (stop || merge->produced - merge->consumed <= CHUNK_COUNT / 2)
-        pthread_cond_broadcast(&merge->changed);
-    pthread_mutex_unlock(&merge->lock);
+    int64_t deadline_ns = clock_ns(CLOCK_REALTIME) + REPORT_EVERY_NS;
+    return sem_timedwait(&merge->filled,
+                         &(struct timespec){deadline_ns / 1000000000, deadline_ns % 1000000000}) == 0;
 }
 
 static void take_rows(struct merge *merge, struct job *job, void *context)
 {
-    size_t *widths = xcalloc(merge->count, sizeof *widths);
-    for (size_t i = 0; i < merge->count; i++)
-        widths[i] = width_of(&merge->sources[i]);
     int64_t taken = 0;
     bool ended = false;
-    while (!ended && job_report(job, "importing", merge->decoded_rows + taken, 2 * merge->total_rows)) {
-        const struct chunk *chunk = await_chunk(merge, &ended);
-        if (!chunk)
+    for (size_t consumed = 0;
+         !ended && job_report(job, "importing", merge->decoded_rows + taken, 2 * merge->total_rows);) {
+        if (!await_chunk(merge))
             continue;
-        for (const int64_t *at = chunk->words; at < chunk->words + chunk->size; at += 1 + widths[*at])
+        const struct chunk *chunk = &merge->chunks[consumed++ % CHUNK_COUNT];
+        for (const int64_t *at = chunk->words; at < chunk->words + chunk->size;
+             at += 1 + merge->tables[*at].width)
             merge->sources[*at].take(context, at + 1);
         taken += (int64_t)chunk->rows;
-        tell_reader(merge, 1, false);
+        ended = chunk->is_last;
+        /* Woken for every chunk, the reader tends to take turns with us on one core. */
+        for (int i = 0; consumed % (CHUNK_COUNT / 2) == 0 && i < CHUNK_COUNT / 2; i++)
+            sem_post(&merge->emptied);
     }
-    tell_reader(merge, 0, true);
-    free(widths);
-}
-
-static struct merge *create_merge(const struct job *job, const struct table_source *sources, size_t count)
-{
-    struct merge *merge = xcalloc(1, sizeof *merge);
-    merge->sources = sources;
-    merge->count = count;
-    merge->job = *job;
-    merge->job.progress = NULL;
-    merge->tables = xcalloc(count, sizeof *merge->tables);
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(&merge->changed, &attributes);
-    pthread_condattr_destroy(&attributes);
-    pthread_mutex_init(&merge->lock, NULL);
-    return merge;
+    merge->stop = true;
+    sem_post(&merge->emptied);
 }
 
 static void free_merge(struct merge *merge)
@@ -252,15 +208,19 @@ static void free_merge(struct merge *merge)
         free(merge->tables[i].batch);
     }
     foreign_close(&merge->foreign);
-    pthread_cond_destroy(&merge->changed);
-    pthread_mutex_destroy(&merge->lock);
     free(merge->tables);
     free(merge);
 }
 
 bool table_merge(struct job *job, const struct table_source *sources, size_t count, void *context)
 {
-    struct merge *merge = create_merge(job, sources, count);
+    struct merge *merge = xcalloc(1, sizeof *merge);
+    merge->sources = sources;
+    merge->count = count;
+    merge->job = *job;
+    merge->tables = xcalloc(count, sizeof *merge->tables);
+    sem_init(&merge->filled, 0, 0);
+    sem_init(&merge->emptied, 0, CHUNK_COUNT);
     pthread_t reader;
     int fault = pthread_create(&reader, NULL, read_tables, merge);
     if (fault) {

@@ -213,7 +213,8 @@ struct json_outcome json_events_read(struct job *job, const struct json_handlers
         .job = job, .file = gzip_reader_open(job), .handlers = handlers, .context = context};
     if (!reader.file)
         return reader.outcome;
-    reader.window_bytes = (size_t)MIN(WINDOW_BYTES, gzip_reader_most_bytes(reader.file));
+    reader.window_bytes =
+        (size_t)(reader.file->is_gzip ? WINDOW_BYTES : MIN(WINDOW_BYTES, reader.file->file_bytes));
     reader.at = reader.end = reader.window = xrealloc(NULL, reader.window_bytes + 1, 1);
     if (strncmp(look_ahead(&reader).at, "\xef\xbb\xbf", 3) == 0 && !job->failed)
         reader.at += 3;
@@ -223,8 +224,8 @@ struct json_outcome json_events_read(struct job *job, const struct json_handlers
         read_events(&reader);
     else if (first == '{')
         read_object(&reader);
-    if (gzip_reader_damage(reader.file))
-        reader.outcome.bad_end = gzip_reader_damage(reader.file);
+    if (reader.file->damage)
+        reader.outcome.bad_end = reader.file->damage;
     free(reader.window);
     gzip_reader_close(reader.file);
     return reader.outcome;

@@ -34,25 +34,24 @@ static void set_clock(struct kineto *kineto)
 {
     int64_t origin_ns = kineto->first_ns > HOUR_NS && kineto->first_ns < INT64_MAX ? kineto->first_ns : 0;
     builder_set_origin(kineto->builder, origin_ns);
-    if (origin_ns > EARLIEST_DATE_NS)
-        builder_set_number(kineto->builder, PROPERTY_EPOCH_NS, origin_ns);
-    else if (kineto->base_ns > 0 && kineto->base_ns < INT64_MAX - origin_ns)
-        builder_set_number(kineto->builder, PROPERTY_EPOCH_NS, kineto->base_ns + origin_ns);
+    if (origin_ns <= EARLIEST_DATE_NS && kineto->base_ns > 0 && kineto->base_ns < INT64_MAX - origin_ns)
+        writer_number(kineto->writer, 0, PROPERTY_EPOCH_NS, kineto->base_ns + origin_ns);
 }
 
 static void add_notices(struct kineto *kineto, struct json_outcome outcome)
 {
     if (outcome.bad_end)
-        builder_notice(kineto->builder, NOTICE_INCOMPLETE, UNKNOWN,
+        writer_noticef(kineto->writer, NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
                        "The file could not be read to its end: %s.", outcome.bad_end);
     if (outcome.bad_end && !outcome.ended_events)
-        builder_notice(kineto->builder, NOTICE_DROPPED, UNKNOWN,
-                       "The file's events are not in time order, so calls and GPU work may be missing "
-                       "anywhere, and a gap is not idle time.");
+        builder_lost_records(kineto->builder, UNKNOWN,
+                             "The file's events are not in time order, so calls and GPU work may be missing "
+                             "anywhere, and a gap is not idle time.");
+    char *lost = xasprintf("%s of the file's events could not be read and %s skipped.",
+                           units_count(outcome.lost_events).text, outcome.lost_events == 1 ? "was" : "were");
     if (outcome.lost_events)
-        builder_notice(kineto->builder, NOTICE_DROPPED, outcome.lost_events,
-                       "%s of the file's events could not be read and %s skipped.",
-                       units_count(outcome.lost_events).text, outcome.lost_events == 1 ? "was" : "were");
+        builder_lost_records(kineto->builder, outcome.lost_events, lost);
+    free(lost);
     if (kineto->counts[RECORD_COUNTER_RANGE])
         builder_explain_missing_work(kineto->builder,
                                      "The profiler collected hardware counters in place of GPU work, so the "
@@ -66,8 +65,6 @@ static void add_notices(struct kineto *kineto, struct json_outcome outcome)
 
 static void free_kineto(struct kineto *kineto)
 {
-    vec_each (device, &kineto->devices)
-        free((char *)device->name);
     vec_free(&kineto->devices);
     vec_free(&kineto->args);
     vec_free(&kineto->waits);
@@ -77,10 +74,10 @@ static void free_kineto(struct kineto *kineto)
     pool_free(&kineto->details);
     map_free(&kineto->copy_bytes);
     bytemap_free(&kineto->call_names);
+    bytemap_free(&kineto->arg_sets);
     buffer_free(&kineto->text);
     sorter_free(kineto->sorter);
     builder_free(kineto->builder);
-    free(kineto->host);
 }
 
 static void import(struct job *job, struct writer *writer)
@@ -98,7 +95,7 @@ static void import(struct job *job, struct writer *writer)
     struct json_outcome outcome = json_events_read(job, &HANDLERS, &kineto);
     if (check_is_ours(&kineto, outcome)) {
         writer_property(writer, 0, PROPERTY_SOURCE, "kineto");
-        builder_set_number(kineto.builder, PROPERTY_SYNC_RECORDS, kineto.counts[RECORD_SYNC]);
+        writer_number(kineto.writer, 0, PROPERTY_SYNC_RECORDS, kineto.counts[RECORD_SYNC]);
         if (kineto.counts[RECORD_FRAME]) /* the profiler notes a frame's line as the frame is entered */
             writer_property(writer, 0, PROPERTY_STACK_LINES, "definition");
         set_clock(&kineto);

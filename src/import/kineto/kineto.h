@@ -129,7 +129,7 @@ struct kineto {
     struct token fields[FIELD_COUNT]; /* of the event being read */
     VEC(struct member) args;          /* and all of its args */
     struct buffer text;
-    struct bytemap call_names;
+    struct bytemap call_names, arg_sets;
     struct pool texts, details;
     struct map copy_bytes; /* pid, correlation -> the size that a ROCm call states for its copy */
     VEC(struct wait) waits;
@@ -144,7 +144,7 @@ struct kineto {
 
     /* From outside traceEvents. */
     int64_t base_ns, rank;
-    char *host;
+    const char *host;
     VEC(struct device) devices;
 };
 

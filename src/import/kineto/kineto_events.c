@@ -29,10 +29,30 @@ static const struct {
 
 /* Serial numbers and addresses, which would keep equal events from sharing their arguments; figures that
  * follow from the columns; and a path that holds the user's name. */
-static const char UNWANTED_ARGS[] =
-    "|External id|Ev Idx|Record function id|Sequence number|Fwd thread id|external id|external ts|queued|cid|"
-    "Trace name|Trace iteration|Input Tensors start|Output Tensors start|fromContext|toContext|"
-    "blocks per SM|warps per SM|est. achieved occupancy %|memory bandwidth (GB/s)|kernel_file|";
+#define WORD(text)                  \
+    {                               \
+        text, sizeof(text) - 1, '"' \
+    }
+static const struct token UNWANTED_ARGS[] = {WORD("External id"),
+                                             WORD("Ev Idx"),
+                                             WORD("Record function id"),
+                                             WORD("Sequence number"),
+                                             WORD("Fwd thread id"),
+                                             WORD("external id"),
+                                             WORD("external ts"),
+                                             WORD("queued"),
+                                             WORD("cid"),
+                                             WORD("Trace name"),
+                                             WORD("Trace iteration"),
+                                             WORD("Input Tensors start"),
+                                             WORD("Output Tensors start"),
+                                             WORD("fromContext"),
+                                             WORD("toContext"),
+                                             WORD("blocks per SM"),
+                                             WORD("warps per SM"),
+                                             WORD("est. achieved occupancy %"),
+                                             WORD("memory bandwidth (GB/s)"),
+                                             WORD("kernel_file")};
 
 static const struct {
     const char *text;
@@ -81,18 +101,31 @@ static void read_members(struct kineto *kineto, struct scan *scan, int first_fie
 
 static bool is_unwanted(struct token key)
 {
-    const char *at = memmem(UNWANTED_ARGS + 1, sizeof UNWANTED_ARGS - 2, key.text, key.size);
-    return at && at[-1] == '|' && at[key.size] == '|';
+    for (size_t i = 0; i < COUNT_OF(UNWANTED_ARGS); i++)
+        if (UNWANTED_ARGS[i].size == key.size && memcmp(UNWANTED_ARGS[i].text, key.text, key.size) == 0)
+            return true;
+    return false;
 }
 
 static int32_t named_args(struct kineto *kineto, enum record_kind kind)
 {
     uint32_t scope = kind == RECORD_CALL ? IN_CALLS : kind >= RECORD_KERNEL ? IN_OPS : IN_RANGES;
+    size_t kept = 0;
+    buffer_clear(&kineto->text);
+    vec_each (member, &kineto->args) {
+        if (member->stored & scope || is_unwanted(member->key))
+            continue;
+        kineto->args.items[kept++] = *member;
+        buffer_append(&kineto->text, member->key.text,
+                      (size_t)(member->value.text - member->key.text) + member->value.size +
+                          (member->value.type == '"'));
+    }
+    /* Most events repeat an earlier one's, which need not be decoded again. */
+    int64_t *id = bytemap_slot(&kineto->arg_sets, buffer_text(&kineto->text), kineto->text.size);
     struct arg_list list = {0};
-    vec_each (member, &kineto->args)
-        if (!(member->stored & scope) && !is_unwanted(member->key))
-            arg_list_add_json(&list, member->key, member->value);
-    return arg_list_store(&list, kineto->writer);
+    for (size_t i = 0; i < kept && !*id; i++)
+        arg_list_add_json(&list, kineto->args.items[i].key, kineto->args.items[i].value);
+    return (int32_t)(*id = *id ? *id : arg_list_store(&list, kineto->writer));
 }
 
 void kineto_read_event(void *context, struct scan *scan)

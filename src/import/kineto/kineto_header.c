@@ -23,9 +23,9 @@ static int64_t count_in(struct token object, const char *name)
     return value >= 0 ? value : UNKNOWN;
 }
 
-static char *copy_text(struct kineto *kineto, struct token string)
+static const char *copy_text(struct kineto *kineto, struct token string)
 {
-    return string.type == '"' ? xstrndup(token_text(string, &kineto->text), MAX_NAME_BYTES) : NULL;
+    return string.type == '"' ? pool_text(&kineto->texts, token_text(string, &kineto->text)) : NULL;
 }
 
 static void read_device(struct kineto *kineto, struct token object)
@@ -48,10 +48,9 @@ static void read_device(struct kineto *kineto, struct token object)
 /* `cutline export` passes on its trace's notices. Those that follow from the events are found again. */
 static void read_notice(struct kineto *kineto, struct token object)
 {
-    char *kind = copy_text(kineto, member_of(object, "kind"));
+    const char *kind = copy_text(kineto, member_of(object, "kind"));
     builder_exported_notice(kineto->builder, kind, count_in(object, "count"),
                             token_text(member_of(object, "text"), &kineto->text));
-    free(kind);
 }
 
 static void read_items(struct kineto *kineto, struct token array, void (*read)(struct kineto *, struct token))
@@ -70,11 +69,11 @@ static bool mentions(struct token log, const char *words)
 static void read_log(struct kineto *kineto, struct token log)
 {
     if (mentions(log, "Exceeded max GPU buffer"))
-        builder_notice(kineto->builder, NOTICE_DROPPED, UNKNOWN,
-                       "The profiler ran out of buffers and stopped tracing the GPU early.");
+        builder_lost_records(kineto->builder, UNKNOWN,
+                             "The profiler ran out of buffers and stopped tracing the GPU early.");
     else if (mentions(log, "Dropped ") && mentions(log, "activity records"))
-        builder_notice(kineto->builder, NOTICE_DROPPED, UNKNOWN,
-                       "The profiler reported that it dropped records, so some work is missing.");
+        builder_lost_records(kineto->builder, UNKNOWN,
+                             "The profiler reported that it dropped records, so some work is missing.");
     else if (mentions(log, "CUPTI_ERROR_") || mentions(log, "CUPTI initialization failed")) {
         char *text = xstrndup(log.text, log.size);
         builder_profiler_failed(kineto->builder, "PyTorch's profiler", text);

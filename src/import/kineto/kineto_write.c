@@ -155,20 +155,16 @@ static bool has_one_model(const struct kineto *kineto)
 
 /* ROCm's events may number the GPUs after the CPUs, while its list does not, and a joined file has only one
  * process's list. There a GPU's model is known only if all are alike. */
-static void describe_device(void *context, struct device *device)
+static struct device describe_device(void *context, int32_t process, int64_t device)
 {
+    (void)process;
     const struct kineto *kineto = context;
-    bool numbers_agree = kineto->is_our_export || (!kineto->is_rocm && !is_joined(kineto));
-    vec_each (listed, &kineto->devices) {
-        if (numbers_agree ? listed->device == device->device : has_one_model(kineto)) {
-            struct device found = *listed;
-            found.process = device->process;
-            found.device = device->device;
-            *device = found;
-        }
-        if (!numbers_agree)
-            break;
-    }
+    if (!kineto->is_our_export && (kineto->is_rocm || is_joined(kineto)))
+        return kineto->devices.count && has_one_model(kineto) ? kineto->devices.items[0] : NO_DEVICE;
+    vec_each (listed, &kineto->devices)
+        if (listed->device == device)
+            return *listed;
+    return NO_DEVICE;
 }
 
 static void describe(struct kineto *kineto)
@@ -205,7 +201,7 @@ void kineto_write(struct kineto *kineto)
     }
     describe(kineto);
     if (writing.guessed_owner)
-        builder_notice(kineto->builder, NOTICE_OTHER, UNKNOWN,
+        writer_noticef(kineto->writer, NOTICE_OTHER, UNKNOWN, UNKNOWN,
                        "This file joins several processes without saying whose GPU work is whose, so work "
                        "may be tied to the wrong call. Open each process's own file instead.");
     python_stacks_free(writing.stacks);

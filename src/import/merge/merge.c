@@ -4,7 +4,6 @@
 #include "db/copy.h"
 #include "import/merge/merge_clock.h"
 
-#include <stdio.h>
 #include <string.h>
 
 enum {

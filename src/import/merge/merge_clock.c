@@ -5,11 +5,7 @@ static bool has_date(const struct part_clock *part)
     return part->epoch_ns > 0 && part->epoch_ns < 2 * TIME_LIMIT_NS;
 }
 
-static void say(struct writer *writer, char *sentence)
-{
-    writer_notice(writer, &(struct notice){NOTICE_OTHER, UNKNOWN, UNKNOWN, sentence});
-    free(sentence);
-}
+#define SAY(writer, ...) writer_noticef(writer, NOTICE_OTHER, UNKNOWN, UNKNOWN, __VA_ARGS__)
 
 /* Returns where the earliest event now lies, or 0 if no dated part has any. */
 static int64_t align_dated(struct part_clock *parts, size_t count, int64_t epoch_ns, struct writer *writer)
@@ -26,13 +22,11 @@ static int64_t align_dated(struct part_clock *parts, size_t count, int64_t epoch
         first_end_ns = MIN(first_end_ns, part->extent.end_ns + part->shift_ns);
     }
     if (placed > 1)
-        say(writer,
-            xstrdup("The files are aligned by the wall clocks that they state. Between two machines "
-                    "those may differ by milliseconds, so a smaller gap between files proves nothing."));
+        SAY(writer, "The files are aligned by the wall clocks that they state. Between two machines "
+                    "those may differ by milliseconds, so a smaller gap between files proves nothing.");
     if (placed > 1 && last_start_ns > first_end_ns)
-        say(writer,
-            xasprintf("The files were not all recorded at once: one begins %s after another has ended.",
-                      units_duration(last_start_ns - first_end_ns).text));
+        SAY(writer, "The files were not all recorded at once: one begins %s after another has ended.",
+            units_duration(last_start_ns - first_end_ns).text);
     return placed && first_start_ns < TIME_LIMIT_NS ? first_start_ns : 0;
 }
 
@@ -52,11 +46,11 @@ static void notice_repeats(struct part_clock *parts, size_t count, struct writer
             earlier++;
         part->is_repeat = earlier < part && has_date(part);
         if (earlier < part)
-            say(writer,
-                xasprintf(part->is_repeat ? "%s and %s hold the same recording, so the second was left out."
-                                          : "%s and %s may hold the same recording. If so, its events count "
-                                            "twice: name only one of them.",
-                          earlier->name, part->name));
+            SAY(writer,
+                part->is_repeat ? "%s and %s hold the same recording, so the second was left out."
+                                : "%s and %s may hold the same recording. If so, its events count "
+                                  "twice: name only one of them.",
+                earlier->name, part->name);
     }
 }
 
@@ -75,9 +69,10 @@ int64_t merge_clock_align(struct part_clock *parts, size_t count, struct writer 
         if (has_date(part) || !part->extent.count)
             continue;
         part->shift_ns = first_ns - part->extent.start_ns;
-        say(writer, xasprintf("%s states no wall clock, so it was made to begin with the earliest file. Its "
-                              "times cannot be compared with the others'.",
-                              part->name));
+        SAY(writer,
+            "%s states no wall clock, so it was made to begin with the earliest file. Its "
+            "times cannot be compared with the others'.",
+            part->name);
     }
     writer_property(writer, 0, "clock_alignment",
                     dated == count          ? "wall clock"

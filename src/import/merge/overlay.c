@@ -163,11 +163,9 @@ static void lay_processes(struct overlay *overlay)
 
 static void warn(struct writer *writer, int64_t count, const char *origin, const char *trouble)
 {
-    char *text = xasprintf("The counters of %s launch%s in %s %s.", units_count(count).text,
-                           count == 1 ? "" : "es", origin, trouble);
     if (count)
-        writer_notice(writer, &(struct notice){NOTICE_OTHER, UNKNOWN, UNKNOWN, text});
-    free(text);
+        writer_noticef(writer, NOTICE_OTHER, UNKNOWN, UNKNOWN, "The counters of %s launch%s in %s %s.",
+                       units_count(count).text, count == 1 ? "" : "es", origin, trouble);
 }
 
 bool overlay_counters(struct trace *timed, struct trace *counted, const char *origin, struct writer *writer,

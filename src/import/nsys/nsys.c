@@ -121,7 +121,7 @@ static void read_export(struct nsys_reading *reading)
     nsys_read_ranges(nsys);
     vec_each (overhead, &reading->early_overheads)
         add_overhead(nsys, overhead);
-    builder_set_number(source->builder, PROPERTY_SKIPPED_API_ROWS, nsys->skipped_api_rows);
+    writer_number(source->writer, 0, PROPERTY_SKIPPED_API_ROWS, nsys->skipped_api_rows);
     nsys_describe(nsys);
     cupti_count_unread_tables(source, TABLES, COUNT_OF(TABLES),
                               "|NVTX_EVENTS|CUDA_GRAPH_NODE_EVENTS|CUDA_GRAPH_EVENTS|");

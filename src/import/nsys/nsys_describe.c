@@ -19,7 +19,6 @@ struct gpus {
     struct nsys *nsys;
     VEC(struct gpu) rows;
     struct map ids; /* pid, CUDA's ordinal in that process -> id */
-    char *either;
 };
 
 static void describe_processes(struct nsys *nsys)
@@ -108,36 +107,32 @@ static void read_gpus(struct gpus *gpus, const char *table)
     while (foreign_step(foreign, &query)) {
         struct gpu gpu = {foreign_integer(query, 0), foreign_integer(query, 1), NO_DEVICE};
         cupti_read_device(query, 2, &gpu.device);
-        if (gpus->rows.count < MOST_GPU_ROWS && gpu.device.name) {
-            gpu.device.name = xstrndup(gpu.device.name, MAX_NAME_BYTES);
+        gpu.device.name = pool_text(&gpus->nsys->source.texts, gpu.device.name);
+        if (gpus->rows.count < MOST_GPU_ROWS && gpu.device.name)
             vec_push(&gpus->rows, gpu);
-        }
     }
 }
 
 /* A row's deviceId could be the tool's number for the GPU or CUDA's, and the two can differ. Where they
  * name different models, the name says so and the limits stay unknown. */
-static void describe_gpu(void *context, struct device *device)
+static struct device describe_gpu(void *context, int32_t process, int64_t number)
 {
     struct gpus *gpus = context;
-    const int64_t *id = map_find(
-        &gpus->ids, builder_pid(gpus->nsys->source.builder, (int32_t)device->process), device->device);
+    const int64_t *id = map_find(&gpus->ids, builder_pid(gpus->nsys->source.builder, process), number);
     const struct device *by_tool = NULL, *by_cuda = NULL;
     vec_each (gpu, &gpus->rows) {
-        if (!by_tool && gpu->id == device->device)
+        if (!by_tool && gpu->id == number)
             by_tool = &gpu->device;
-        if (!by_cuda && (id ? gpu->id == *id : gpu->cuda_ordinal == device->device))
+        if (!by_cuda && (id ? gpu->id == *id : gpu->cuda_ordinal == number))
             by_cuda = &gpu->device;
     }
-    if (by_tool && by_cuda && strcmp(by_tool->name, by_cuda->name) != 0) {
-        free(gpus->either);
-        device->name = gpus->either = xasprintf("%s or %s", by_tool->name, by_cuda->name);
-    } else if (by_tool || by_cuda) {
-        struct device found = by_tool ? *by_tool : *by_cuda;
-        found.process = device->process;
-        found.device = device->device;
-        *device = found;
-    }
+    if (!by_tool || !by_cuda || strcmp(by_tool->name, by_cuda->name) == 0)
+        return by_tool ? *by_tool : by_cuda ? *by_cuda : NO_DEVICE;
+    char *name = xasprintf("%s or %s", by_tool->name, by_cuda->name);
+    struct device either = NO_DEVICE;
+    either.name = pool_text(&gpus->nsys->source.texts, name);
+    free(name);
+    return either;
 }
 
 static void describe_gpus(struct nsys *nsys)
@@ -152,11 +147,8 @@ static void describe_gpus(struct nsys *nsys)
         *map_slot(&gpus.ids, foreign_integer(query, 0), foreign_integer(query, 1)) =
             foreign_integer(query, 2);
     builder_describe_devices(nsys->source.builder, describe_gpu, &gpus);
-    vec_each (gpu, &gpus.rows)
-        free((char *)gpu->device.name);
     vec_free(&gpus.rows);
     map_free(&gpus.ids);
-    free(gpus.either);
 }
 
 /* The diagnostics quote paths and settings, so they are summed up and not copied. */
@@ -178,10 +170,11 @@ static void notice_losses(struct nsys *nsys)
         doubted |= strcasestr(text, "not all CUDA events") != NULL;
     }
     if (dropped)
-        builder_notice(nsys->source.builder, NOTICE_DROPPED, UNKNOWN,
-                       "Nsight Systems reported that it dropped CUDA records, so some work is missing.");
+        builder_lost_records(
+            nsys->source.builder, UNKNOWN,
+            "Nsight Systems reported that it dropped CUDA records, so some work is missing.");
     else if (doubted)
-        builder_notice(nsys->source.builder, NOTICE_OTHER, UNKNOWN,
+        writer_noticef(nsys->source.writer, NOTICE_OTHER, UNKNOWN, UNKNOWN,
                        "Nsight Systems warned that it may not have collected every CUDA event.");
 }
 
@@ -199,7 +192,7 @@ void nsys_describe(struct nsys *nsys)
     struct foreign *foreign = &nsys->source.foreign;
     int64_t epoch_ns =
         foreign_scalar(foreign, foreign_select(foreign, "TARGET_INFO_SESSION_START_TIME", "utcEpochNs", ""));
-    builder_set_number(nsys->source.builder, PROPERTY_EPOCH_NS, epoch_ns > 0 ? epoch_ns : UNKNOWN);
+    writer_number(nsys->source.writer, 0, PROPERTY_EPOCH_NS, epoch_ns > 0 ? epoch_ns : UNKNOWN);
     name_threads(nsys, foreign_select(foreign, "ThreadNames", "globalTid,nameId,text", ""));
     /* A name given through NVTX wins over the system's. */
     name_threads(nsys,

@@ -5,19 +5,21 @@
 
 typedef VEC(struct frame) frame_list;
 
-static char *copy_string(struct foreign *foreign, int64_t id)
+static const char *string_in(struct cupti_source *source, sqlite3_stmt *query, int column)
 {
-    const char *text = foreign_string(foreign, id);
-    return text && *text ? xstrndup(text, MAX_NAME_BYTES) : NULL;
+    const char *text = foreign_string(&source->foreign, foreign_integer(query, column));
+    return text && *text ? pool_text(&source->texts, text) : NULL;
 }
 
-static struct frame read_frame(struct foreign *foreign, sqlite3_stmt *query)
+static struct frame read_frame(struct cupti_source *source, sqlite3_stmt *query)
 {
     struct frame frame = {.language = "native", .line = UNKNOWN, .offset = UNKNOWN};
-    frame.function = copy_string(foreign, foreign_integer(query, 2));
-    frame.module = copy_string(foreign, foreign_integer(query, 3));
+    frame.function = string_in(source, query, 2);
+    frame.module = string_in(source, query, 3);
+    char address[24];
+    snprintf(address, sizeof address, "0x%llx", (unsigned long long)foreign_integer(query, 4));
     if (!frame.function && foreign_integer(query, 4) != UNKNOWN)
-        frame.function = xasprintf("0x%llx", (unsigned long long)foreign_integer(query, 4));
+        frame.function = pool_text(&source->texts, address);
     if (frame.module && text_ends_with(frame.module, ".py")) {
         frame.language = "python";
         frame.file = frame.module;
@@ -30,11 +32,6 @@ static void store_chain(struct nsys *nsys, struct map *stacks, int64_t chain, fr
 {
     if (frames->count)
         *map_slot(stacks, chain, 0) = writer_stack(nsys->source.writer, frames->items, frames->count);
-    vec_each (frame, frames) {
-        free((char *)frame->function);
-        free((char *)frame->module);
-        free((char *)frame->file);
-    }
     frames->count = 0;
 }
 
@@ -52,7 +49,7 @@ static void read_chains(struct nsys *nsys, struct map *stacks)
             job_report(nsys->source.job, "reading the backtraces of", 0, 0);
         }
         if (frames.count < MAX_IMPORTED_FRAMES)
-            vec_push(&frames, read_frame(foreign, query));
+            vec_push(&frames, read_frame(&nsys->source, query));
     }
     store_chain(nsys, stacks, chain, &frames);
     vec_free(&frames);

@@ -130,11 +130,8 @@ static void set_clock(struct cupti_source *source)
         int64_t first_ns = least_positive(&source->foreign, TABLES[i].table, "start");
         origin_ns = MIN(origin_ns, first_ns);
     }
-    if (origin_ns >= TIME_LIMIT_NS)
-        return;
-    builder_set_origin(source->builder, origin_ns);
-    if (origin_ns > EARLIEST_DATE_NS)
-        builder_set_number(source->builder, PROPERTY_EPOCH_NS, origin_ns);
+    if (origin_ns < TIME_LIMIT_NS)
+        builder_set_origin(source->builder, origin_ns);
 }
 
 static void add_process(struct nvprof *nvprof)
@@ -236,17 +233,20 @@ static void describe_streams(struct nvprof *nvprof)
     }
 }
 
-static void describe_device(void *context, struct device *device)
+static struct device describe_device(void *context, int32_t process, int64_t number)
 {
+    (void)process;
+    struct device device = NO_DEVICE;
     struct foreign *foreign = context;
-    char *clauses = xasprintf("WHERE c1 = %lld LIMIT 1", (long long)device->device);
+    char *clauses = xasprintf("WHERE c1 = %lld LIMIT 1", (long long)number);
     sqlite3_stmt *query = foreign_select(foreign, CUPTI_TABLE("DEVICE"), "id," CUPTI_DEVICE_COLUMNS, clauses);
     while (foreign_step(foreign, &query)) {
         int64_t name = foreign_integer(query, 1);
-        cupti_read_device(query, 1, device);
-        device->name = name > 0 ? foreign_string(foreign, name) : NULL;
+        cupti_read_device(query, 1, &device);
+        device.name = name > 0 ? foreign_string(foreign, name) : NULL;
     }
     free(clauses);
+    return device;
 }
 
 static void read_database(struct nvprof *nvprof)
@@ -265,7 +265,7 @@ static void read_database(struct nvprof *nvprof)
     cupti_count_unread_tables(source, TABLES, COUNT_OF(TABLES), "");
     builder_describe_devices(source->builder, describe_device, foreign);
     if (foreign_scalar(foreign, foreign_select(foreign, CUPTI_TABLE("KERNEL"), "start", "")) != UNKNOWN)
-        builder_notice(source->builder, NOTICE_DISTORTED, UNKNOWN,
+        writer_noticef(source->writer, NOTICE_DISTORTED, UNKNOWN, UNKNOWN,
                        "nvprof ran these kernels one at a time, as it does to collect metrics, so their gaps "
                        "and overlap say nothing about the program.");
     builder_finish(source->builder,
