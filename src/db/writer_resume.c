@@ -44,8 +44,12 @@ struct writer *writer_resume(const char *path, struct error *error)
     struct writer *writer = xcalloc(1, sizeof *writer);
     writer->trace = trace;
     writer->mode = WRITER_LIVE;
+    bool was_reindexed =
+        store_run(&trace->store, "SELECT 1 FROM sqlite_temp_master WHERE name GLOB 'index_*'") == 1;
     store_close(&trace->store);
     store_open_for_writing(&trace->store, path);
+    if (was_reindexed)
+        store_damaged(&trace->store, "its index is out of date, so it cannot be continued");
     store_exec(&trace->store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
                               "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192; BEGIN");
     for (int i = 0; i < 3; i++) /* those of index_finish, if the trace had been finished */

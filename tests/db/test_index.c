@@ -399,6 +399,9 @@ static void is_rebuilt_after_another_program_edits_the_events(void **state)
     test_sql(sample.path, "DELETE FROM events WHERE id > 10 OR start_ns IS NULL");
     struct trace *trace = test_trace(sample.path);
     assert_int_equal(trace_extent(trace, 0).count, 10);
+    struct error error;
+    assert_null(writer_resume(sample.path, &error));
+    assert_contains(error.message, "out of date");
     trace_close(trace);
     sample_free(&sample);
 }
