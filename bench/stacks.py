@@ -71,7 +71,7 @@ def python_us(probe: Path, depth: int) -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, nargs="?", default=Path("build"), help="the build folder")
-    probe = parser.parse_args().build.resolve() / "tests/stacks/libstack_probe.so"
+    probe = parser.parse_args().build.resolve() / "tests/collect/guest/stacks/libstack_probe.so"
     if not probe.exists():
         parser.error(f"{probe} is missing; build with the tests first")
     report = Report()

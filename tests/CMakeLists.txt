@@ -13,7 +13,8 @@ set(test_environment CUTLINE=$<TARGET_FILE:cutline> CUTLINE_BUILD=${PROJECT_BINA
 
 if(CUTLINE_SANITIZE)
   # These spend their time starting cutline, which the sanitizers make ten times as slow, or in others' libraries.
-  set(left_out collect_guest_headers collect_guest_versions counters_metrics db_formats docs_docs install_install learn_lessons)
+  set(left_out collect_guest_headers collect_guest_versions collect_record_counters_metrics
+               db_formats docs_docs install_install learn_lessons)
   list(APPEND test_environment ASAN_OPTIONS=malloc_context_size=4:quarantine_size_mb=64)
 endif()
 

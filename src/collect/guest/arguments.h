@@ -9,15 +9,15 @@
 #include <stdatomic.h>
 
 /* What the collector does about a call besides recording it. */
-enum duty {
-    DUTY_NONE,
-    DUTY_ONLY_IF_NOTABLE, /* bookkeeping that can take long: recorded if it did, or failed */
-    DUTY_START_PROFILER,
-    DUTY_STOP_PROFILER,
-    DUTY_MAPS_MEMORY, /* makes a buffer of memory at an address that it is given */
-    DUTY_UNMAPS_MEMORY,
-    DUTY_EDITS_GRAPH, /* removes edges from a graph that lives on */
-    DUTY_DESTROYS_STREAM
+enum special_case {
+    SPECIAL_NONE,
+    SPECIAL_ONLY_IF_NOTABLE, /* bookkeeping that can take long: recorded if it did, or failed */
+    SPECIAL_START_PROFILER,
+    SPECIAL_STOP_PROFILER,
+    SPECIAL_MAPS_MEMORY, /* makes a buffer of memory at an address that it is given */
+    SPECIAL_UNMAPS_MEMORY,
+    SPECIAL_EDITS_GRAPH, /* removes edges from a graph that lives on */
+    SPECIAL_DESTROYS_STREAM
 };
 
 /* One callback id of one API. */
@@ -26,7 +26,7 @@ struct call_kind {
     _Atomic uint32_t name_id;
     const struct signature *signature;
     enum api_class class;
-    enum duty duty;
+    enum special_case special;
     int64_t node_type; /* of the graph node that it can make, if its name says */
     int64_t direction; /* if its name says */
     bool per_thread;

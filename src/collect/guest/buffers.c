@@ -28,7 +28,7 @@ static const CUpti_ActivityKind WORK_KINDS[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_K
 
 /* Buffer callbacks take this lock, so nothing that could make CUPTI call them may run under it. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct lane lane = {.content = CONTENT_GPU};
+static struct chunk_writer writer = {.content = CONTENT_GPU};
 static struct text_cache texts;
 static struct table names_by_pointer;
 static atomic_bool any_requested; /* flushing before that has been seen to deadlock */
@@ -41,7 +41,7 @@ static void spool_entry(void *context, const struct spool_entry *entry)
     if (entry->type == RECORD_STREAM || entry->type == RECORD_CONTEXT || entry->type == RECORD_DEVICE)
         definitions_write(entry);
     else
-        lane_write(&lane, entry);
+        chunks_write(&writer, entry);
 }
 
 /* The recorder needs to know what an address meant, should it have to read a buffer itself. */

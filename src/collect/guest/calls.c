@@ -18,21 +18,21 @@ enum {
 
 static struct call_kind driver_kinds[MAX_CALLBACK_IDS], runtime_kinds[MAX_CALLBACK_IDS];
 
-static enum duty duty_of(const char *name)
+static enum special_case special_case_of(const char *name)
 {
     static const char *const PATTERNS[] = {
         /* The first cudaSetDevice creates the context, and the others load a kernel that is lazy. */
-        [DUTY_ONLY_IF_NOTABLE] = "SetDevice *GetFunction *GetKernel",
-        [DUTY_START_PROFILER] = "ProfilerStart",
-        [DUTY_STOP_PROFILER] = "ProfilerStop",
-        [DUTY_MAPS_MEMORY] = "*HostRegister MemMap",
-        [DUTY_UNMAPS_MEMORY] = "*HostUnregister MemUnmap",
-        [DUTY_EDITS_GRAPH] = "GraphRemoveDependencies GraphDestroyNode",
-        [DUTY_DESTROYS_STREAM] = "StreamDestroy"};
-    for (enum duty duty = DUTY_ONLY_IF_NOTABLE; duty < COUNT_OF(PATTERNS); duty++)
-        if (api_matches(name, PATTERNS[duty]))
-            return duty == DUTY_ONLY_IF_NOTABLE && chunks_settings->all_calls ? DUTY_NONE : duty;
-    return DUTY_NONE;
+        [SPECIAL_ONLY_IF_NOTABLE] = "SetDevice *GetFunction *GetKernel",
+        [SPECIAL_START_PROFILER] = "ProfilerStart",
+        [SPECIAL_STOP_PROFILER] = "ProfilerStop",
+        [SPECIAL_MAPS_MEMORY] = "*HostRegister MemMap",
+        [SPECIAL_UNMAPS_MEMORY] = "*HostUnregister MemUnmap",
+        [SPECIAL_EDITS_GRAPH] = "GraphRemoveDependencies GraphDestroyNode",
+        [SPECIAL_DESTROYS_STREAM] = "StreamDestroy"};
+    for (enum special_case special = SPECIAL_ONLY_IF_NOTABLE; special < COUNT_OF(PATTERNS); special++)
+        if (api_matches(name, PATTERNS[special]))
+            return special == SPECIAL_ONLY_IF_NOTABLE && chunks_settings->all_calls ? SPECIAL_NONE : special;
+    return SPECIAL_NONE;
 }
 
 static int64_t direction_in(const char *name)
@@ -58,7 +58,7 @@ static void enable_domain(CUpti_CallbackDomain domain, struct call_kind *kinds)
         kinds[id] = (struct call_kind){.name = class == API_LAUNCH ? name + strspn(name, "_") : name,
                                        .signature = signatures_find(name),
                                        .class = class,
-                                       .duty = duty_of(name),
+                                       .special = special_case_of(name),
                                        .node_type = graphs_node_type(name),
                                        .direction = class == API_COPY ? direction_in(name) : UNKNOWN,
                                        .per_thread = api_is_per_thread(name)};
@@ -109,7 +109,7 @@ static void begin_call(struct guest_thread *thread, struct call_kind *kind, cons
     streams_begin_call(thread, data);
     call->start_ns = clock_now_ns();
     /* A call that has yet to make the context may hang there, and must then be in the trace already. */
-    if (window_is_open() && (kind->duty != DUTY_ONLY_IF_NOTABLE || !data->context))
+    if (window_is_open() && (kind->special != SPECIAL_ONLY_IF_NOTABLE || !data->context))
         write_call(thread);
 }
 
@@ -178,7 +178,7 @@ static void end_call(struct guest_thread *thread, const CUpti_CallbackData *data
     streams_end_call(thread, data);
     if (chunks_settings->data && call->outcome.result == 0)
         data_end_call(thread);
-    if (call->kind->duty == DUTY_ONLY_IF_NOTABLE && !call->recorded && window_is_open() &&
+    if (call->kind->special == SPECIAL_ONLY_IF_NOTABLE && !call->recorded && window_is_open() &&
         (call->outcome.result != 0 || end_ns - call->start_ns >= NOTABLE_NS))
         write_call(thread);
     if (atomic_load_explicit(&call->recorded, memory_order_relaxed)) {
@@ -221,8 +221,8 @@ void calls_callback(struct guest_thread *thread, CUpti_CallbackDomain domain, CU
         end_call(thread, data);
     if (call->kind || chunks_settings->trigger != TRIGGER_PROFILER_API)
         return;
-    if (kind->duty == DUTY_START_PROFILER)
+    if (kind->special == SPECIAL_START_PROFILER)
         window_enter_range();
-    else if (kind->duty == DUTY_STOP_PROFILER)
+    else if (kind->special == SPECIAL_STOP_PROFILER)
         window_leave_range();
 }

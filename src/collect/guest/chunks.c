@@ -175,39 +175,39 @@ void chunks_replenish(void)
     }
 }
 
-static bool lane_advance(struct lane *lane)
+static bool next_chunk(struct chunk_writer *writer)
 {
     int saved_errno = errno;
     struct spool_chunk *next = chunks_take();
     errno = saved_errno;
     if (!next)
         return false;
-    if (lane->chunk)
-        lane->chunk->state = CHUNK_SEALED;
+    if (writer->chunk)
+        writer->chunk->state = CHUNK_SEALED;
     next->used = next->committed = next->offered = 0;
-    next->content = lane->content;
+    next->content = writer->content;
     next->sequence = chunks_header->next_sequence++;
     next->state = CHUNK_OPEN;
-    lane->chunk = next;
+    writer->chunk = next;
     return true;
 }
 
-const struct spool_record *lane_write(struct lane *lane, const struct spool_entry *entry)
+const struct spool_record *chunks_write(struct chunk_writer *writer, const struct spool_entry *entry)
 {
     bool closes = entry->type == RECORD_RETURN || entry->type == RECORD_RANGE_END;
-    size_t used = lane->chunk ? atomic_load_explicit(&lane->chunk->used, memory_order_relaxed) : 0;
-    if (!lane->chunk || used + spool_most_bytes(entry) + (closes ? 0 : CLOSING_BYTES) > SPOOL_DATA_BYTES) {
-        if (!lane_advance(lane)) {
+    size_t used = writer->chunk ? atomic_load_explicit(&writer->chunk->used, memory_order_relaxed) : 0;
+    if (!writer->chunk || used + spool_most_bytes(entry) + (closes ? 0 : CLOSING_BYTES) > SPOOL_DATA_BYTES) {
+        if (!next_chunk(writer)) {
             chunks_header->dropped_for_space++;
             return NULL;
         }
         used = 0;
     }
-    struct spool_record *record = (struct spool_record *)(lane->chunk->data + used);
+    struct spool_record *record = (struct spool_record *)(writer->chunk->data + used);
     used += spool_pack(record, entry);
-    atomic_store_explicit(&lane->chunk->used, used, memory_order_release);
+    atomic_store_explicit(&writer->chunk->used, used, memory_order_release);
     /* The recorder read these lines last; fetch them now and not in the middle of the next call. */
-    __builtin_prefetch(lane->chunk->data + used + 128, 1);
-    __builtin_prefetch(lane->chunk->data + used + 192, 1);
+    __builtin_prefetch(writer->chunk->data + used + 128, 1);
+    __builtin_prefetch(writer->chunk->data + used + 192, 1);
     return record;
 }

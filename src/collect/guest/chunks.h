@@ -1,4 +1,4 @@
-/* This process's spool file, and writing records into its chunks. Any thread may call; a lane belongs to
+/* This process's spool file, and writing records into its chunks. Any thread may call; a writer belongs to
  * one thread at a time. Nothing here blocks on the recorder: without room, records are counted and lost. */
 #pragma once
 
@@ -19,12 +19,12 @@ void chunks_replenish(void);
 bool chunks_hold(const void *address);
 
 /* The chunks of one writer, one after another. */
-struct lane {
+struct chunk_writer {
     struct spool_chunk *chunk;
     enum chunk_content content;
 };
 
 /* Returns the stored record, or NULL if it was dropped. */
-const struct spool_record *lane_write(struct lane *lane, const struct spool_entry *entry);
+const struct spool_record *chunks_write(struct chunk_writer *writer, const struct spool_entry *entry);
 
 int64_t clock_now_ns(void); /* spool_now_ns, once chunks_open has succeeded */

@@ -17,9 +17,9 @@ static _Thread_local bool calling;
 static void write_entry(const struct spool_entry *entry)
 {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-    static struct lane lane = {.content = CONTENT_GPU};
+    static struct chunk_writer writer = {.content = CONTENT_GPU};
     pthread_mutex_lock(&lock);
-    lane_write(&lane, entry);
+    chunks_write(&writer, entry);
     pthread_mutex_unlock(&lock);
 }
 

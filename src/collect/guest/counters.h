@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "collect/guest/counters/contract.h"
+#include "collect/guest/counters/interface.h"
 #include "collect/guest/threads.h"
 
 /* NULL in an ordinary recording. */

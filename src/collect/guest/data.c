@@ -93,7 +93,7 @@ static bool write_use(struct guest_thread *thread, uint64_t address, int64_t byt
 static bool frees(const struct call_kind *kind)
 {
     return kind->class == API_FREE || kind->class == API_FREE_HOST || kind->class == API_FREE_ASYNC ||
-           kind->duty == DUTY_UNMAPS_MEMORY;
+           kind->special == SPECIAL_UNMAPS_MEMORY;
 }
 
 void data_end_call(struct guest_thread *thread)
@@ -105,7 +105,7 @@ void data_end_call(struct guest_thread *thread)
     if (destination == UNKNOWN && given->source == UNKNOWN)
         return;
     pthread_mutex_lock(&lock);
-    if ((call->arguments.new_memory || call->kind->duty == DUTY_MAPS_MEMORY) && bytes > 0) {
+    if ((call->arguments.new_memory || call->kind->special == SPECIAL_MAPS_MEMORY) && bytes > 0) {
         remember((struct allocation){destination, bytes, call->correlation});
     } else if (frees(call->kind)) {
         forget_range(destination, bytes > 0 ? bytes : 1);

@@ -15,13 +15,13 @@
 #include <unistd.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static struct lane lane = {.content = CONTENT_DEFINITIONS};
+static struct chunk_writer writer = {.content = CONTENT_DEFINITIONS};
 static struct table ids_by_hash;
 
 void definitions_forget_after_fork(void)
 {
     pthread_mutex_init(&lock, NULL);
-    lane.chunk = NULL;
+    writer.chunk = NULL;
     ids_by_hash = (struct table){0};
 }
 
@@ -38,7 +38,8 @@ uint32_t definitions_text(const char *text)
     int64_t *known = table_insert(&ids_by_hash, hash);
     uint32_t id = known && *known && text_equals(*known, text) ? *known : 0;
     if (!id) {
-        const void *record = lane_write(&lane, &(struct spool_entry){.type = RECORD_TEXT, SPOOL_TEXT(text)});
+        const void *record =
+            chunks_write(&writer, &(struct spool_entry){.type = RECORD_TEXT, SPOOL_TEXT(text)});
         id = record ? (uint32_t)((const char *)record - (const char *)chunks_header) : 0;
         if (known)
             *known = id;
@@ -61,7 +62,7 @@ uint32_t definitions_cached_text(struct text_cache *cache, const char *text)
 void definitions_write(const struct spool_entry *entry)
 {
     pthread_mutex_lock(&lock);
-    lane_write(&lane, entry);
+    chunks_write(&writer, entry);
     pthread_mutex_unlock(&lock);
 }
 

@@ -140,7 +140,7 @@ void graphs_changed(struct guest_thread *thread, CUpti_CallbackId change, const 
         break;
     case CUPTI_CBID_RESOURCE_GRAPHNODE_DEPENDENCY_DESTROY_STARTING:
         /* Destroying a whole graph announces its edges too, and those did hold when it ran. */
-        if (call->kind->duty == DUTY_EDITS_GRAPH)
+        if (call->kind->special == SPECIAL_EDITS_GRAPH)
             write_edge(thread, RECORD_EDGE_REMOVED, data);
         break;
     default:

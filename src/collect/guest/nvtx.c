@@ -283,11 +283,11 @@ static void NVTX_API name_thread(uint32_t tid, const char *name)
     if (!thread || !name)
         return;
     /* Many programs pass pthread_self() where the manual asks for the system's id. */
-    lane_write(&thread->lane,
-               &(struct spool_entry){.type = RECORD_THREAD_NAME,
-                                     .tid = tid == (uint32_t)pthread_self() ? thread->tid : tid,
-                                     .key = 1,
-                                     SPOOL_TEXT(name)});
+    chunks_write(&thread->writer,
+                 &(struct spool_entry){.type = RECORD_THREAD_NAME,
+                                       .tid = tid == (uint32_t)pthread_self() ? thread->tid : tid,
+                                       .key = 1,
+                                       SPOOL_TEXT(name)});
 }
 
 static void NVTX_API name_stream(void *stream, const char *name)

@@ -237,7 +237,7 @@ void streams_end_call(struct guest_thread *thread, const CUpti_CallbackData *dat
     if (call->outcome.result == 0 && arguments->new_stream)
         call->outcome.stream = resolve(thread, data, *arguments->new_stream, true);
     else if (call->outcome.result == 0 && arguments->has_stream && stream == UNKNOWN &&
-             call->kind->duty != DUTY_DESTROYS_STREAM)
+             call->kind->special != SPECIAL_DESTROYS_STREAM)
         stream = call->outcome.stream = resolve(thread, data, arguments->stream, true);
     if (!active_captures && !arguments->new_event && call->event_handle == UNKNOWN &&
         class != API_BEGIN_CAPTURE)

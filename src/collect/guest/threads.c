@@ -85,7 +85,7 @@ static struct guest_thread *obtain_state(void)
     if (thread) {
         idle = thread->next_idle;
     } else if ((thread = calloc(1, sizeof *thread))) {
-        thread->lane.content = CONTENT_THREAD;
+        thread->writer.content = CONTENT_THREAD;
         thread->next = all;
         all = thread;
     }

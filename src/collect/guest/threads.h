@@ -26,7 +26,7 @@ struct open_range {
 
 struct guest_thread {
     uint32_t tid;
-    struct lane lane;
+    struct chunk_writer writer;
     struct open_call call;
     struct {
         uint64_t handle, generation;
@@ -50,7 +50,7 @@ bool threads_in_recorded_call(void);
 static inline bool thread_write(struct guest_thread *thread, struct spool_entry *entry)
 {
     entry->tid = thread->tid;
-    return lane_write(&thread->lane, entry) != NULL;
+    return chunks_write(&thread->writer, entry) != NULL;
 }
 
 /* Starts the thread's `args` with an event's text, cut to half of the room. */

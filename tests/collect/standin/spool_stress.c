@@ -33,15 +33,15 @@ static void require(bool condition, const char *what)
 static void *write_records(void *number)
 {
     static const char TEXT[] = "a text long enough to be cut at many different lengths by the writers";
-    struct lane lane = {.content = CONTENT_THREAD};
+    struct chunk_writer writer = {.content = CONTENT_THREAD};
     for (int64_t i = 0; i < RECORDS; i++) {
         struct spool_overhead fields = {i % 3 ? i : UNKNOWN, -i};
-        while (!lane_write(&lane, &(struct spool_entry){.type = RECORD_OVERHEAD,
-                                                        .tid = (uintptr_t)number,
-                                                        .key = i,
-                                                        SPOOL_FIELDS(fields),
-                                                        .text = TEXT,
-                                                        .text_bytes = i % sizeof TEXT}))
+        while (!chunks_write(&writer, &(struct spool_entry){.type = RECORD_OVERHEAD,
+                                                            .tid = (uintptr_t)number,
+                                                            .key = i,
+                                                            SPOOL_FIELDS(fields),
+                                                            .text = TEXT,
+                                                            .text_bytes = i % sizeof TEXT}))
             sched_yield();
     }
     writers_left--;

@@ -50,7 +50,7 @@ CUresult driver_synchronize(void)
     return driver.synchronize();
 }
 
-bool driver_memory_is_crowded(void)
+bool driver_memory_is_half_full(void)
 {
     size_t free_bytes, total_bytes;
     return driver.memory(&free_bytes, &total_bytes) == CUDA_SUCCESS && free_bytes < total_bytes / 2;

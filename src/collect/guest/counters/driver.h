@@ -1,13 +1,13 @@
 /* The little that replay asks of the driver, on the calling thread's context. */
 #pragma once
 
-#include "collect/guest/counters/guest.h"
+#include "collect/guest/counters/session.h"
 
 bool driver_load(void);
 CUresult driver_synchronize(void);
 const char *driver_result_name(CUresult result);
 /* Whether more of the GPU's memory is in use than is free, so that a copy of it cannot lie there. */
-bool driver_memory_is_crowded(void);
+bool driver_memory_is_half_full(void);
 /* Sets the registers, the static shared and local memory and the carve-out, where the driver tells them. */
 void driver_describe_kernel(void *function, uint32_t device, struct op_detail *detail);
 

@@ -44,10 +44,10 @@ static void announce_distortion(void)
 }
 
 /* Says beforehand what will take long, and gives the reason that stands if the replay never ends. */
-static const char *foresee_delay(void)
+static const char *warn_of_delay(void)
 {
     static bool remarked;
-    if (current.meter->schedule.passes == 1 || !driver_memory_is_crowded())
+    if (current.meter->schedule.passes == 1 || !driver_memory_is_half_full())
         return "its replay never ended; if it waits for another kernel or for the host, leave it out with "
                "--exclude-kernel";
     const char *remark = "over half of the GPU's memory is in use, and replay must first copy the program's "
@@ -83,13 +83,13 @@ enum measure_result measure_begin(const struct counted_call *call)
         return MEASURE_SKIPPED;
     }
     CUptiResult result = start(call->data->context);
-    guest_overhead(call, current.start_ns, "Counter set-up");
+    session_overhead(call, current.start_ns, "Counter set-up");
     if (result) {
-        guest_refused(result);
+        session_refused(result);
         return MEASURE_IMPOSSIBLE;
     }
     announce_distortion();
-    write_state(call, MEASUREMENT_UNFINISHED, foresee_delay());
+    write_state(call, MEASUREMENT_UNFINISHED, warn_of_delay());
     current.start_ns = host->now_ns();
     return MEASURE_BEGUN;
 }
@@ -166,5 +166,5 @@ void measure_end(const struct counted_call *call)
     if (!launched)
         write_kernel(call, measured);
     host->pause_kernel_records(false);
-    guest_overhead(call, current.start_ns, "Kernel replay");
+    session_overhead(call, current.start_ns, "Kernel replay");
 }

@@ -1,7 +1,7 @@
 /* Measures one launch, and writes what became of it. The caller keeps every other launch out meanwhile. */
 #pragma once
 
-#include "collect/guest/counters/guest.h"
+#include "collect/guest/counters/session.h"
 
 enum measure_result {
     MEASURE_BEGUN,

@@ -1,5 +1,5 @@
 /* Turns the plan into CUPTI's configuration for one GPU, and CUPTI's data into the plan's outputs. */
-#include "collect/guest/counters/guest.h"
+#include "collect/guest/counters/session.h"
 
 #include <math.h>
 #include <stdlib.h>

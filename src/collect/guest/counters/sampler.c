@@ -1,7 +1,7 @@
 /* Samples each GPU from the program's first call on it, so that the slow start does not fall into a later
  * capture range. The GPU writes samples into a buffer by itself, and the collector's thread reads them at
  * each flush, so the program's work is left as it is. */
-#include "collect/guest/counters/guest.h"
+#include "collect/guest/counters/session.h"
 
 #include "base/alloc.h"
 
@@ -207,7 +207,7 @@ static void read_samples(struct sampler *sampler, bool keep, bool is_last)
         result = is_last ? CUPTI_SUCCESS : switch_on(sampler);
     if (result) {
         switch_off(sampler);
-        guest_refused(result);
+        session_refused(result);
     }
 }
 
@@ -261,11 +261,11 @@ static void cover_device(const struct counted_call *call)
         CUptiResult result = meter_open(&sampler->meter, device, NULL);
         if (result || (result = switch_on(sampler))) {
             switch_off(sampler);
-            guest_refused(result);
+            session_refused(result);
         }
         read_before_cupti_exits();
         if (is_recorded)
-            guest_overhead(call, start_ns, "Sampling set-up");
+            session_overhead(call, start_ns, "Sampling set-up");
     }
     pthread_mutex_unlock(&lock);
 }

@@ -12,7 +12,7 @@
 #define MAX_NOTE_BYTES 4096
 
 /* What the loader says of the module at an address. */
-struct sighting {
+struct loader_entry {
     uintptr_t address;
     uintptr_t bias, unwind_index, first_byte;
     const char *name;
@@ -38,56 +38,56 @@ void modules_start(void)
         dlerror(); /* or the program would find our error there */
 }
 
-static int sight_if_holding(struct dl_phdr_info *info, size_t size, void *context)
+static int describe_if_holding(struct dl_phdr_info *info, size_t size, void *context)
 {
     (void)size;
-    struct sighting *sighting = context;
+    struct loader_entry *entry = context;
     bool holds = false;
     uintptr_t unwind_index = 0;
     for (const Elf64_Phdr *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
         uintptr_t start = info->dlpi_addr + segment->p_vaddr;
-        holds = holds || (segment->p_type == PT_LOAD && sighting->address - start < segment->p_memsz);
+        holds = holds || (segment->p_type == PT_LOAD && entry->address - start < segment->p_memsz);
         if (segment->p_type == PT_GNU_EH_FRAME)
             unwind_index = start;
     }
     if (holds)
-        *sighting = (struct sighting){.address = sighting->address,
-                                      .bias = info->dlpi_addr,
-                                      .unwind_index = unwind_index,
-                                      .name = info->dlpi_name,
-                                      .segments = (uintptr_t)info->dlpi_phdr,
-                                      .segment_count = info->dlpi_phnum};
+        *entry = (struct loader_entry){.address = entry->address,
+                                       .bias = info->dlpi_addr,
+                                       .unwind_index = unwind_index,
+                                       .name = info->dlpi_name,
+                                       .segments = (uintptr_t)info->dlpi_phdr,
+                                       .segment_count = info->dlpi_phnum};
     return holds;
 }
 
-static bool sight(struct sighting *sighting)
+static bool ask_loader(struct loader_entry *entry)
 {
     if (!find_object)
-        return dl_iterate_phdr(sight_if_holding, sighting);
+        return dl_iterate_phdr(describe_if_holding, entry);
     struct found_object found;
-    if (find_object((void *)sighting->address, &found) != 0 || !found.link_map)
+    if (find_object((void *)entry->address, &found) != 0 || !found.link_map)
         return false;
-    sighting->bias = found.link_map->l_addr;
-    sighting->name = found.link_map->l_name;
-    sighting->unwind_index = (uintptr_t)found.unwind_index;
-    sighting->first_byte = (uintptr_t)found.start;
+    entry->bias = found.link_map->l_addr;
+    entry->name = found.link_map->l_name;
+    entry->unwind_index = (uintptr_t)found.unwind_index;
+    entry->first_byte = (uintptr_t)found.start;
     return true;
 }
 
-static bool find_segments(struct sighting *sighting, struct memory *memory)
+static bool find_segments(struct loader_entry *entry, struct memory *memory)
 {
-    if (sighting->segments)
+    if (entry->segments)
         return true;
     Elf64_Ehdr header;
-    if (memory_read(memory, sighting->first_byte, &header, sizeof header) &&
+    if (memory_read(memory, entry->first_byte, &header, sizeof header) &&
         memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_phoff == sizeof header) {
-        sighting->segments = sighting->first_byte + header.e_phoff;
-        sighting->segment_count = header.e_phnum;
+        entry->segments = entry->first_byte + header.e_phoff;
+        entry->segment_count = header.e_phnum;
         return true;
     }
     /* patchelf may have moved them, and then only the loader knows where to. */
-    return dl_iterate_phdr(sight_if_holding, sighting);
+    return dl_iterate_phdr(describe_if_holding, entry);
 }
 
 static size_t round_up(size_t size, size_t alignment)
@@ -120,12 +120,12 @@ static void read_build_id(struct module *module, struct memory *memory, const El
     }
 }
 
-static void read_segments(struct module *module, struct memory *memory, const struct sighting *sighting)
+static void read_segments(struct module *module, struct memory *memory, const struct loader_entry *entry)
 {
     module->start = UINTPTR_MAX;
     Elf64_Phdr segment;
-    for (size_t i = 0; i < sighting->segment_count && i < MAX_SEGMENTS; i++) {
-        if (!memory_read(memory, sighting->segments + i * sizeof segment, &segment, sizeof segment))
+    for (size_t i = 0; i < entry->segment_count && i < MAX_SEGMENTS; i++) {
+        if (!memory_read(memory, entry->segments + i * sizeof segment, &segment, sizeof segment))
             return;
         uintptr_t start = module->bias + segment.p_vaddr, end = start + segment.p_memsz;
         if (segment.p_type == PT_LOAD) {
@@ -164,24 +164,24 @@ const char *module_file_name(const struct module *module)
     return slash ? slash + 1 : module->path;
 }
 
-static struct module *add_module(struct modules *modules, struct memory *memory, struct sighting *sighting,
+static struct module *add_module(struct modules *modules, struct memory *memory, struct loader_entry *entry,
                                  uint64_t name_hash)
 {
-    if (!find_segments(sighting, memory))
+    if (!find_segments(entry, memory))
         return NULL;
     if (modules->count == MODULES_MAX)
         modules->count = 0;
     struct module *module = &modules->entries[modules->count];
     memset(module, 0, sizeof *module);
     module->serial = ++modules->last_serial;
-    module->bias = sighting->bias;
-    module->unwind_index = sighting->unwind_index;
+    module->bias = entry->bias;
+    module->unwind_index = entry->unwind_index;
     module->name_hash = name_hash;
     module->checked_in = modules->round;
-    read_segments(module, memory, sighting);
-    if (sighting->address < module->start || sighting->address >= module->end)
+    read_segments(module, memory, entry);
+    if (entry->address < module->start || entry->address >= module->end)
         return NULL;
-    find_path(module, sighting->name);
+    find_path(module, entry->name);
     const char *file = module_file_name(module);
     module->is_cuda = strncmp(file, "libcuda.so", 10) == 0 || strncmp(file, "libcupti.so", 11) == 0;
     modules->count++;
@@ -190,16 +190,16 @@ static struct module *add_module(struct modules *modules, struct memory *memory,
 
 /* A library that was rebuilt and loaded again can differ in nothing but its build id. That is read in
  * place only if it lies in the first page, which whatever now starts at this address has too. */
-static bool is_same(const struct module *module, struct memory *memory, const struct sighting *sighting,
+static bool is_same(const struct module *module, struct memory *memory, const struct loader_entry *entry,
                     uint64_t name_hash)
 {
-    if (module->bias != sighting->bias || module->unwind_index != sighting->unwind_index ||
+    if (module->bias != entry->bias || module->unwind_index != entry->unwind_index ||
         module->name_hash != name_hash)
         return false;
-    if (!module->build_id_at || !sighting->name[0])
+    if (!module->build_id_at || !entry->name[0])
         return true;
     if (module->build_id_at - module->bias <= 4096 - MODULE_BUILD_ID_BYTES && module->start == module->bias &&
-        sighting->first_byte == module->start)
+        entry->first_byte == module->start)
         return memcmp((const void *)module->build_id_at, module->build_id, module->build_id_bytes) == 0;
     unsigned char now[MODULE_BUILD_ID_BYTES];
     return memory_read(memory, module->build_id_at, now, module->build_id_bytes) &&
@@ -218,15 +218,15 @@ struct module *modules_find(struct modules *modules, struct memory *memory, uint
         known++;
     if (known < end && known->checked_in == modules->round)
         return known;
-    struct sighting sighting = {.address = address};
-    if (!sight(&sighting) || !sighting.name)
+    struct loader_entry entry = {.address = address};
+    if (!ask_loader(&entry) || !entry.name)
         return NULL;
-    uint64_t name_hash = XXH3_64bits(sighting.name, strlen(sighting.name));
-    if (known < end && is_same(known, memory, &sighting, name_hash)) {
+    uint64_t name_hash = XXH3_64bits(entry.name, strlen(entry.name));
+    if (known < end && is_same(known, memory, &entry, name_hash)) {
         known->checked_in = modules->round;
         return known;
     }
     if (known < end)
         known->end = 0;
-    return add_module(modules, memory, &sighting, name_hash);
+    return add_module(modules, memory, &entry, name_hash);
 }

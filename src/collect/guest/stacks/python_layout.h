@@ -1,6 +1,6 @@
 /* Where each 64-bit CPython keeps what a stack needs, in bytes from the start of its structure; -1 where a
  * version has no such field. One library serves every version, so it cannot be compiled against their
- * headers: tests/stacks/programs/layout_check.c compares this table with them instead. */
+ * headers: tests/collect/guest/stacks/programs/layout_check.c compares this table with them instead. */
 #pragma once
 
 #include <stddef.h>

@@ -1,7 +1,7 @@
 /* Lists what --metrics takes on one chip. */
 #include "collect/record/counters/aliases.h"
 #include "collect/record/counters/chips.h"
-#include "collect/record/counters/choosing.h"
+#include "collect/record/counters/selection.h"
 #include "collect/record/counters/suggest.h"
 
 #include <fnmatch.h>
@@ -42,20 +42,20 @@ enum counters_outcome counters_list(const struct counters_request *request, cons
     if (!catalog_open(&catalog, chips.names[0], CUPTI_PROFILER_TYPE_RANGE_PROFILER, error))
         return COUNTERS_UNAVAILABLE;
     char *glob = glob_for(pattern);
-    struct choosing choosing = {.catalog = &catalog};
-    choosing_add_matches(&choosing, glob, true);
-    size_t found = choosing.metrics.count;
+    struct selection selection = {.catalog = &catalog};
+    selection_add_matches(&selection, glob, true);
+    size_t found = selection.metrics.count;
     for (const struct metric_set *set = METRIC_SETS; set->name; set++) {
         struct listed_metric listed = list_set(set);
         if (fnmatch(glob, set->name, 0) == 0 && ++found)
             visit(context, &listed);
     }
-    vec_each (metric, &choosing.metrics)
+    vec_each (metric, &selection.metrics)
         visit(context, &(struct listed_metric){kind_of(&catalog, metric), *metric});
     if (!found)
         suggest_for(&catalog, pattern ? pattern : "*", error);
     free(glob);
-    choosing_free(&choosing);
+    selection_free(&selection);
     catalog_close(&catalog);
     return found ? COUNTERS_READY : COUNTERS_MISUSED;
 }

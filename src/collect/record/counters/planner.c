@@ -1,8 +1,8 @@
 /* Checks a request against each chip, counts its passes, and lays out the plan. */
 #include "collect/record/counters/aliases.h"
 #include "collect/record/counters/chips.h"
-#include "collect/record/counters/choosing.h"
 #include "collect/record/counters/formula.h"
+#include "collect/record/counters/selection.h"
 
 #include <regex.h>
 #include <stdio.h>
@@ -50,14 +50,14 @@ static void explain_refusal(const struct catalog *catalog, const metric_list *me
 }
 
 /* Sampling has one pass, so each series takes the first of its formulas that still fits. */
-static void choose_series(struct choosing *choosing)
+static void choose_series(struct selection *selection)
 {
-    metric_list *metrics = &choosing->metrics;
+    metric_list *metrics = &selection->metrics;
     struct metric metric;
     for (const struct alias *alias = SAMPLED_ALIASES; alias->name; alias++) {
-        for (int skip = 0; aliases_resolve(choosing->catalog, alias, skip, &metric); skip++) {
+        for (int skip = 0; aliases_resolve(selection->catalog, alias, skip, &metric); skip++) {
             vec_push(metrics, metric);
-            if (passes_of(choosing->catalog, metrics->items, metrics->count) == 1)
+            if (passes_of(selection->catalog, metrics->items, metrics->count) == 1)
                 break;
             aliases_free_metric(&metrics->items[--metrics->count]);
         }
@@ -73,13 +73,13 @@ static int64_t append_aligned(struct buffer *file, const void *bytes, size_t siz
 }
 
 /* Takes the metrics over. */
-static void add_chip(struct counters_plan *plan, struct choosing *choosing, int64_t passes)
+static void add_chip(struct counters_plan *plan, struct selection *selection, int64_t passes)
 {
     struct program program = {0};
-    compile(choosing->catalog, choosing->metrics.items, choosing->metrics.count, &program);
+    compile(selection->catalog, selection->metrics.items, selection->metrics.count, &program);
     struct plan_chip chip = {.first_metric = (int64_t)plan->metrics.count + 1,
                              .input_count = (int64_t)program.inputs.count,
-                             .output_count = (int64_t)choosing->metrics.count};
+                             .output_count = (int64_t)selection->metrics.count};
     chip.steps_offset =
         append_aligned(&plan->file, program.steps.items, program.steps.count * sizeof(struct plan_step));
     chip.inputs_offset = (int64_t)plan->file.size;
@@ -88,31 +88,31 @@ static void add_chip(struct counters_plan *plan, struct choosing *choosing, int6
     formula_free(&program);
 
     struct planned_chip summary = {.metrics = chip.output_count, .passes = passes};
-    snprintf(chip.name, sizeof chip.name, "%s", choosing->catalog->chip);
+    snprintf(chip.name, sizeof chip.name, "%s", selection->catalog->chip);
     snprintf(summary.name, sizeof summary.name, "%s", chip.name);
     vec_push(&plan->chips, summary);
     struct plan *header = (void *)plan->file.data;
     header->chips[header->chip_count++] = chip;
-    vec_each (metric, &choosing->metrics)
+    vec_each (metric, &selection->metrics)
         vec_push(&plan->metrics, *metric);
-    choosing->metrics.count = 0;
+    selection->metrics.count = 0;
 }
 
-static enum counters_outcome choose(const struct counters_request *request, struct choosing *choosing,
+static enum counters_outcome choose(const struct counters_request *request, struct selection *selection,
                                     int64_t *passes, struct error *error)
 {
     if (request->sampling) {
-        choose_series(choosing);
+        choose_series(selection);
         *passes = 1;
         error_format(error, "CUPTI can sample nothing of the %s; use --metrics instead",
-                     choosing->catalog->chip);
-        return choosing->metrics.count ? COUNTERS_READY : COUNTERS_UNAVAILABLE;
+                     selection->catalog->chip);
+        return selection->metrics.count ? COUNTERS_READY : COUNTERS_UNAVAILABLE;
     }
-    if (!choosing_add_list(choosing, request->metrics, error))
+    if (!selection_add_list(selection, request->metrics, error))
         return COUNTERS_MISUSED;
-    *passes = passes_of(choosing->catalog, choosing->metrics.items, choosing->metrics.count);
+    *passes = passes_of(selection->catalog, selection->metrics.items, selection->metrics.count);
     if (!*passes)
-        explain_refusal(choosing->catalog, &choosing->metrics, error);
+        explain_refusal(selection->catalog, &selection->metrics, error);
     return *passes ? COUNTERS_READY : COUNTERS_MISUSED;
 }
 
@@ -122,12 +122,12 @@ static enum counters_outcome plan_chip(const struct counters_request *request, c
     struct catalog catalog;
     if (!catalog_open(&catalog, chip, chips_profiler(request), error))
         return COUNTERS_UNAVAILABLE;
-    struct choosing choosing = {.catalog = &catalog};
+    struct selection selection = {.catalog = &catalog};
     int64_t passes = 0;
-    enum counters_outcome outcome = choose(request, &choosing, &passes, error);
+    enum counters_outcome outcome = choose(request, &selection, &passes, error);
     if (outcome == COUNTERS_READY)
-        add_chip(plan, &choosing, passes);
-    choosing_free(&choosing);
+        add_chip(plan, &selection, passes);
+    selection_free(&selection);
     catalog_close(&catalog);
     return outcome;
 }

@@ -27,8 +27,8 @@ struct stack_store {
     struct bytemap stamped_files;
     int64_t epoch_ns;
     struct symbols *symbols;
-    pthread_t namer;
-    bool namer_runs;
+    pthread_t symbolizer;
+    bool symbolizer_runs;
     pthread_mutex_t lock; /* over the rest */
     pthread_cond_t woken;
     job_list waiting, named;
@@ -44,13 +44,13 @@ static void add_native(struct job *job, struct symbols_module *module, const cha
 {
     struct frame frame = {.language = "native", .module = path, .line = UNKNOWN, .offset = offset};
     size_t count = 0;
-    const struct place *places = module ? symbols_find(module, (uint64_t)offset, &count) : NULL;
+    const struct location *locations = module ? symbols_find(module, (uint64_t)offset, &count) : NULL;
     if (count == 0)
         vec_push(&job->frames, frame);
     for (size_t i = 0; i < count; i++) {
-        frame.function = places[i].function;
-        frame.file = places[i].file;
-        frame.line = places[i].line;
+        frame.function = locations[i].function;
+        frame.file = locations[i].file;
+        frame.line = locations[i].line;
         vec_push(&job->frames, frame);
     }
 }
@@ -91,7 +91,7 @@ static void free_job(struct job *job)
     free(job->record);
 }
 
-static void *name_stacks(void *context)
+static void *symbolize_stacks(void *context)
 {
     struct stack_store *store = context;
     pthread_mutex_lock(&store->lock);
@@ -171,7 +171,7 @@ void stack_store_add(struct stack_store *store, uint64_t key, const void *record
     if (size == 0 || map_find(&store->stacks, (int64_t)key, 0))
         return;
     /* libdw would ask those servers for debugging information. The program has its own environment by now. */
-    if (!store->namer_runs)
+    if (!store->symbolizer_runs)
         unsetenv("DEBUGINFOD_URLS");
     notice_unknown_python(store, record, size);
     struct job job = {.record = memcpy(xcalloc(size, 1), record, size), .size = size};
@@ -190,7 +190,8 @@ void stack_store_add(struct stack_store *store, uint64_t key, const void *record
     vec_push(&store->waiting, job);
     pthread_cond_signal(&store->woken);
     pthread_mutex_unlock(&store->lock);
-    store->namer_runs = store->namer_runs || thread_start_unsignalled(&store->namer, name_stacks, store);
+    store->symbolizer_runs =
+        store->symbolizer_runs || thread_start_unsignalled(&store->symbolizer, symbolize_stacks, store);
 }
 
 int64_t stack_store_find(const struct stack_store *store, uint64_t key)
@@ -227,22 +228,22 @@ void stack_store_update(struct stack_store *store)
 }
 
 /* It first does what is waiting. */
-static void stop_namer(struct stack_store *store)
+static void stop_symbolizer(struct stack_store *store)
 {
     pthread_mutex_lock(&store->lock);
     store->closing = true;
     pthread_cond_signal(&store->woken);
     pthread_mutex_unlock(&store->lock);
-    if (store->namer_runs)
-        pthread_join(store->namer, NULL);
+    if (store->symbolizer_runs)
+        pthread_join(store->symbolizer, NULL);
     else
-        name_stacks(store);
-    store->namer_runs = store->closing = false;
+        symbolize_stacks(store);
+    store->symbolizer_runs = store->closing = false;
 }
 
 void stack_store_finish(struct stack_store *store)
 {
-    stop_namer(store);
+    stop_symbolizer(store);
     stack_store_update(store);
 }
 
@@ -250,7 +251,7 @@ void stack_store_free(struct stack_store *store)
 {
     if (!store)
         return;
-    stop_namer(store);
+    stop_symbolizer(store);
     vec_each (job, &store->named)
         free_job(job);
     vec_free(&store->named);

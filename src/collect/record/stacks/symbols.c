@@ -21,10 +21,10 @@ struct symbols_module {
     bool changed;
     Dwfl *session;
     Dwarf_Addr bias, dwarf_bias; /* libdw's addresses, less the file's and less the DWARF's */
-    struct places *places;
+    struct source_lines *lines;
     VEC(struct function) functions; /* by start: libdw would scan them all for each address */
-    place_list found;
-    struct map answers; /* address to the first of its places in `found`, and to their count */
+    location_list found;
+    struct map answers; /* address to the first of its locations in `found`, and to their count */
 };
 
 enum {
@@ -44,14 +44,14 @@ struct symbols *symbols_open(void)
 
 static void close_module(struct symbols_module *module)
 {
-    vec_each (place, &module->found) {
-        free(place->function);
-        free(place->file);
+    vec_each (location, &module->found) {
+        free(location->function);
+        free(location->file);
     }
     vec_free(&module->found);
     vec_free(&module->functions);
     map_free(&module->answers);
-    places_close(module->places);
+    source_lines_close(module->lines);
     dwfl_end(module->session);
     free(module->path);
     free(module->build_id);
@@ -118,7 +118,7 @@ static void read_module(struct symbols_module *module)
         return;
     list_functions(module, file);
     Dwarf *dwarf = dwfl_module_getdwarf(file, &module->dwarf_bias);
-    module->places = dwarf ? places_open(dwarf) : NULL;
+    module->lines = dwarf ? source_lines_open(dwarf) : NULL;
 }
 
 struct symbols_module *symbols_module(struct symbols *symbols, const char *path, const char *build_id)
@@ -155,12 +155,12 @@ static char *function_at(const struct symbols_module *module, uint64_t address)
 static void look_up(struct symbols_module *module, uint64_t address)
 {
     size_t first = module->found.count;
-    if (module->places)
-        places_find(module->places, address + module->bias - module->dwarf_bias, &module->found);
+    if (module->lines)
+        source_lines_find(module->lines, address + module->bias - module->dwarf_bias, &module->found);
     if (module->found.count == first) {
         char *function = function_at(module, address);
         if (function)
-            vec_push(&module->found, (struct place){.function = function, .line = UNKNOWN});
+            vec_push(&module->found, (struct location){.function = function, .line = UNKNOWN});
     } else if (!vec_last(&module->found)->function) {
         vec_last(&module->found)->function = function_at(module, address);
     }
@@ -168,7 +168,7 @@ static void look_up(struct symbols_module *module, uint64_t address)
     *map_slot(&module->answers, (int64_t)address, ANSWER_COUNT) = (int64_t)(module->found.count - first);
 }
 
-const struct place *symbols_find(struct symbols_module *module, uint64_t return_address, size_t *count)
+const struct location *symbols_find(struct symbols_module *module, uint64_t return_address, size_t *count)
 {
     uint64_t address =
         return_address - 1; /* within the call, where the next instruction may be a later line's */

@@ -9,8 +9,8 @@ import interpreters
 from recording import BUILD, SKIPPED, RecordingTest
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
-APPLICATION = BUILD / "tests/stacks/stack_application"
-RUNTIME = BUILD / "tests/stacks/libcudart-standin.so"
+APPLICATION = BUILD / "tests/collect/guest/stacks/stack_application"
+RUNTIME = BUILD / "tests/collect/guest/stacks/libcudart-standin.so"
 
 
 def line_of(file, comment):

@@ -1,4 +1,4 @@
-#include "collect/record/stacks/places.h"
+#include "collect/record/stacks/source_lines.h"
 
 #include "base/names.h"
 #include "base/units.h"
@@ -24,7 +24,7 @@ struct unit {
     span_list functions;
 };
 
-struct places {
+struct source_lines {
     VEC(struct unit) units;
     span_list spans;
 };
@@ -45,26 +45,26 @@ static struct span *find_span(span_list *spans, Dwarf_Addr address)
     return NULL;
 }
 
-struct places *places_open(Dwarf *dwarf)
+struct source_lines *source_lines_open(Dwarf *dwarf)
 {
-    struct places *places = xcalloc(1, sizeof *places);
+    struct source_lines *lines = xcalloc(1, sizeof *lines);
     Dwarf_Die die;
     for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;) {
-        add_spans(&places->spans, &die, places->units.count);
-        vec_push(&places->units, (struct unit){.die = die, .contents = die});
+        add_spans(&lines->spans, &die, lines->units.count);
+        vec_push(&lines->units, (struct unit){.die = die, .contents = die});
     }
-    return places;
+    return lines;
 }
 
-void places_close(struct places *places)
+void source_lines_close(struct source_lines *lines)
 {
-    if (!places)
+    if (!lines)
         return;
-    vec_each (unit, &places->units)
+    vec_each (unit, &lines->units)
         vec_free(&unit->functions);
-    vec_free(&places->units);
-    vec_free(&places->spans);
-    free(places);
+    vec_free(&lines->units);
+    vec_free(&lines->spans);
+    free(lines);
 }
 
 static void index_functions(span_list *functions, Dwarf_Die *parent, int depth)
@@ -135,21 +135,21 @@ static char *source_path(struct unit *unit, const char *file)
     return resolved;
 }
 
-static struct place place_at(struct unit *unit, const char *file, int64_t line)
+static struct location location_at(struct unit *unit, const char *file, int64_t line)
 {
-    return (struct place){.file = file ? source_path(unit, file) : NULL,
-                          .line = file && line > 0 ? line : UNKNOWN};
+    return (struct location){.file = file ? source_path(unit, file) : NULL,
+                             .line = file && line > 0 ? line : UNKNOWN};
 }
 
-static struct place place_of_address(struct unit *unit, Dwarf_Addr address)
+static struct location location_of_address(struct unit *unit, Dwarf_Addr address)
 {
     Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
     int line = 0;
     bool known = row && dwarf_lineno(row, &line) == 0;
-    return place_at(unit, known ? dwarf_linesrc(row, NULL, NULL) : NULL, line);
+    return location_at(unit, known ? dwarf_linesrc(row, NULL, NULL) : NULL, line);
 }
 
-static struct place place_of_call(struct unit *unit, Dwarf_Die *inlined)
+static struct location location_of_call(struct unit *unit, Dwarf_Die *inlined)
 {
     Dwarf_Attribute attribute;
     Dwarf_Word file = 0, line = 0;
@@ -157,17 +157,17 @@ static struct place place_of_call(struct unit *unit, Dwarf_Die *inlined)
     bool known = dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) == 0 &&
                  dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line) == 0 &&
                  dwarf_getsrcfiles(&unit->die, &files, NULL) == 0;
-    return place_at(unit, known ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int64_t)line);
+    return location_at(unit, known ? dwarf_filesrc(files, file, NULL, NULL) : NULL, (int64_t)line);
 }
 
-void places_find(struct places *places, Dwarf_Addr address, place_list *out)
+void source_lines_find(struct source_lines *lines, Dwarf_Addr address, location_list *out)
 {
-    const struct span *span = find_span(&places->spans, address);
+    const struct span *span = find_span(&lines->spans, address);
     if (!span)
         return;
-    struct unit *unit = &places->units.items[span->unit];
+    struct unit *unit = &lines->units.items[span->unit];
     index_unit(unit);
-    struct place place = place_of_address(unit, address);
+    struct location location = location_of_address(unit, address);
     const struct span *function = find_span(&unit->functions, address);
     if (function) {
         Dwarf_Die calls[MAX_NESTING], scope = function->die;
@@ -176,12 +176,12 @@ void places_find(struct places *places, Dwarf_Addr address, place_list *out)
             if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
                 calls[count++] = scope;
         while (count-- > 0) {
-            place.function = function_name(&calls[count]);
-            vec_push(out, place);
-            place = place_of_call(unit, &calls[count]);
+            location.function = function_name(&calls[count]);
+            vec_push(out, location);
+            location = location_of_call(unit, &calls[count]);
         }
         scope = function->die;
-        place.function = function_name(&scope);
+        location.function = function_name(&scope);
     }
-    vec_push(out, place);
+    vec_push(out, location);
 }

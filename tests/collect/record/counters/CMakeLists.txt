@@ -1,7 +1,3 @@
-if(TARGET cutline_cuda_headers)
-  target_link_libraries(counters_occupancy PRIVATE cutline_cuda_headers)
-endif()
-
 # The collector's stand-ins with counters added. LD_LIBRARY_PATH puts them in the place of the plain ones.
 if(NOT TARGET cutline_counters OR NOT CUTLINE_CUPTI_LIBRARY)
   return()

@@ -12,7 +12,7 @@ import unittest
 from pathlib import Path
 
 PROGRAMS = Path(__file__).resolve().parent / "programs"
-HOST = Path(os.environ["CUTLINE_BUILD"]) / "tests/stacks/stack_host"
+HOST = Path(os.environ["CUTLINE_BUILD"]) / "tests/collect/guest/stacks/stack_host"
 
 
 def places(*functions, source="plugin.c"):

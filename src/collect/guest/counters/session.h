@@ -4,7 +4,7 @@
 
 #include "collect/common/counter_plan.h"
 #include "collect/common/perf.h"
-#include "collect/guest/counters/contract.h"
+#include "collect/guest/counters/interface.h"
 
 extern const struct counters_host *host;
 extern const struct plan *plan;
@@ -26,9 +26,9 @@ void meter_close(struct meter *meter);
 CUptiResult meter_evaluate(struct meter *meter, size_t index);
 
 /* Says in the trace that counters or samples could not be had. */
-void guest_refused(CUptiResult result);
+void session_refused(CUptiResult result);
 /* Shows the time since `start_ns` as the profiler's. */
-void guest_overhead(const struct counted_call *call, int64_t start_ns, const char *name);
+void session_overhead(const struct counted_call *call, int64_t start_ns, const char *name);
 
 extern const struct counters_guest REPLAYING_GUEST, SAMPLING_GUEST;
 /* False, after a notice, if launches cannot be measured. */

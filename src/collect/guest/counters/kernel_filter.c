@@ -1,7 +1,7 @@
-#include "collect/guest/counters/choice.h"
+#include "collect/guest/counters/kernel_filter.h"
 
 #include "base/name_span.h"
-#include "collect/guest/counters/guest.h"
+#include "collect/guest/counters/session.h"
 
 #include <regex.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@ struct demangled {
 
 static regex_t wanted, excluded, communicating;
 
-bool choice_start(void)
+bool kernel_filter_start(void)
 {
     int flags = REG_EXTENDED | REG_NOSUB;
     return regcomp(&wanted, plan->kernels, flags) == 0 && regcomp(&excluded, plan->excluded, flags) == 0 &&
@@ -43,7 +43,7 @@ static bool matches(const regex_t *pattern, const char *bare, const char *full)
     return regexec(pattern, bare, 0, NULL, 0) == 0 || regexec(pattern, full, 0, NULL, 0) == 0;
 }
 
-enum choice choice_of(const char *symbol)
+enum kernel_match kernel_filter_match(const char *symbol)
 {
     struct demangled full = {.size = 0};
     symbol = symbol ? symbol : "(unnamed)";
@@ -58,8 +58,8 @@ enum choice choice_of(const char *symbol)
     char bare[MAX_BARE_BYTES];
     snprintf(bare, sizeof bare, "%.*s", (int)length, start);
     if (*plan->excluded && matches(&excluded, bare, full.text))
-        return CHOICE_EXCLUDED;
+        return KERNEL_EXCLUDED;
     if (regexec(&communicating, bare, 0, NULL, 0) == 0)
-        return CHOICE_COMMUNICATES;
-    return matches(&wanted, bare, full.text) ? CHOICE_WANTED : CHOICE_UNWANTED;
+        return KERNEL_COMMUNICATES;
+    return matches(&wanted, bare, full.text) ? KERNEL_WANTED : KERNEL_UNWANTED;
 }

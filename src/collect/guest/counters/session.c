@@ -1,5 +1,5 @@
 /* The library's entry: reads the plan, and picks replay or sampling. */
-#include "collect/guest/counters/guest.h"
+#include "collect/guest/counters/session.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -15,7 +15,7 @@ static const char *subject(void)
     return plan_refusal(plan->mode == PLAN_SAMPLE);
 }
 
-void guest_refused(CUptiResult result)
+void session_refused(CUptiResult result)
 {
     host->notice(
         NOTICE_NO_COUNTERS, "%s: %s.", subject(),
@@ -25,7 +25,7 @@ void guest_refused(CUptiResult result)
             : perf_explain(result).text);
 }
 
-void guest_overhead(const struct counted_call *call, int64_t start_ns, const char *name)
+void session_overhead(const struct counted_call *call, int64_t start_ns, const char *name)
 {
     struct spool_overhead overhead = {CATEGORY_PROFILER, host->now_ns()};
     host->write(&(struct spool_entry){.type = RECORD_OVERHEAD,

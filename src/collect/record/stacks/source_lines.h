@@ -8,16 +8,16 @@
 #include <stdint.h>
 
 /* It owns its texts, which may be NULL. */
-struct place {
+struct location {
     char *function, *file;
     int64_t line; /* or UNKNOWN */
 };
 
-typedef VEC(struct place) place_list;
+typedef VEC(struct location) location_list;
 
-struct places;
+struct source_lines;
 
-struct places *places_open(Dwarf *dwarf);
-/* Appends the place of the address and then, for inlined code, the place of each call that led there. */
-void places_find(struct places *places, Dwarf_Addr address, place_list *out);
-void places_close(struct places *places);
+struct source_lines *source_lines_open(Dwarf *dwarf);
+/* Appends the location of the address and then, for inlined code, that of each call that led there. */
+void source_lines_find(struct source_lines *lines, Dwarf_Addr address, location_list *out);
+void source_lines_close(struct source_lines *lines);

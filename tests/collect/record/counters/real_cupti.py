@@ -6,7 +6,7 @@ import unittest
 
 from recording import BUILD, SKIPPED
 
-COUNTING = BUILD / "tests/counters"
+COUNTING = BUILD / "tests/collect/record/counters"
 
 
 def main():

@@ -1,6 +1,6 @@
 /* Graph rows and counters as the viewer draws them. */
-#include "counters/stage.h"
 #include "explain/captions/counter_text.h"
+#include "support/scene_counters.h"
 #include "support/test.h"
 #include "tui/timeline/load_charts.h"
 #include "tui/views/counter_details.h"
@@ -12,11 +12,11 @@ enum {
     CELL_NS = 1024
 };
 
-static void add_series(struct stage *stage, const char *name, const char *unit,
+static void add_series(struct scene *scene, const char *name, const char *unit,
                        const struct reading *readings, size_t count)
 {
-    int64_t metric = counters_add_metric(stage->writer, &(struct metric){.name = name, .unit = unit});
-    samples_add(stage->writer, stage->process, 0, metric, readings, count);
+    int64_t metric = counters_add_metric(scene->writer, &(struct metric){.name = name, .unit = unit});
+    samples_add(scene->writer, scene->process, 0, metric, readings, count);
 }
 
 static void assert_row(struct trace *trace, size_t series, const char *wanted)
@@ -41,7 +41,9 @@ static void assert_row(struct trace *trace, size_t series, const char *wanted)
 
 static void a_column_shows_its_mean_and_a_gap_is_not_idleness(void **state)
 {
-    struct stage stage = stage_begin("load.db");
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    scene_device(&scene, 0);
     const struct reading active[] = {{AT(1), AT(3), 100},
                                      {AT(3), AT(3.25), 100},
                                      {AT(3.25), AT(6), 0},
@@ -49,38 +51,42 @@ static void a_column_shows_its_mean_and_a_gap_is_not_idleness(void **state)
                                      {AT(9), AT(24), 50}};
     const struct reading reads[] = {{AT(0), AT(2), 2e12}, {AT(2), AT(24), 0}};
     const struct reading writes[] = {{AT(0), AT(2), 5e11}, {AT(2), AT(24), 1e6}};
-    add_series(&stage, "sm_active", "percent", active, COUNT_OF(active));
-    add_series(&stage, "dram_read", "byte/second", reads, COUNT_OF(reads));
-    add_series(&stage, "dram_write", "byte/second", writes, COUNT_OF(writes));
-    struct trace *trace = stage_finish(&stage);
+    add_series(&scene, "sm_active", "percent", active, COUNT_OF(active));
+    add_series(&scene, "dram_read", "byte/second", reads, COUNT_OF(reads));
+    add_series(&scene, "dram_write", "byte/second", writes, COUNT_OF(writes));
+    struct trace *trace = scene_open(&scene);
     assert_row(trace, 0, "·▇▇▂  ▁··▄▄▄▄▄▄▄▄▄▄▄▄▄▄▄\n");
     assert_row(trace, 1, "▇▇ 2.0 TB/s\n");
     assert_row(trace, 2, "▂▂ 500 GB/s\n");
-    trace_close(trace);
+    scene_end(&scene);
 }
 
 static void a_figure_stands_by_its_own_stretch_and_hides_nothing(void **state)
 {
-    struct stage stage = stage_begin("load.db");
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    scene_device(&scene, 0);
     const struct reading roomy[] = {{AT(0), AT(6), 0},   {AT(6), AT(7), 30},   {AT(7), AT(8), 100},
                                     {AT(8), AT(10), 0},  {AT(10), AT(12), 50}, {AT(12), AT(22), 0},
                                     {AT(22), AT(24), 15}};
     const struct reading crowded[] = {{AT(0), AT(2), 100}, {AT(2), AT(10), 0}, {AT(10), AT(12), 50}};
-    add_series(&stage, "sm_active", "percent", roomy, COUNT_OF(roomy));
-    add_series(&stage, "tensor_active", "percent", crowded, COUNT_OF(crowded));
-    struct trace *trace = stage_finish(&stage);
+    add_series(&scene, "sm_active", "percent", roomy, COUNT_OF(roomy));
+    add_series(&scene, "tensor_active", "percent", crowded, COUNT_OF(crowded));
+    struct trace *trace = scene_open(&scene);
     assert_row(trace, 0, " 100% ▂▇  ▄▄ 50%  15% ▁▁\n");
     assert_row(trace, 1, "▇▇ 100%   ▄▄············\n");
-    trace_close(trace);
+    scene_end(&scene);
 }
 
 static void load_during_a_kernel_says_when_it_is_partial(void **state)
 {
-    struct stage stage = stage_begin("load.db");
-    stage_launch(&stage, "half_sampled", 1);
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    scene_device(&scene, 0);
+    scene_grid(&scene, "half_sampled", 1);
     const struct reading active[] = {{130000, 131000, 80}, {131000, 200000, 80}};
-    add_series(&stage, "sm_active", "percent", active, COUNT_OF(active));
-    struct trace *trace = stage_finish(&stage);
+    add_series(&scene, "sm_active", "percent", active, COUNT_OF(active));
+    struct trace *trace = scene_open(&scene);
     struct load_charts charts = {0};
     struct event kernel;
     struct document document = {0};
@@ -94,7 +100,7 @@ static void load_during_a_kernel_says_when_it_is_partial(void **state)
     buffer_free(&text);
     document_free(&document);
     load_charts_free(&charts);
-    trace_close(trace);
+    scene_end(&scene);
 }
 
 static char *details_of(struct trace *trace, int64_t correlation, bool complete)
@@ -112,21 +118,23 @@ static char *details_of(struct trace *trace, int64_t correlation, bool complete)
 
 static void details_have_occupancy_and_counters_or_the_reason(void **state)
 {
-    struct stage stage = stage_begin("counted.db");
-    stage_launch(&stage, "plain", 9999);
-    stage_launch(&stage, "counted", 9999);
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    scene_device(&scene, 0);
+    scene_grid(&scene, "plain", 9999);
+    scene_grid(&scene, "counted", 9999);
     for (int i = 1; i <= 30; i++) {
         char *name = xasprintf("metric_%d", i);
-        stage_count(&stage,
-                    counters_add_metric(stage.writer,
+        scene_count(&scene,
+                    counters_add_metric(scene.writer,
                                         &(struct metric){.name = name, .unit = "warp", .derived = i == 2}),
                     i);
         free(name);
     }
-    counters_put_measurement(stage.writer,
-                             &(struct measurement){stage.process, stage_launch(&stage, "ring", 1),
-                                                   MEASUREMENT_SKIPPED, UNKNOWN, "it waits", NULL});
-    struct trace *trace = stage_finish(&stage);
+    counters_put_measurement(
+        scene.writer, &(struct measurement){scene.process, scene_grid(&scene, "ring", 1)->event.correlation,
+                                            MEASUREMENT_SKIPPED, UNKNOWN, "it waits", NULL});
+    struct trace *trace = scene_open(&scene);
     char *texts[] = {details_of(trace, 1, true), details_of(trace, 2, false), details_of(trace, 2, true),
                      details_of(trace, 3, true)};
     assert_contains(texts[0], "50% in theory");
@@ -138,7 +146,7 @@ static void details_have_occupancy_and_counters_or_the_reason(void **state)
     assert_contains(texts[3], "none: it waits");
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         free(texts[i]);
-    trace_close(trace);
+    scene_end(&scene);
 }
 
 static void values_read_well(void **state)

@@ -8,9 +8,10 @@ from pathlib import Path
 from unittest import mock
 
 import interpreters
+from recording import SOURCE
 
 HERE = Path(__file__).resolve().parent
-PROBE = Path(os.environ["CUTLINE_BUILD"]) / "tests/stacks/libstack_probe.so"
+PROBE = Path(os.environ["CUTLINE_BUILD"]) / "tests/collect/guest/stacks/libstack_probe.so"
 
 
 class PythonFrames(unittest.TestCase):
@@ -37,7 +38,7 @@ class PythonFrames(unittest.TestCase):
         for python in chosen:
             with self.subTest(python.path), tempfile.TemporaryDirectory() as folder:
                 source, program = HERE / "programs/layout_check.c", f"{folder}/check"
-                self.succeed("cc", f"-I{python.include}", f"-I{HERE.parents[1]}/src", source, "-o", program)
+                self.succeed("cc", f"-I{python.include}", f"-I{SOURCE}/src", source, "-o", program)
                 self.succeed(program)
 
     def test_every_kind_of_frame_matches_pythons_own_account(self):

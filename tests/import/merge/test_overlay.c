@@ -1,6 +1,6 @@
 /* Laying counters over an ordinary recording: by kernel, shape and order. */
-#include "counters/stage.h"
 #include "import/import.h"
+#include "support/scene_counters.h"
 #include "support/test.h"
 
 #include <sys/stat.h>
@@ -15,17 +15,19 @@ struct launch {
 
 static char *record(const struct launch *launches, int64_t first_correlation)
 {
-    struct stage stage = stage_begin("run.db");
-    int64_t metric = counters_add_metric(stage.writer, &(struct metric){.name = "ipc", .unit = ""});
-    stage.correlation = first_correlation;
-    for (; launches->blocks; launches++) {
-        stage.kernel_ns = launches->kernel_ns ? launches->kernel_ns : stage.kernel_ns;
-        stage_launch(&stage, launches->kernel, launches->blocks);
+    struct scene scene;
+    scene_begin(&scene, "cutline");
+    scene_device(&scene, 0);
+    int64_t metric = counters_add_metric(scene.writer, &(struct metric){.name = "ipc", .unit = ""});
+    scene.correlation = first_correlation;
+    for (int64_t kernel_ns = 44 * US; launches->blocks; launches++) {
+        kernel_ns = launches->kernel_ns ? launches->kernel_ns : kernel_ns;
+        struct event *kernel = &scene_grid(&scene, launches->kernel, launches->blocks)->event;
+        kernel->end_ns = kernel->start_ns + kernel_ns;
         if (launches->value)
-            stage_count(&stage, metric, launches->value);
+            scene_count(&scene, metric, launches->value);
     }
-    trace_close(stage_finish(&stage));
-    return (char *)stage.path;
+    return scene_keep(&scene);
 }
 
 static const char *lay(const struct launch *timed, const struct launch *counted, struct error *error)
@@ -50,9 +52,9 @@ static void each_launch_gets_its_own(void **state)
             LAUNCHES({"_Z1bIdEvv", 1, 5}, {"a", 1, 0}, {"a", 1, 4}, {"a", 1, 6}, {"a", 2, 2},
                      {"_Z1bIfEvv", 1, 3}),
             &error);
-    assert_string_equal(stage_sql(both, VALUES), "NULL 2.0 3.0 4.0 5.0 6.0");
-    assert_string_equal(stage_sql(both, "SELECT text FROM warnings"), "");
-    assert_contains(stage_sql(both, "SELECT DISTINCT origin FROM counter_launches"), "run.db");
+    assert_string_equal(test_sql(both, VALUES), "NULL 2.0 3.0 4.0 5.0 6.0");
+    assert_string_equal(test_sql(both, "SELECT text FROM warnings"), "");
+    assert_contains(test_sql(both, "SELECT DISTINCT origin FROM counter_launches"), "run.db");
 }
 
 static void runs_that_differ_are_flagged(void **state)
@@ -60,8 +62,8 @@ static void runs_that_differ_are_flagged(void **state)
     struct error error;
     const char *both = lay(LAUNCHES({"a", 1}, {"a", 1}, {"a", 1}, {"b", 1}),
                            LAUNCHES({"a", 1, 1}, {"a", 1, 2}, {"b", 9, 3}), &error);
-    assert_string_equal(stage_sql(both, VALUES), "1.0 2.0 NULL NULL");
-    const char *warnings = stage_sql(both, "SELECT text FROM warnings");
+    assert_string_equal(test_sql(both, VALUES), "1.0 2.0 NULL NULL");
+    const char *warnings = test_sql(both, "SELECT text FROM warnings");
     assert_contains(warnings, "of 1 launch in");
     assert_contains(warnings, "left out");
     assert_contains(warnings, "of 2 launches in");
@@ -75,8 +77,8 @@ static void a_kernel_that_took_a_very_different_time_is_flagged(void **state)
         LAUNCHES({"tiny", 1, 0, 900}, {"like", 1, 0, 60000}, {"more", 1, 0, 2000}, {"less", 1, 0, 90000}),
         LAUNCHES({"tiny", 1, 1, 2200}, {"like", 1, 2, 40000}, {"more", 1, 3, 51000}, {"less", 1, 4, 3500}),
         &error);
-    assert_string_equal(stage_sql(both, VALUES), "1.0 2.0 3.0 4.0");
-    const char *warnings = stage_sql(both, "SELECT text FROM warnings");
+    assert_string_equal(test_sql(both, VALUES), "1.0 2.0 3.0 4.0");
+    const char *warnings = test_sql(both, "SELECT text FROM warnings");
     assert_contains(warnings, "of 2 launches in");
     assert_contains(warnings, "may not describe this run");
 }
