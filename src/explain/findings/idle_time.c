@@ -292,8 +292,11 @@ bool find_lost_time(struct analysis *analysis)
     struct sweep sweep = {.analysis = analysis, .calls = {.analysis = analysis}};
     gpus_open(&sweep.gpus, analysis->trace, true);
     sweep.last_ops = xcalloc(sweep.gpus.list.count + 1, sizeof *sweep.last_ops);
-    bool done = slow_calls_find(&sweep.calls) &&
-                analysis_each(analysis, &(struct filter){.categories = CATEGORIES_OP}, see_operation, &sweep);
+    bool done = slow_calls_find(&sweep.calls);
+    /* One process at a time, since going back and forth among many would outgrow the trace's caches. */
+    struct filter ops = {.categories = CATEGORIES_OP};
+    for (ops.process = 1; done && ops.process <= trace_process_count(analysis->trace); ops.process++)
+        done = analysis_each(analysis, &ops, see_operation, &sweep);
     vec_each (gpu, &sweep.gpus.list) {
         losses_accumulate(&analysis->busy_ns, gpu->busy.total_ns);
         losses_accumulate(&analysis->span_ns, gpu->busy.end_ns - gpu->busy.start_ns);

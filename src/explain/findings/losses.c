@@ -117,6 +117,7 @@ typedef VEC(struct site_total) site_list;
 static site_list sites_of(struct trace *trace, const struct group *group)
 {
     site_list sites = {0};
+    vec_reserve(&sites, group->stacks.count + 1);
     struct bytemap places = {0};
     vec_each (stack, &group->stacks) {
         struct site_total total = {phrase_site(trace, &stack->call), .first_call = stack->call.id};
