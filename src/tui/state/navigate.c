@@ -166,7 +166,7 @@ void navigate_fit(struct viewer *viewer)
 void navigate_first_frame(struct viewer *viewer)
 {
     struct extent span = trace_gpu_extent(viewer->trace), all = trace_extent(viewer->trace, 0);
-    struct filter ops = {.categories = CATEGORIES_OP}, calls = {.categories = CATEGORIES_CALL};
+    struct filter ops = {.categories = CATEGORIES_OP};
     struct event op, call;
     if (!span.count)
         span = all;
@@ -176,6 +176,8 @@ void navigate_first_frame(struct viewer *viewer)
     if (events_next(viewer->trace, &ops, INT64_MIN, 0, &op) && events_call_of(viewer->trace, &op, &call) &&
         !call.untimed && call.start_ns >= span.start_ns - reach_ns)
         span.start_ns = MIN(span.start_ns, call.start_ns);
+    struct filter calls = {
+        .categories = CATEGORIES_CALL, .by_time = true, .from_ns = span.end_ns, .to_ns = span.end_ns + 1};
     if (events_previous(viewer->trace, &calls, span.end_ns, 0, &call) &&
         call.end_ns <= span.end_ns + reach_ns)
         span.end_ns = MAX(span.end_ns, call.end_ns);
