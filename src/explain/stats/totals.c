@@ -1,6 +1,7 @@
 #include "explain/stats/totals.h"
 
 #include "base/map.h"
+#include "base/text.h"
 #include "db/events.h"
 #include "db/samples.h"
 #include "explain/work/busy.h"
@@ -106,10 +107,21 @@ int64_t totals_dropped(const struct trace *trace)
     return dropped;
 }
 
-static char *word_notice(const struct trace *trace, const struct notice *notice)
+/* A merged trace puts the file's name first. */
+static const char *bare_text(const struct trace *trace, const struct notice *notice)
+{
+    const char *text = notice->text ? notice->text : "", *colon = strstr(text, ": ");
+    const char *file = colon ? trace_property(trace, notice->process, PROPERTY_FILE) : NULL;
+    return file && text_starts_with(text, file) && colon == text + strlen(file) ? colon + 2 : text;
+}
+
+/* Every rank of a job tends to have the same trouble, which is then said once. */
+static char *word_notice(const struct trace *trace, const struct notice *notice, int64_t processes)
 {
     const char *text = notice->text ? notice->text : "";
     const struct process *process = trace_process(trace, notice->process);
+    if (processes > 2)
+        return xasprintf("%s processes: %s", units_count(processes).text, bare_text(trace, notice));
     if (process && process->pid != UNKNOWN && trace_process_count(trace) > 1)
         return xasprintf("Process %lld: %s", (long long)process->pid, text);
     return xstrdup(text);
@@ -123,14 +135,20 @@ string_list totals_warnings(const struct trace *trace)
                  xstrdup("The recording has not finished: it is still running, or its recorder was killed."));
     size_t count;
     const struct notice *notices = trace_notices(trace, &count);
-    struct bytemap said = {0};
+    struct bytemap said = {0}, alike = {0};
     for (size_t i = 0; i < count; i++) {
-        char *text = word_notice(trace, &notices[i]);
+        const char *bare = bare_text(trace, &notices[i]);
+        *bytemap_slot(&alike, bare, strlen(bare)) += notices[i].process > 0 && trace_process_count(trace) > 2;
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *bare = bare_text(trace, &notices[i]);
+        char *text = word_notice(trace, &notices[i], *bytemap_slot(&alike, bare, strlen(bare)));
         if ((*bytemap_slot(&said, text, strlen(text)))++)
             free(text);
         else
             vec_push(&warnings, text);
     }
     bytemap_free(&said);
+    bytemap_free(&alike);
     return warnings;
 }

@@ -4,7 +4,7 @@ import sqlite3
 import unittest
 from contextlib import closing
 
-from scene import DOUBLE, FLOAT, Case, training, work
+from training import DOUBLE, FLOAT, Case, training, work
 
 
 class Diff(Case):
@@ -14,29 +14,31 @@ class Diff(Case):
         )
 
     def kernels(self, after, *flags, status=0):
-        rows = self.rows("diff", self.trace, after, "--report", "kernels", *flags, status=status)
+        rows = self.json_rows("diff", self.trace, after, "--report", "kernels", *flags, status=status)
         return {row["full_name"]: row for row in rows}
 
     def test_a_trace_equals_itself(self):
-        rows = self.rows("diff", self.trace, self.trace, "--threshold", 0)
+        rows = self.json_rows("diff", self.trace, self.trace, "--threshold", 0)
         self.assertEqual(
             {(row["report"], row["status"]) for row in rows},
             {("kernels", "same"), ("calls", "same"), ("copies", "same")},
         )
 
     def test_the_greatest_change_comes_first(self):
-        first = self.rows("diff", self.trace, self.changed(DOUBLE, dur=240))[0]
+        first = self.json_rows("diff", self.trace, self.changed(DOUBLE, dur=240))[0]
         self.assert_has(first, full_name=DOUBLE, status="faster", before_ns=300_000, after_ns=240_000)
         self.assert_has(first, change_ns=-60_000, change_percent=-20, before_count=1, over_threshold=False)
 
     def test_the_threshold_sets_the_exit_status(self):
         after = self.changed(DOUBLE, dur=330)
         self.assertTrue(self.kernels(after, "--threshold", "9.9%", status=1)[DOUBLE]["over_threshold"])
-        self.assertIn("! +10.0%", self.cutline("diff", self.trace, after, "--threshold", 5, status=1).stdout)
+        self.assertIn(
+            "! +10.0%", self.run_cutline("diff", self.trace, after, "--threshold", 5, status=1).stdout
+        )
         self.kernels(after, "--threshold", 10)
         self.kernels(after, "--threshold", 5, "--name", "relu")
         self.assertEqual(self.kernels(after, "--threshold", 5, "--min-change", "31us"), {})
-        self.cutline("diff", after, self.trace, "--threshold", 0)
+        self.run_cutline("diff", after, self.trace, "--threshold", 0)
 
     def test_a_limit_hides_no_regression(self):
         events = [
@@ -51,7 +53,7 @@ class Diff(Case):
             self.kernels(after, "--threshold", 20, status=1)["extra"], status="added", before_ns=None
         )
         self.kernels(after, "--threshold", 25)
-        self.assertEqual(self.rows("diff", after, self.trace)[0]["status"], "removed")
+        self.assertEqual(self.json_rows("diff", after, self.trace)[0]["status"], "removed")
 
     def test_other_figures_ignore_how_often_a_kernel_ran(self):
         after = self.write("after.json", training() + work(9, 4000, DOUBLE, 4100, 4400))
@@ -86,16 +88,17 @@ class Diff(Case):
         untimed = self.changed(DOUBLE, dur=-1)
         for after in (cut, no_gpu, untimed):
             self.assertIn(
-                "cannot pass", self.cutline("diff", self.trace, after, "--threshold", 5, status=1).stderr
+                "cannot pass", self.run_cutline("diff", self.trace, after, "--threshold", 5, status=1).stderr
             )
             self.assertIn(
-                "cannot pass", self.cutline("diff", after, self.trace, "--threshold", 1000, status=1).stderr
+                "cannot pass",
+                self.run_cutline("diff", after, self.trace, "--threshold", 1000, status=1).stderr,
             )
-            self.cutline("diff", self.trace, after)
-        self.cutline("diff", self.trace, self.trace, "--threshold", 5, "--name", "misspelt", status=1)
+            self.run_cutline("diff", self.trace, after)
+        self.run_cutline("diff", self.trace, self.trace, "--threshold", 5, "--name", "misspelt", status=1)
 
     def altered(self, name, sql):
-        self.cutline("import", "-f", self.trace, "-o", name)
+        self.run_cutline("import", "-f", self.trace, "-o", name)
         with closing(sqlite3.connect(self.folder / name)) as db, db:
             db.execute("UPDATE properties SET value = 'cutline' WHERE key = 'source'")
             db.execute(sql)
@@ -105,31 +108,31 @@ class Diff(Case):
         status = "INSERT INTO properties (process_id, key, value) VALUES ({}, 'exit_status', '{}')"
         notice = "INSERT INTO notices (kind, text) VALUES ({}, 'Its reason.')"
         good = self.altered("good.db", status.format(0, 0))
-        self.cutline("diff", good, good, "--threshold", 0)
+        self.run_cutline("diff", good, good, "--threshold", 0)
         faults = {status.format(0, 3): "exit status 3", status.format(1, 137): "exit status 137"}
         faults |= {notice.format(kind): "Its reason." for kind in (1, 2, 3, 4, 6, 7, 8, 11)}
         for sql, reason in faults.items():
             bad = self.altered("bad.db", sql)
             for pair in ((good, bad), (bad, good)):
-                said = self.cutline("diff", *pair, "--threshold", 5, status=1).stderr.splitlines()[-1]
+                said = self.run_cutline("diff", *pair, "--threshold", 5, status=1).stderr.splitlines()[-1]
                 self.assertRegex(said, f"bad.db cannot pass a threshold.*{reason}")
 
     def test_two_runs_may_both_be_partial_but_not_both_cut_short(self):
         for kind, status in ((8, 0), (4, 0), (1, 1), (2, 1), (3, 1)):
             both = self.altered("both.db", f"INSERT INTO notices (kind, text) VALUES ({kind}, 'So.')")
-            self.cutline("diff", both, both, "--threshold", 5, status=status)
+            self.run_cutline("diff", both, both, "--threshold", 5, status=status)
 
     def test_a_run_that_lost_a_process_cannot_pass(self):
         after = self.write("after.json", training()[:-2])
         self.assertIn(
-            "Fewer of its", self.cutline("diff", self.trace, after, "--threshold", 5, status=1).stderr
+            "Fewer of its", self.run_cutline("diff", self.trace, after, "--threshold", 5, status=1).stderr
         )
 
     def test_bad_arguments(self):
-        self.cutline("diff", self.trace, status=2)
+        self.run_cutline("diff", self.trace, status=2)
         for flags in (["--threshold", "-1"], ["--threshold", "5ms"], ["--by", "count"], ["--report", "gpus"]):
-            self.cutline("diff", self.trace, self.trace, *flags, status=2)
-        unread = self.cutline("diff", self.trace, "absent.db", "--threshold", 5, status=1)
+            self.run_cutline("diff", self.trace, self.trace, *flags, status=2)
+        unread = self.run_cutline("diff", self.trace, "absent.db", "--threshold", 5, status=1)
         self.assertEqual(("absent.db" in unread.stderr, unread.stdout), (True, ""))
 
 

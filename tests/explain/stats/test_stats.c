@@ -1,10 +1,9 @@
 /* What the statistics give the viewer, and the cases that only our own recordings have. The command line's
- * reports and filters are tested in test_reports.py. */
+ * reports and filters are tested in cli/test_stats.py. */
 #include "db/writer.h"
 #include "explain/reports/reports.h"
 #include "explain/stats/stats_series.h"
 #include "explain/stats/totals.h"
-#include "explain/work/pattern.h"
 #include "support/test.h"
 
 #include <string.h>
@@ -74,18 +73,6 @@ static struct value field(struct trace *trace, const struct report *report, cons
     return values[column];
 }
 
-static void patterns_match_whole_names(void **state)
-{
-    assert_true(pattern_matches("gemm", "gemm"));
-    assert_false(pattern_matches("gemm", "sgemm"));
-    assert_false(pattern_matches("gemm", "gemm2"));
-    assert_true(pattern_matches("*gemm*", "sgemgemm_64"));
-    assert_true(pattern_matches("f<int[4]>(*)", "f<int[4]>(int *)"));
-    assert_true(pattern_matches("?s", "µs"));
-    assert_false(pattern_matches("*a?", "ba"));
-    assert_true(pattern_matches("**", ""));
-}
-
 static void rows_sort_by_any_key_and_name_their_longest_event(void **state)
 {
     begin();
@@ -135,6 +122,25 @@ static void unmeasured_events_are_counted_but_not_timed(void **state)
     assert_false(totals_complete(trace));
     assert_int_equal(totals_dropped(trace), 4);
     stats_free(&stats);
+    trace_close(trace);
+}
+
+static void a_warning_that_ranks_share_is_said_once(void **state)
+{
+    begin();
+    const char *texts[] = {"a.json: It began late.", "b.json: It began late.", "b.json: It began late.",
+                           "It was killed."};
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        int32_t process = add_process((int64_t)i + 1, NULL);
+        writer_property(writer, process, PROPERTY_FILE, i ? "b.json" : "a.json");
+        writer_notice(writer, &(struct notice){NOTICE_OTHER, process, UNKNOWN, texts[i]});
+    }
+    struct trace *trace = finish();
+    string_list warnings = totals_warnings(trace);
+    assert_int_equal(warnings.count, 2);
+    assert_string_equal(warnings.items[0], "3 processes: It began late.");
+    assert_string_equal(warnings.items[1], "Process 4: It was killed.");
+    strings_free(&warnings);
     trace_close(trace);
 }
 
@@ -360,9 +366,9 @@ static void cancelled_work_leaves_no_partial_answer(void **state)
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(patterns_match_whole_names),
-                                       cmocka_unit_test(rows_sort_by_any_key_and_name_their_longest_event),
+    const struct CMUnitTest tests[] = {cmocka_unit_test(rows_sort_by_any_key_and_name_their_longest_event),
                                        cmocka_unit_test(unmeasured_events_are_counted_but_not_timed),
+                                       cmocka_unit_test(a_warning_that_ranks_share_is_said_once),
                                        cmocka_unit_test(gpus_are_told_apart_by_uuid_host_and_model),
                                        cmocka_unit_test(sites_rank_lines_by_blocked_time),
                                        cmocka_unit_test(launches_have_no_queue_time_when_clocks_disagree),

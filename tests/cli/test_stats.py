@@ -4,12 +4,13 @@ import csv
 import io
 import unittest
 
-from scene import DOUBLE, FLOAT, UPLOAD, Case, span, training, work
+from scene import Scene
+from training import DOUBLE, FLOAT, UPLOAD, Case, training, work
 
 
 class Info(Case):
     def test_totals(self):
-        (info,) = self.rows("info", self.trace)
+        (info,) = self.json_rows("info", self.trace)
         self.assert_has(
             info, format="kineto", api_calls=9, kernels=7, memcpys=1, memsets=0, graphs=0, ranges=3
         )
@@ -19,31 +20,35 @@ class Info(Case):
         self.assert_has(
             info, gpu_busy_ns=1_395_000, gpu_span_ns=3_660_000, complete=True, dropped=0, warnings=[]
         )
-        self.assertIn("7 kernels (1.4 ms), 1 copy (977 KiB)", self.cutline("info", self.trace).stdout)
+        self.assertIn("7 kernels (1.4 ms), 1 copy (977 KiB)", self.run_cutline("info", self.trace).stdout)
 
     def test_another_process_does_not_own_an_operation(self):
         orphan = work(5, 0, "relu", 900, 910, pid=200, device=1)[1]
-        self.assert_has(self.rows("info", self.write("a.json", [*training(), orphan]))[0], gpu_without_api=1)
+        self.assert_has(
+            self.json_rows("info", self.write("a.json", [*training(), orphan]))[0], gpu_without_api=1
+        )
 
     def test_a_cut_file_is_incomplete_in_every_verb(self):
         path = self.folder / self.trace
         path.write_text(path.read_text()[:-300])
-        (info,) = self.rows("info", self.trace)
+        (info,) = self.json_rows("info", self.trace)
         self.assertFalse(info["complete"])
-        self.assertIn(info["warnings"][0], self.cutline("info", self.trace).stdout)
-        self.assertIn(info["warnings"][0], self.cutline("stats", self.trace).stderr)
+        self.assertIn(info["warnings"][0], self.run_cutline("info", self.trace).stdout)
+        self.assertIn(info["warnings"][0], self.run_cutline("stats", self.trace).stderr)
 
 
 class Reports(Case):
     def report(self, name, *flags):
-        return {row["full_name"]: row for row in self.rows("stats", self.trace, "--report", name, *flags)}
+        return {
+            row["full_name"]: row for row in self.json_rows("stats", self.trace, "--report", name, *flags)
+        }
 
     def totals_us(self, name, *flags):
         return {key: row["total_ns"] // 1000 for key, row in self.report(name, *flags).items()}
 
     def test_a_name_that_matches_nothing_gets_a_hint_and_no_zeros(self):
         for flags in ([], ["--report", "gpus"], ["--report", "kernels"]):
-            done = self.cutline("stats", self.trace, "--name", "emm", *flags)
+            done = self.run_cutline("stats", self.trace, "--name", "emm", *flags)
             self.assertEqual((done.stdout, "'*TEXT*'" in done.stderr), ("", True))
 
     def test_kernels(self):
@@ -87,17 +92,17 @@ class Reports(Case):
         self.assert_has(launches["relu"], count=3, queue_count=2, queue_min_ns=10_000)
 
     def test_gpus(self):
-        first, second = self.rows("stats", self.trace, "--report", "gpus")
+        first, second = self.json_rows("stats", self.trace, "--report", "gpus")
         self.assert_has(first, device=0, span_ns=3_660_000, busy_ns=1_365_000, idle_ns=2_295_000)
         self.assert_has(first, compute_ns=1_285_000, copy_ns=100_000, overlap_ns=20_000)
         self.assert_has(second, device=1, span_ns=3_660_000, busy_ns=30_000)
 
     def test_busy_time_is_clipped_to_the_chosen_time_and_to_the_trace(self):
-        (gpu,) = self.rows(
+        (gpu,) = self.json_rows(
             "stats", self.trace, "--report", "gpus", "--device", 0, "--from", "400us", "--to", "610us"
         )
         self.assert_has(gpu, span_ns=210_000, busy_ns=145_000, overlap_ns=10_000)
-        gpu = self.rows("stats", self.trace, "--report", "gpus", "--from", "3ms", "--to", "1h")[0]
+        gpu = self.json_rows("stats", self.trace, "--report", "gpus", "--from", "3ms", "--to", "1h")[0]
         self.assert_has(gpu, span_ns=700_000, idle_ns=100_000)
 
     def test_filters(self):
@@ -125,7 +130,7 @@ class Reports(Case):
             (["--from", "1s"], "3.700 ms"),
         ):
             with self.subTest(flags):
-                self.assertIn(hint, self.cutline("stats", self.trace, *flags, status=1).stderr)
+                self.assertIn(hint, self.run_cutline("stats", self.trace, *flags, status=1).stderr)
 
     def test_usage_errors(self):
         for flags in (
@@ -137,28 +142,28 @@ class Reports(Case):
             ["--from", "soon"],
         ):
             with self.subTest(flags):
-                self.assertIn("usage:", self.cutline("stats", self.trace, *flags, status=2).stderr)
+                self.assertIn("usage:", self.run_cutline("stats", self.trace, *flags, status=2).stderr)
 
     def test_sort_and_limit(self):
         self.assertEqual(list(self.report("kernels", "--sort", "median", "--limit", 2)), [DOUBLE, FLOAT])
 
     def test_the_overview_tells_instantiations_apart(self):
-        text = self.cutline("stats", self.trace).stdout
+        text = self.run_cutline("stats", self.trace).stdout
         for part in ("Overlap", "gemm<float>(float *)", "Memcpy HtoD", "10.0 GB/s", "cudaDeviceSynchronize"):
             self.assertIn(part, text)
 
     def test_csv_has_the_values_of_json_and_names_stay_text(self):
         name = '=cmd|"a,b"\x1b]0;x\x07'
-        self.trace = self.write("a.json", [span("user_annotation", name, 0, 5), *work(1, 1, name, 20, 30)])
+        self.trace = self.write("a.json", [Scene().range(name, 0, 5), *work(1, 1, name, 20, 30)])
         for report in ("kernels", "ranges", "launches"):
-            (as_json,) = self.rows("stats", self.trace, "--report", report)
-            text = self.cutline("stats", self.trace, "--report", report, "--csv").stdout
+            (as_json,) = self.json_rows("stats", self.trace, "--report", report)
+            text = self.run_cutline("stats", self.trace, "--report", report, "--csv").stdout
             (as_csv,) = csv.DictReader(io.StringIO(text))
             self.assertEqual((list(as_csv), int(as_csv["total_ns"])), (list(as_json), as_json["total_ns"]))
             self.assertEqual(as_json["full_name"], name)
             self.assertTrue(as_csv["full_name"].startswith('\'=cmd|"a,b"'))
             self.assertNotRegex(
-                text + self.cutline("stats", self.trace, "--report", report).stdout, "[\x07\x1b]"
+                text + self.run_cutline("stats", self.trace, "--report", report).stdout, "[\x07\x1b]"
             )
 
 
