@@ -26,7 +26,8 @@ struct comparison {
     double threshold_percent; /* NaN without --threshold */
     int64_t min_change_ns, limit;
     enum table_format format;
-    struct table *table; /* CSV and JSON have one for all the reports */
+    struct table *table;           /* CSV and JSON have one for all the reports */
+    const struct stats_row *whole; /* of the report in hand, if its other rows are parts of this one */
     int64_t exceeding;
     int64_t left_out[2]; /* events without a duration */
     bool printed;
@@ -62,9 +63,11 @@ static bool matters(const struct comparison *comparison, const struct change *ch
     return llabs(change->after_ns - change->before_ns) >= comparison->min_change_ns;
 }
 
+/* The parts of a step may grow as long as the step does not. */
 static bool exceeds(const struct comparison *comparison, const struct change *change)
 {
-    return matters(comparison, change) && diff_exceeds(change, comparison->threshold_percent);
+    return (!comparison->whole || change->named == comparison->whole) && matters(comparison, change) &&
+           diff_exceeds(change, comparison->threshold_percent);
 }
 
 static void put_change(struct comparison *comparison, struct table *table, const struct report *report,
@@ -146,25 +149,62 @@ static void judge_sum(struct comparison *comparison, const struct report *report
     buffer_free(&line);
 }
 
+/* It is the typical step that counts, however many ran. The step leads, and its parts follow. */
+static void compare_wholes(struct comparison *comparison, const struct report *report,
+                           const struct stats stats[2])
+{
+    enum stats_key key = comparison->key == STATS_BY_TOTAL ? STATS_BY_MEDIAN : comparison->key;
+    change_list changes = diff_stats(&stats[BEFORE], &stats[AFTER], key);
+    comparison->whole = stats[AFTER].rows.items;
+    for (size_t i = changes.count - 1; i > 0; i--) {
+        struct change change = changes.items[i];
+        if (change.named == comparison->whole) {
+            changes.items[i] = changes.items[i - 1];
+            changes.items[i - 1] = change;
+        }
+    }
+    if (comparison->format == TABLE_TEXT)
+        text_print(stdout, "%s steady %s: %s → %s (%+.1f%%)%s\n", stats_key_name(key),
+                   comparison->whole->name, units_duration(changes.items->before_ns).text,
+                   units_duration(changes.items->after_ns).text, diff_percent(changes.items),
+                   exceeds(comparison, changes.items) ? " !" : "");
+    print_changes(comparison, report, &changes);
+    comparison->whole = NULL;
+    vec_free(&changes);
+}
+
+static void compare_rows(struct comparison *comparison, const struct report *report,
+                         const struct stats stats[2])
+{
+    judge_sum(comparison, report, stats);
+    change_list changes = diff_stats(&stats[BEFORE], &stats[AFTER], comparison->key);
+    print_changes(comparison, report, &changes);
+    vec_free(&changes);
+}
+
 static void compare_report(struct comparison *comparison, const struct report *report)
 {
     struct stats stats[2] = {0};
     struct error damage;
     bool sound = true;
+    int with_rows = 0;
     for (int side = BEFORE; side <= AFTER; side++) {
         struct progress_bar bar;
         stats_compute(comparison->traces[side], report, &comparison->scope, progress_bar_begin(&bar),
                       &stats[side]);
         progress_bar_end(&bar);
         sound = sound && trace_ok(comparison->traces[side], &damage);
+        with_rows += stats[side].rows.count > 0;
+        if (stats[side].sampled)
+            verb_say("%s is large, so its %s are from a sample of it", comparison->paths[side], report->name);
     }
-    if (sound && (stats[BEFORE].rows.count || stats[AFTER].rows.count)) {
+    if (sound && with_rows == 1 && report->is_whole_and_parts) {
+        verb_say("%s has no %s to compare", comparison->paths[stats[BEFORE].rows.count ? AFTER : BEFORE],
+                 report->name);
+    } else if (sound && with_rows) {
         if (comparison->printed && comparison->format == TABLE_TEXT)
             putchar('\n');
-        judge_sum(comparison, report, stats);
-        change_list changes = diff_stats(&stats[BEFORE], &stats[AFTER], comparison->key);
-        print_changes(comparison, report, &changes);
-        vec_free(&changes);
+        (report->is_whole_and_parts ? compare_wholes : compare_rows)(comparison, report, stats);
         comparison->printed = true;
     }
     for (int side = BEFORE; side <= AFTER; side++) {
@@ -191,7 +231,7 @@ static int gate(const struct comparison *comparison)
 {
     fflush(stdout);
     if (!comparison->printed)
-        verb_say("neither trace has anything to compare");
+        verb_say("there is nothing to compare");
     if (isnan(comparison->threshold_percent))
         return EXIT_DONE;
     if (comparison->exceeding)
@@ -215,6 +255,10 @@ static int compare_traces(struct comparison *comparison)
     if (comparison->format != TABLE_TEXT)
         comparison->table = table_open(stdout, comparison->format, columns);
     static const struct report *const usual[] = {&report_kernels, &report_calls, &report_copies};
+    const struct stats_scope *scope = &comparison->scope;
+    if (!comparison->report && !scope->name && !scope->by_device &&
+        !scope->by_stream) /* a step is all the work */
+        compare_report(comparison, &report_steps);
     for (size_t i = 0; i < (comparison->report ? 1 : COUNT_OF(usual)); i++)
         compare_report(comparison, comparison->report ? comparison->report : usual[i]);
     if (comparison->table)

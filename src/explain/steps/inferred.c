@@ -241,8 +241,10 @@ static void cut_steps(struct step_search *search, const launch_list *launches, c
         if (end > count)
             break;
         end = MIN(end, next);
-        if (i || (is_whole && period_likeness(launches, start, end, period->reference,
-                                              period->reference + period->length) > 50))
+        if (i ||
+            (is_whole && period_likeness(launches, (struct turn){start, end},
+                                         (struct turn){period->reference, period->reference + period->length},
+                                         false) > 50))
             add_step(search, launches->items + start, launches->items + end);
         first = search->loop->steps.count ? first : end;
         start = end;
@@ -257,12 +259,12 @@ static char *describe_nesting(const struct period *period)
         return xstrdup(
             "No turn waits, copies or updates weights, so these may be only the layers of one pass.");
     struct buffer text = {0};
-    if (period->outer_length)
+    if (period->outer_steps)
         buffer_printf(&text, "a larger loop turns about every %s steps",
-                      units_count((period->outer_length + period->length / 2) / period->length).text);
-    if (period->inner_length)
+                      units_count(period->outer_steps).text);
+    if (period->inner_turns > 1)
         buffer_printf(&text, "%sa smaller loop turns about %s times in a step", text.size ? ", and " : "",
-                      units_count(period->length / period->inner_length).text);
+                      units_count(period->inner_turns).text);
     char *sentence = text.size ? xasprintf("Loops nest: %s.", text.data) : NULL;
     buffer_free(&text);
     return sentence;

@@ -8,7 +8,8 @@
 static const int MARKER_LENGTHS[] = {1, 2, 8};
 
 enum {
-    SAMPLED_DISTANCES = 31
+    SAMPLED_DISTANCES = 31,
+    COMPARED_TURNS = 7
 };
 
 struct marker {
@@ -18,7 +19,8 @@ struct marker {
     double weight; /* of its regular turns */
     int64_t
         time_ns; /* that they would take at their median duration, which leaves out compiling and the like */
-    int run;     /* how many launches make it up */
+    int32_t brief; /* turns that are shorter than regular ones */
+    int run;       /* how many launches make it up */
     bool loose;
 };
 
@@ -64,6 +66,7 @@ static void judge(struct finder *finder, const int32_t *positions, int32_t count
     int32_t most = loose ? marker.length * 2 - 1 : marker.length + period_tolerance(marker.length);
     for (int32_t i = 1; i < count; i++) {
         int32_t distance = positions[i] - positions[i - 1];
+        marker.brief += distance < least && marker.regular;
         if (distance < least || distance > most)
             continue;
         marker.before = marker.regular++ ? marker.before : i - 1;
@@ -136,28 +139,35 @@ static int roles_of(const struct finder *finder, const struct marker *marker)
     return roles;
 }
 
-int period_likeness(const launch_list *launches, int32_t a, int32_t a_end, int32_t b, int32_t b_end)
+static int64_t *pair_slot(struct map *pairs, const launch_list *launches, struct turn turn, int32_t at)
 {
-    struct map unmatched = {0};
-    int64_t matched = 0;
-    for (int32_t i = a; i < a_end; i++)
-        ++*map_slot(&unmatched, launches->items[i].symbol, 0);
-    for (int32_t i = b; i < b_end; i++)
-        matched += (*map_slot(&unmatched, launches->items[i].symbol, 0))-- > 0;
-    map_free(&unmatched);
-    return (int)(200 * matched / MAX(a_end - a + b_end - b, 1));
+    return map_slot(pairs, launches->items[at].symbol,
+                    launches->items[at + 1 < turn.end ? at + 1 : turn.start].symbol);
 }
 
-/* Whether two turns in a row launch much the same. A kernel that runs twice in a step may cut it into halves
- * of one length. Three places are tried, since one may hold an odd turn. */
+int period_likeness(const launch_list *launches, struct turn a, struct turn b, bool any_length)
+{
+    struct map unmatched = {0};
+    int64_t matched = 0, length = a.end - a.start + b.end - b.start;
+    for (int32_t i = a.start; i < a.end; i++)
+        ++*pair_slot(&unmatched, launches, a, i);
+    for (int32_t i = b.start; i < b.end; i++)
+        matched += (*pair_slot(&unmatched, launches, b, i))-- > 0;
+    map_free(&unmatched);
+    return (int)(200 * matched / MAX(any_length ? 2 * MIN(a.end - a.start, b.end - b.start) : length, 1));
+}
+
+/* Whether turns in a row launch much the same. Distances can agree by chance, or where a kernel that runs
+ * twice in a step cuts it into halves. Some of the places tried may hold an odd turn. */
 static bool turns_are_alike(const struct finder *finder, const struct marker *marker)
 {
-    bool alike = marker->loose;
-    for (int32_t third = 1; third <= 3 && !alike; third++) {
-        const int32_t *at = marker->positions + (int64_t)(marker->count - 3) * third / 3;
-        alike = period_likeness(finder->launches, at[0], at[1], at[1], at[2]) >= LOOP_ALIKE_PERCENT;
+    int32_t tries = MIN(marker->count - 2, COMPARED_TURNS), alike = 0;
+    for (int32_t i = 1; i <= tries; i++) {
+        const int32_t *at = marker->positions + (int64_t)(marker->count - 2) * i / tries - 1;
+        alike += period_likeness(finder->launches, (struct turn){at[0], at[1]}, (struct turn){at[1], at[2]},
+                                 marker->loose) >= LOOP_ALIKE_PERCENT;
     }
-    return alike;
+    return 3 * alike >= tries + 1;
 }
 
 /* A loop with little of the work can still be the job's, where start-up tried out many kernels. */
@@ -165,8 +175,6 @@ static bool is_substantial(const struct finder *finder, const struct marker *mar
 {
     int roles = roles_of(finder, marker);
     bool many = marker->count > LOOP_FEW_TURNS;
-    if (!many && !turns_are_alike(finder, marker))
-        return false;
     if (!(roles & ROLE_COMPUTE) || (!many && !(roles & ROLE_OPTIMIZER)))
         return 100 * marker->weight >= ((roles & ROLE_COMPUTE) ? LOOP_MOST_PERCENT : LOOP_NESTED_PERCENT);
     bool ends_run = finder->launches->count - last_position(marker) <= 2 * (size_t)marker->length;
@@ -179,7 +187,7 @@ static bool is_substantial(const struct finder *finder, const struct marker *mar
 static const struct marker *longest_loop(const struct finder *finder, int32_t from)
 {
     vec_each (marker, &finder->markers)
-        if (marker->positions[0] >= from && is_substantial(finder, marker))
+        if (marker->positions[0] >= from && is_substantial(finder, marker) && turns_are_alike(finder, marker))
             return marker;
     return NULL;
 }
@@ -201,43 +209,54 @@ static const struct marker *main_loop(struct finder *finder)
     return top;
 }
 
-/* Whether the marker's loop runs through about the same work as the main one. */
-static bool spans(const struct marker *marker, const struct marker *top)
+static bool is_update(const struct finder *finder, const struct marker *marker)
 {
-    return 100 * marker->weight >= LOOP_NESTED_PERCENT * top->weight &&
+    return finder->launches->items[marker->reference].roles & ROLE_OPTIMIZER;
+}
+
+/* Whether the marker's loop runs through about the same work as the main one. */
+static bool spans(const struct finder *finder, const struct marker *marker, const struct marker *top)
+{
+    int percent = is_update(finder, marker) ? LOOP_TRAINING_PERCENT : LOOP_NESTED_PERCENT;
+    return 100 * marker->weight >= percent * MIN(top->weight, 1) &&
            marker->positions[0] < last_position(top) && last_position(marker) > top->positions[0];
 }
 
 /* How much a marker's count of turns is to be believed. A kernel of the forward pass also turns up in
- * evaluation, and so has more irregular turns than one of the optimizer. Runs are many, and miss the first
- * turn. */
+ * evaluation, where it makes brief turns. Runs of launches are many, and miss the first turn. */
 static int64_t vote_of(const struct marker *marker)
 {
-    int64_t percent = 200LL * marker->regular / (marker->count - 1) - 100;
-    return percent * percent * 4096 / (marker->run * marker->run * marker->run * marker->run);
+    int64_t percent = 200LL * marker->regular / (marker->count - 1) - 100, run = marker->run;
+    return percent * percent * (marker->brief > marker->count / 16 ? 4096 : 4096 * 256) /
+           (run * run * run * run);
 }
 
-/* The best marker of the innermost loop around `inner`, or of all if that is NULL: one with the count of
- * turns that most agree on, and the last of those, which lies nearest to the step's end. */
+/* The best marker of the innermost loop around `inner`, or of all if that is NULL: the optimizer's if it has
+ * any, one with the count of turns that most agree on, and the last of those, which lies nearest to the
+ * step's end. */
 static const struct marker *next_loop(const struct finder *finder, const struct marker *top,
                                       const struct marker *inner)
 {
-    int64_t above = inner ? (int64_t)inner->length * 3 / 2 : 0, shortest = INT32_MAX, most = 0;
+    int64_t above = inner ? (int64_t)inner->length * 3 / 2 : 0, shortest = INT32_MAX, most = -1;
     vec_each (marker, &finder->markers)
-        if (marker->length > above && spans(marker, top))
+        if (marker->length > above && spans(finder, marker, top))
             shortest = MIN(shortest, marker->length);
     struct map votes = {0};
     VEC(const struct marker *) rivals = {0};
+    bool updates = false;
     vec_each (marker, &finder->markers) {
-        if (marker->length >= shortest && marker->length <= shortest * 3 / 2 && spans(marker, top)) {
-            *map_slot(&votes, marker->count, 0) += vote_of(marker);
+        if (marker->length >= shortest && marker->length <= shortest * 3 / 2 && spans(finder, marker, top)) {
+            updates |= is_update(finder, marker);
             vec_push(&rivals, marker);
         }
     }
+    vec_each (rival, &rivals)
+        if (is_update(finder, *rival) == updates)
+            *map_slot(&votes, (*rival)->count, 0) += vote_of(*rival);
     const struct marker *best = NULL;
     vec_each (rival, &rivals) {
-        int64_t score = *map_slot(&votes, (*rival)->count, 0) + vote_of(*rival);
-        if (!best || score > most || (score == most && last_position(*rival) > last_position(best))) {
+        int64_t score = is_update(finder, *rival) == updates ? *map_slot(&votes, (*rival)->count, 0) : -1;
+        if (score > most || (score == most && best && last_position(*rival) > last_position(best))) {
             best = *rival;
             most = score;
         }
@@ -254,8 +273,12 @@ static bool is_part_of_step(const struct finder *finder, const struct marker *in
 {
     int roles = roles_of(finder, inner);
     int32_t turns = outer->length / inner->length;
-    if (roles & ROLE_OPTIMIZER)
-        return !turns_are_alike(finder, inner);
+    if (!turns_are_alike(finder, inner))
+        return true;
+    if (is_update(finder, outer) && !is_update(finder, inner))
+        return true;
+    if ((roles & ROLE_OPTIMIZER) || !turns_are_alike(finder, outer))
+        return false;
     if ((roles_of(finder, outer) & ROLE_OPTIMIZER) || turns <= LOOP_FEW_TURNS)
         return true;
     return !(roles & ROLE_HANDOVER) && (turns <= LOOP_MOST_LAYERS || outer->count > LOOP_FEW_TURNS);
@@ -316,8 +339,8 @@ bool period_find(struct step_search *search, const launch_list *launches, struct
         *out = (struct period){step->length,
                                step->reference,
                                list_positions(step),
-                               inner ? inner->length : 0,
-                               outer ? outer->length : 0,
+                               inner ? (inner->count + step->count / 2) / step->count : 0,
+                               outer ? (outer->length + step->length / 2) / step->length : 0,
                                !outer && roles_of(&finder, step) == ROLE_COMPUTE && step->length >= 4 &&
                                    step->count <= LOOP_MOST_LAYERS};
     }

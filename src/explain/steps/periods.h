@@ -29,8 +29,8 @@ struct period {
     int32_t length;    /* of a usual turn, in launches */
     int32_t reference; /* the marker that begins a turn of just that length */
     position_list markers;
-    int32_t inner_length, outer_length; /* of the loops next inside and around it; 0 for none */
-    bool may_be_layers;                 /* nothing tells its turns from the layers of a model that ran once */
+    int32_t inner_turns, outer_steps; /* in a step, and in a turn of the loop around it; 0 for no such loop */
+    bool may_be_layers;               /* nothing tells its turns from the layers of a model that ran once */
 };
 
 /* By how many launches a turn may differ from `length` and still be regular. */
@@ -39,8 +39,13 @@ static inline int32_t period_tolerance(int32_t length)
     return (length + 4) / 8;
 }
 
-/* The percentage of their launches that two stretches share, in any order. */
-int period_likeness(const launch_list *launches, int32_t a, int32_t a_end, int32_t b, int32_t b_end);
+struct turn {
+    int32_t start, end; /* positions */
+};
+
+/* The percentage of their pairs of consecutive launches that two turns share; with `any_length`, of the
+ * shorter one's. */
+int period_likeness(const launch_list *launches, struct turn a, struct turn b, bool any_length);
 
 /* Finds the loop whose turn is a step. Returns false if there is none. The caller frees out->markers. */
 bool period_find(struct step_search *search, const launch_list *launches, struct period *out);

@@ -19,10 +19,12 @@ enum {
     /* A few turns that update no weights must be this much of it, since start-up repeats things too. */
     LOOP_MOST_PERCENT = 60,
     /* Turns that share less of their launches are different parts of one. */
-    LOOP_ALIKE_PERCENT = 85,
+    LOOP_ALIKE_PERCENT = 75,
     /* Loops that nest run through the same work. The layers of a backward pass have about two thirds of it.
      */
     LOOP_NESTED_PERCENT = 70,
+    /* Training's regular turns may have less: evaluation, and the step after it, take the rest. */
+    LOOP_TRAINING_PERCENT = 40,
     /* With this few inner turns, the outer loop's own work would make too many of them outliers. */
     LOOP_FEW_TURNS = 8,
     /* No model has more layers, so more turns than this in a loop that seldom repeats are steps. */
