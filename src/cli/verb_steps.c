@@ -195,7 +195,9 @@ static int by_rank(const void *left, const void *right, void *trace)
 {
     const struct process *a = trace_process(trace, ((const struct loop *)left)->process);
     const struct process *b = trace_process(trace, ((const struct loop *)right)->process);
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank) : COMPARE(a->id, b->id);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank)
+           : a->pid != b->pid ? COMPARE(a->pid, b->pid)
+                              : COMPARE(a->id, b->id);
 }
 
 static int answer(struct trace *trace, const struct stats_scope *scope, bool infer, enum table_format format)

@@ -21,11 +21,11 @@ class Diff(Case):
         rows = self.json_rows("diff", self.trace, self.trace, "--threshold", 0)
         self.assertEqual(
             {(row["report"], row["status"]) for row in rows},
-            {("kernels", "same"), ("calls", "same"), ("copies", "same")},
+            {("steps", "same"), ("kernels", "same"), ("calls", "same"), ("copies", "same")},
         )
 
     def test_the_greatest_change_comes_first(self):
-        first = self.json_rows("diff", self.trace, self.changed(DOUBLE, dur=240))[0]
+        first = next(iter(self.kernels(self.changed(DOUBLE, dur=240)).values()))
         self.assert_has(first, full_name=DOUBLE, status="faster", before_ns=300_000, after_ns=240_000)
         self.assert_has(first, change_ns=-60_000, change_percent=-20, before_count=1, over_threshold=False)
 
@@ -53,7 +53,9 @@ class Diff(Case):
             self.kernels(after, "--threshold", 20, status=1)["extra"], status="added", before_ns=None
         )
         self.kernels(after, "--threshold", 25)
-        self.assertEqual(self.json_rows("diff", after, self.trace)[0]["status"], "removed")
+        self.assertEqual(
+            self.json_rows("diff", after, self.trace, "--report", "kernels")[0]["status"], "removed"
+        )
 
     def test_other_figures_ignore_how_often_a_kernel_ran(self):
         after = self.write("after.json", training() + work(9, 4000, DOUBLE, 4100, 4400))

@@ -185,13 +185,14 @@ static void describe(struct step_search *search, const struct step *step, const 
     } else if (difference->kind != IDLE_TIME) {
         buffer_printf(out, "work ran %s %s: %s%s", time.text, difference->ns > 0 ? "slower" : "faster", part,
                       name);
-    } else if (difference->ns > 0 && profile->after_gap && (double)profile->gap_ns > difference->ns / 4) {
-        buffer_printf(out, "idle %s longer: a gap of %s before %s", time.text,
+    } else if (difference->ns > 0 && profile->after_gap) {
+        buffer_printf(out, "idle %s longer: %s %s before %s", time.text,
+                      (double)profile->gap_ns > difference->ns / 2 ? "a gap of" : "many gaps, the longest",
                       units_duration(profile->gap_ns).text,
                       trace_name(search->trace, profile->after_gap->name));
         describe_host(search, step, profile, out);
     } else {
-        buffer_printf(out, "idle %s %s", time.text, difference->ns > 0 ? "longer, in many gaps" : "less");
+        buffer_printf(out, "idle %s %s", time.text, difference->ns > 0 ? "longer" : "less");
     }
 }
 
