@@ -306,6 +306,6 @@ void arguments_list_values(const struct arguments *arguments, struct entry_list 
         entry_list_add(out, (struct list_entry){VALUE_INTEGER, (int64_t)arguments->value, "value", ""});
     if (operations)
         entry_list_add(out, (struct list_entry){VALUE_INTEGER, (int64_t)count, "count", ""});
-    for (size_t i = 0; i < count && i < MAX_LISTED_OPERATIONS; i++)
+    for (size_t i = 0; operations && i < count && i < MAX_LISTED_OPERATIONS; i++)
         list_operation(out, i, &operations[i]);
 }

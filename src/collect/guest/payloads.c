@@ -180,7 +180,7 @@ static const char *read_string(const struct field *field, const char *place, cha
 {
     size_t most = field->form == FORM_STRING && field->bytes < room_bytes ? field->bytes : room_bytes - 1;
     if (field->form == FORM_STRING_POINTER)
-        memcpy((void *)&place, place, sizeof place);
+        memcpy((void *)&place, place, sizeof(void *));
     snprintf(room, room_bytes, "%.*s", (int)most, place ? place : "");
     return room;
 }
