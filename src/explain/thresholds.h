@@ -175,6 +175,8 @@ enum {
     MOST_IN_FLIGHT_CALLS_READ = 1200,
     /* For a synchronisation that saw a call's work finish: the next few either do or are of other streams. */
     MOST_SYNCS_READ = 64,
+    /* For a cudaFreeAsync before a synchronisation: where a pool is in use, most memory calls are its own. */
+    MOST_MEMORY_CALLS_READ = 64,
     /* For the first report of a fault: all calls after it fail alike, so it is among the first failures. */
     MOST_FAILURES_READ = 1000,
     /* For the migrations during one event: enough to show that page faults were its trouble. */

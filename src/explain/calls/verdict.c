@@ -191,6 +191,26 @@ static void find_lock_holder(const struct review *review)
     }
 }
 
+/* A memory pool gives back what was freed at the next synchronisation, unless it was told to keep it. */
+static bool trims_pool(const struct review *review)
+{
+    const struct verdict *verdict = review->verdict;
+    struct filter calls = {.categories =
+                               CATEGORY_BIT(CATEGORY_CALL_MEMORY) | CATEGORY_BIT(CATEGORY_CALL_SYNC),
+                           .process = explainer_process(review->explainer, review->call)};
+    struct event call = *review->call;
+    if (!rule_is_explicit_sync(verdict->rule) || verdict->time_ns[TIME_OTHER] < NOTABLE_UNEXPLAINED_NS ||
+        verdict->lock_holder.id || verdict_may_hide_wait(verdict))
+        return false;
+    for (int i = 0; i < MOST_MEMORY_CALLS_READ &&
+                    events_previous(review->explainer->trace, &calls, call.start_ns, call.id, &call) &&
+                    call.category != CATEGORY_CALL_SYNC;
+         i++)
+        if (order_class(review->explainer->order, &call) == API_FREE_ASYNC)
+            return true;
+    return false;
+}
+
 void verdict_of(struct explainer *explainer, const struct event *call, struct verdict *out)
 {
     struct review review = {explainer, call, out};
@@ -219,6 +239,7 @@ void verdict_of(struct explainer *explainer, const struct event *call, struct ve
         out->first_use = FIRST_USE_NONE; /* being blocked is the simpler reason */
     out->own_job_ns = own_job_ns(&review);
     find_lock_holder(&review);
+    out->trims_pool = trims_pool(&review);
 }
 
 bool verdict_blocked(struct explainer *explainer, const struct event *call, int64_t *start_ns,

@@ -57,6 +57,7 @@ struct verdict {
     /* Another thread's call that probably held it up for its TIME_OTHER, with a lock of the driver's; or id
      * 0. */
     struct event lock_holder;
+    bool trims_pool;    /* a synchronisation that probably spent its TIME_OTHER giving back a pool's memory */
     int64_t own_job_ns; /* how much of TIME_OTHER its bytes or its graph's nodes could account for */
 
     /* The stretch of the call spent blocked on the GPU: on earlier work, its own work or a full queue.

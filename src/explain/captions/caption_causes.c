@@ -124,6 +124,9 @@ static bool explain_slow_call(const struct call_context *context)
                verdict->host_func);
     else if (verdict->time_ns[TIME_OWN_WORK] && start_delay_ns(context) > verdict->time_ns[TIME_OTHER] / 2)
         return explain_late_start(context);
+    else if (verdict->trims_pool)
+        likely(context, "It spent %s giving back memory from cudaFreeAsync, as a pool does by default.",
+               units_duration(verdict->time_ns[TIME_OTHER]).text);
     else if (verdict->rule == RULE_GRAPH_SETUP)
         likely(context, "The time went on preparing the graph in the driver, which grows with its nodes.");
     else if (verdict->rule == RULE_MODULE_UNLOAD)

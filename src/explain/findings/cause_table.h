@@ -59,6 +59,9 @@ CAUSE(ALLOCATION, find_lost_time, "allocation", "%s was slow", "call", "kept the
       .remedy = {{"Allocate and pin once, then reuse the memory."},
                  {"Device memory can also come from a pool that keeps it (cudaMallocAsync, with a high "
                   "release threshold).", "*lloc*Async"}})
+CAUSE(POOL_TRIM, find_lost_time, "allocation", "%s gave a pool's memory back", "call", "kept the host busy for",
+      .remedy = {{"A pool keeps freed memory only up to its cudaMemPoolAttrReleaseThreshold, which is 0 by "
+                  "default. Make that cover what the program reuses."}})
 CAUSE(LOADING, find_lost_time, "loading", "%s had to load code", "call", "loaded or compiled code for",
       .warm_up = true,
       .remedy = {{"This happens once for each kernel, so keep its first run out of the part that matters. "

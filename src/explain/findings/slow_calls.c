@@ -67,6 +67,8 @@ static enum cause cause_of_remainder(const struct account *account)
         return CAUSE_HOST_FUNC_WAIT;
     if (is_blind(account))
         return CAUSE_COUNT;
+    if (verdict->trims_pool)
+        return CAUSE_POOL_TRIM;
     if (manages_memory(account))
         return CAUSE_ALLOCATION;
     if (other_ns < SLOW_CALL_NS)
@@ -82,10 +84,10 @@ static void charge_remainder(struct account *account)
 {
     enum cause cause = cause_of_remainder(account);
     if (cause != CAUSE_COUNT)
-        charge(account,
-               (struct loss){cause, .lost_ns = account->verdict.time_ns[TIME_OTHER],
-                             .inferred = account->verdict.first_use != FIRST_USE_NONE ||
-                                         cause == CAUSE_DRIVER_LOCK || cause == CAUSE_HOST_FUNC_WAIT});
+        charge(account, (struct loss){cause, .lost_ns = account->verdict.time_ns[TIME_OTHER],
+                                      .inferred = account->verdict.first_use != FIRST_USE_NONE ||
+                                                  cause == CAUSE_DRIVER_LOCK || cause == CAUSE_POOL_TRIM ||
+                                                  cause == CAUSE_HOST_FUNC_WAIT});
 }
 
 static int64_t charge_copy(struct account *account)

@@ -149,6 +149,17 @@ static void test_only_the_first_allocation_is_start_up(void **state)
     assert_lost("allocation", 2000);
 }
 
+static void test_a_pool_gives_memory_back_at_the_next_synchronisation(void **state)
+{
+    begin("cutline");
+    call("cudaFreeAsync", 0, 10, ARGUMENTS(d.stream = A));
+    int64_t next = call("cudaDeviceSynchronize", 20, 2020, NO_CALL_DETAIL);
+    call("cudaDeviceSynchronize", 3000, 6000, NO_CALL_DETAIL);
+    assert_lacks(caption(next), "unexplained");
+    assert_lost("allocation", 2000);
+    assert_lost("slow_call", 3000);
+}
+
 static void test_no_remedy_is_what_the_program_does(void **state)
 {
     begin("cutline");
@@ -236,6 +247,7 @@ int main(void)
         cmocka_unit_test(test_a_record_of_loading_explains_its_whole_call),
         cmocka_unit_test(test_work_that_waited_for_code_to_load),
         cmocka_unit_test(test_only_the_first_allocation_is_start_up),
+        cmocka_unit_test(test_a_pool_gives_memory_back_at_the_next_synchronisation),
         cmocka_unit_test(test_no_remedy_is_what_the_program_does),
         cmocka_unit_test(test_time_in_a_host_function),
         cmocka_unit_test(test_a_launch_without_its_record_leaves_no_idle_time),
