@@ -197,7 +197,10 @@ static void read_object(struct reader *reader)
     char last = 0;
     for (int next; (next = next_byte(reader)) != -1;) {
         if (next == '}' && reader->outcome.found_events) {
-            skip_to_member(reader, (const char *const[]){NULL}, &last); /* another document may follow */
+            /* Each of several documents has its own clock, and may reuse the others' pids. */
+            if (skip_to_member(reader, (const char *const[]){"traceEvents", NULL}, &last))
+                job_format(reader->job, "it holds several traces, one after another; name their own files "
+                                        "instead, as in cutline rank0.json rank1.json");
             return;
         }
         if (!try_member(reader, false) && !try_member(reader, true))

@@ -367,7 +367,9 @@ class Breakage(Case):
         self.assertEqual(self.kernels(THREE.replace('"last"', "]")), (["first", "NAME"], [("dropped", 1)]))
 
     def test_a_second_document_is_not_lost_silently(self):
-        self.assertEqual(self.kernels(THREE + THREE), (["first", "NAME", "last"], [("dropped", 6)]))
+        self.assert_refused(THREE + THREE, "several traces")
+        loose = THREE + json.dumps(launch("k", 1, 9))
+        self.assertEqual(self.kernels(loose), (["first", "NAME", "last"], [("dropped", 2)]))
 
     def test_a_cut_anywhere_keeps_what_came_before(self):
         for size in range(THREE.index("NAME"), len(THREE) - 1, 37):
