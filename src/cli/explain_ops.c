@@ -3,6 +3,7 @@
 #include "cli/progress_bar.h"
 #include "db/events.h"
 #include "explain/graph/data_links.h"
+#include "explain/graph/path.h"
 #include "explain/graph/schedule.h"
 
 static const struct column COLUMNS[] = {
@@ -154,15 +155,16 @@ void explain_ops(struct explainer *explainer, enum table_format format)
     if (!graph)
         return;
     int64_t *slack_ns = schedule_slack_ns(graph);
+    bool is_timed = path_can_be_timed(trace, &(struct error){0});
     struct json json = {.out = stdout};
     struct table *table = format == TABLE_JSON ? NULL : table_open(stdout, format, COLUMNS);
     struct cursor *cursor =
         events_open(trace, &(struct filter){.categories = CATEGORIES_OP, .untimed = true});
     for (struct event op; !ferror(stdout) && events_read(cursor, &op);) {
         if (table)
-            print_row(explainer, &op, slack_ns[graph_find(graph, op.id)], table);
+            print_row(explainer, &op, slack_ns[is_timed ? graph_find(graph, op.id) : 0], table);
         else
-            print_object(explainer, &op, slack_ns[graph_find(graph, op.id)], &json);
+            print_object(explainer, &op, slack_ns[is_timed ? graph_find(graph, op.id) : 0], &json);
     }
     events_close(cursor);
     if (table)

@@ -170,6 +170,8 @@ static bool find_ranges(struct trace *trace, const struct request *request, rang
 static bool check_span(struct trace *trace, const struct request *request, struct error *error)
 {
     int64_t start_ns, end_ns;
+    if (!path_can_be_timed(trace, error))
+        return false;
     if (!path_span_of_trace(trace, &start_ns, &end_ns))
         return error_set(
             error,

@@ -47,6 +47,34 @@ enum {
     USUAL_NODE_LATENCY_NS = 300,
 };
 
+/* What a replay assumes of a change. */
+enum {
+    /* While every node is traced, a graph's launch takes this long, and this much more for each node. */
+    GRAPH_LAUNCH_NS = 20000,
+    GRAPH_LAUNCH_NODE_NS = 900,
+    /* Longer host code between two launches is work of its own, which capturing them would not remove. */
+    LONGEST_CAPTURED_GAP_NS = 1000000,
+    /* Pinned copies reach these rates over PCIe 5, 4 and 3, the links of compute capability 9, 8 and earlier.
+     */
+    PCIE_5_BYTES_PER_NS = 45,
+    PCIE_4_BYTES_PER_NS = 24,
+    PCIE_3_BYTES_PER_NS = 12,
+    /* A smaller copy's time is mostly its fixed cost, so it shows no rate. */
+    SMALLEST_RATED_COPY_BYTES = 1 << 20,
+    /* What recording adds to the host's time for each launch of a PyTorch job: ours, and other profilers'. */
+    OWN_LAUNCH_COST_NS = 3000,
+    FOREIGN_LAUNCH_COST_NS = 6500,
+    /* The recorder's cost is mentioned from this percentage of a saving. */
+    NOTABLE_RECORDER_PERCENT = 20,
+    /* The same host code differs by about this percentage from one process to the next. */
+    HOST_NOISE_PERCENT = 2,
+    /* Busy workers beside it can slow the main thread by this percentage, through caches and shared memory.
+     */
+    WORKER_DRAG_PERCENT = 35,
+    /* The median of fewer steps says little, so a sample has this many however large they are. */
+    FEWEST_SAMPLED_STEPS = 4,
+};
+
 /* A call's verdict. */
 enum {
     /* The driver stages a pageable upload in pieces of this size, so a larger one keeps pace with its copy.
@@ -171,6 +199,8 @@ enum {
 enum {
     /* For the thread that handed over: past the calls of a few others that went on regardless. */
     MOST_HANDOFF_CALLS_READ = 4,
+    /* For a graph's node in its loop's last turn. Only a node with no edge into it is looked for. */
+    MOST_LOOP_NODES_READ = 256,
     /* For the work in flight at a fault: more than a full launch queue. */
     MOST_IN_FLIGHT_CALLS_READ = 1200,
     /* For a synchronisation that saw a call's work finish: the next few either do or are of other streams. */

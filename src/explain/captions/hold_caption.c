@@ -131,8 +131,9 @@ static void say_graph(const struct story *story)
         caption_say(story->caption, CLAIM_CUDA_SAYS,
                     "Launches of one executable graph run one after another.");
     else if (!story->overlapped)
-        caption_say(story->caption, CLAIM_CUDA_SAYS,
-                    "A graph's node waits for every node with an edge to it.");
+        caption_say(
+            story->caption, CLAIM_CUDA_SAYS,
+            "A graph's node waits for every node with an edge to it, and in a loop for the last turn.");
 }
 
 static void say_host_func(const struct story *story)

@@ -12,7 +12,7 @@ static bool fell_silent(struct trace *trace, const struct event *last, const str
     struct filter its_thread = {.track = last->track, .categories = CATEGORIES_LEADING};
     struct event next;
     return !events_next(trace, &its_thread, last->start_ns, last->id, &next) ||
-           next.start_ns - call->end_ns > MAX(SHORTEST_SLEEP_NS, call->start_ns - last->end_ns);
+           next.start_ns - call->end_ns > SHORTEST_SLEEP_NS;
 }
 
 /* A thread that slept was woken by one that was at work for most of its sleep, and then fell silent itself.

@@ -97,6 +97,27 @@ static void add_previous_in_track(struct inquiry *inquiry, bool is_addressable)
         add_edge(inquiry, &previous, !inquiry->call.id && previous.event.correlation == op->correlation);
 }
 
+/* A node that has run before in this launch is in the body of a loop, and follows the loop's last turn. */
+static void add_last_turn(struct inquiry *inquiry)
+{
+    const struct event *op = inquiry->op;
+    struct filter siblings = {
+        .track = op->track, .min_correlation = op->correlation, .max_correlation = op->correlation};
+    struct prerequisite last = {.kind = EDGE_GRAPH};
+    struct event sibling = *op;
+    int64_t node = trace_op_detail(inquiry->trace, op)->graph_node;
+    for (int i = 0; node != UNKNOWN && i < MOST_LOOP_NODES_READ &&
+                    events_previous(inquiry->trace, &siblings, sibling.start_ns, sibling.id, &sibling);
+         i++) {
+        if (!i)
+            last.event = sibling;
+        if (trace_op_detail(inquiry->trace, &sibling)->graph_node == node) {
+            add_edge(inquiry, &last, false);
+            return;
+        }
+    }
+}
+
 static void add_node_edges(struct inquiry *inquiry)
 {
     struct prerequisites found = {0};
@@ -109,6 +130,8 @@ static void add_node_edges(struct inquiry *inquiry)
         if (inferred_node_source(inquiry->order, &inquiry->neighbours, &sibling.event))
             add_edge(inquiry, &sibling, true);
     }
+    if (!inquiry->gpu.from.id)
+        add_last_turn(inquiry);
     if (inquiry->gpu.from.id)
         return;
     bool inferred;

@@ -16,6 +16,11 @@ enum path_share {
     SHARE_COUNT
 };
 
+static inline enum path_share path_share_of_op(enum category category)
+{
+    return category == CATEGORY_KERNEL || category == CATEGORY_GRAPH ? SHARE_KERNEL : SHARE_COPY;
+}
+
 struct path_segment {
     int64_t id;               /* 0 for a gap */
     int64_t start_ns, end_ns; /* the part on the path, which may be of no length */
@@ -33,6 +38,8 @@ struct path {
     int64_t time_ns[SHARE_COUNT];
 };
 
+/* False where kernels were serialised or replayed: the path and the slack would then be the profiler's. */
+bool path_can_be_timed(const struct trace *trace, struct error *error);
 /* From the first call or operation to the last. False, with both 0, if the trace has none. */
 bool path_span_of_trace(struct trace *trace, int64_t *start_ns, int64_t *end_ns);
 

@@ -5,6 +5,13 @@
 #include "explain/graph/needs.h"
 #include "explain/work/ranges.h"
 
+bool path_can_be_timed(const struct trace *trace, struct error *error)
+{
+    return !trace_has_notice(trace, NOTICE_DISTORTED, 0) ||
+           error_set(error, "this trace's kernels were serialised or replayed, so its times are not the "
+                            "job's; record the job without --metrics");
+}
+
 bool path_span_of_trace(struct trace *trace, int64_t *start_ns, int64_t *end_ns)
 {
     struct filter everything = {.categories = CATEGORIES_OP | CATEGORIES_CALL};

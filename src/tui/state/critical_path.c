@@ -56,7 +56,12 @@ static bool index_by_track(struct viewer *viewer)
 
 void critical_path_show(struct viewer *viewer, struct critical_scope scope)
 {
+    struct error error;
     critical_path_clear(viewer);
+    if (!path_can_be_timed(viewer->trace, &error)) {
+        viewer_say(viewer, "No path: %s.", error.message);
+        return;
+    }
     viewer->critical.scope = scope;
     if (!find_path(viewer) || !index_by_track(viewer)) {
         critical_path_clear(viewer);
