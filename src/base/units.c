@@ -55,6 +55,16 @@ struct quantity units_duration(int64_t ns)
     return units_format("%s%" PRId64 " h %" PRId64 " min", sign, seconds / 3600, seconds / 60 % 60);
 }
 
+struct quantity units_duration_precise(int64_t ns)
+{
+    static const char *const units[] = {"µs", "ms", "s"};
+    double value = (double)ns / 1000;
+    for (size_t unit = 0; unit < COUNT_OF(units); unit++, value /= 1000)
+        if (value >= 0.9995 && value < 9.995)
+            return units_format("%.2f %s", value, units[unit]);
+    return units_duration(ns);
+}
+
 struct quantity units_time(int64_t ns)
 {
     static const struct unit units[] = {{"s", SECOND_NS}, {"ms", 1000000}, {"µs", 1000}};

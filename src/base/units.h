@@ -14,6 +14,7 @@ struct quantity {
 
 struct quantity units_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 struct quantity units_duration(int64_t ns);            /* 870 ns, 1.4 µs, 151 ms, 2.5 s, 3 min 20 s */
+struct quantity units_duration_precise(int64_t ns);    /* the same to three digits: 1.42 µs */
 struct quantity units_time(int64_t ns);                /* a position, with three decimals: 151.812 ms */
 struct quantity units_bytes(int64_t bytes);            /* 4 B, 3.2 KiB, 2 MiB */
 struct quantity units_rate(int64_t bytes, int64_t ns); /* 12.3 GB/s */

@@ -1,87 +1,232 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/input.h"
+#include "cli/output_file.h"
 #include "cli/progress_bar.h"
 #include "cli/prose.h"
 #include "cli/verb.h"
+#include "cli/warnings.h"
 #include "explain/replay/replay.h"
 
 #include <math.h>
-#include <string.h>
 
-static void print_prediction(const struct prediction *prediction, bool as_json)
+/* About 3 GiB and half a minute. A larger trace is answered from a sample. */
+#define MOST_EVENTS_REPLAYED 40000000
+#define SAMPLED_EVENTS 2000000
+#define MOST_CHANGE_KINDS 8
+
+struct request {
+    change_list changes;
+    struct buffer options; /* the changes, as a shell would take them */
+    const char *range, *output;
+    int64_t from_ns, to_ns;
+    bool json, force;
+    int input_count;
+    char **inputs;
+};
+
+static void print_change(const char *label, int64_t before_ns, int64_t after_ns, int64_t low_ns,
+                         int64_t high_ns)
+{
+    struct buffer text = {0};
+    double percent = 100 * (double)(before_ns - after_ns) / (double)MAX(before_ns, 1);
+    buffer_printf(&text, "%s as recorded, %s predicted", units_duration_precise(before_ns).text,
+                  units_duration_precise(after_ns).text);
+    if (low_ns != UNKNOWN)
+        buffer_printf(&text, " (%s to %s)", units_duration_precise(low_ns).text,
+                      units_duration_precise(high_ns).text);
+    if (fabs(percent) >= 0.05)
+        buffer_printf(&text, ": %s %s, or %.*f%%", percent > 0 ? "saves" : "costs",
+                      units_duration_precise(llabs(before_ns - after_ns)).text, fabs(percent) < 9.5,
+                      fabs(percent));
+    else
+        buffer_puts(&text, ": no change");
+    prose_print(label, 11, buffer_text(&text));
+    buffer_free(&text);
+}
+
+static void print_text(struct trace *trace, const struct request *request,
+                       const struct prediction *prediction)
+{
+    bool changed = request->changes.count, has_steps = prediction->steps;
+    if (has_steps)
+        print_change("A step", prediction->step_before_ns, prediction->step_after_ns,
+                     changed ? prediction->step_after_low_ns : UNKNOWN, prediction->step_after_high_ns);
+    /* A cost that only some steps pay does not show in the median. */
+    if (has_steps &&
+        llabs((prediction->mean_before_ns - prediction->mean_after_ns) -
+              (prediction->step_before_ns - prediction->step_after_ns)) > prediction->step_before_ns / 20)
+        print_change("The mean", prediction->mean_before_ns, prediction->mean_after_ns, UNKNOWN, UNKNOWN);
+    print_change("The trace", prediction->before_ns, prediction->after_ns,
+                 changed && !has_steps ? prediction->after_low_ns : UNKNOWN, prediction->after_high_ns);
+    char *limit = bottleneck_describe(trace, &prediction->bottleneck, changed);
+    putchar('\n');
+    prose_print("", 0, limit);
+    free(limit);
+    if (prediction->assumptions.count)
+        puts("\nThis assumes:");
+    vec_each (assumption, &prediction->assumptions)
+        prose_print("  -", 4, *assumption);
+}
+
+static void print_json(struct trace *trace, const struct request *request,
+                       const struct prediction *prediction)
 {
     struct json json = {.out = stdout};
-    if (!as_json) {
-        text_print(stdout, "%s as recorded, %s predicted.\n", units_duration(prediction->before_ns).text,
-                   units_duration(prediction->after_ns).text);
-        vec_each (assumption, &prediction->assumptions)
-            prose_print("assumes", 10, *assumption);
-        return;
-    }
+    char *limit = bottleneck_describe(trace, &prediction->bottleneck, request->changes.count);
     json_object(&json, NULL);
     json_integer(&json, "before_ns", prediction->before_ns);
     json_integer(&json, "after_ns", prediction->after_ns);
+    json_integer(&json, "after_low_ns", prediction->after_low_ns);
+    json_integer(&json, "after_high_ns", prediction->after_high_ns);
+    json_integer(&json, "step_before_ns", prediction->step_before_ns);
+    json_integer(&json, "step_after_ns", prediction->step_after_ns);
+    json_integer(&json, "step_after_low_ns", prediction->step_after_low_ns);
+    json_integer(&json, "step_after_high_ns", prediction->step_after_high_ns);
+    json_integer(&json, "step_mean_before_ns", prediction->mean_before_ns);
+    json_integer(&json, "step_mean_after_ns", prediction->mean_after_ns);
+    json_string(&json, "limit", limit);
     json_array(&json, "assumptions");
     vec_each (assumption, &prediction->assumptions)
         json_string(&json, NULL, *assumption);
     json_array_end(&json);
     json_object_end(&json);
     json_finish(&json);
+    free(limit);
 }
 
-static int answer(struct trace *trace, const change_list *changes, bool as_json)
+static bool write_trace(struct replay *replay, const struct request *request, const struct progress *progress,
+                        const char *path, struct error *error)
 {
+    struct writer *writer = writer_create(path, WRITER_BULK, error);
+    if (!writer)
+        return false;
+    replay_write(replay, buffer_text(&request->options), progress, writer);
+    return writer_finish(writer, error) &&
+           (progress_report(progress, "writing the prediction", 1, 1) || error_set(error, "cancelled"));
+}
+
+static bool predict(struct trace *trace, const struct request *request, const struct progress *progress,
+                    const char *draft, struct prediction *out, struct error *error)
+{
+    loop_list loops = {0};
+    struct steps_request steps = {.range = request->range,
+                                  .by_time = request->from_ns != UNKNOWN || request->to_ns != UNKNOWN,
+                                  .from_ns = MAX(request->from_ns, -TIME_LIMIT_NS),
+                                  .to_ns = request->to_ns == UNKNOWN ? TIME_LIMIT_NS : request->to_ns};
+    if (!steps_find(trace, &steps, progress, &loops))
+        return error_set(error, "cancelled");
+    if (request->range && !loops.count)
+        return error_set(error,
+                         "no ranges named %s mark steps; `cutline stats --report ranges` lists the ranges",
+                         request->range);
+    bool is_huge = trace_extent(trace, 0).count > MOST_EVENTS_REPLAYED && loops.count;
     struct explainer *explainer = explainer_open(trace);
-    struct extent extent = trace_extent(trace, 0);
-    struct progress_bar bar;
-    struct graph *graph = graph_build(explainer, 0, extent.start_ns, extent.end_ns, progress_bar_begin(&bar));
-    progress_bar_end(&bar);
-    struct prediction prediction = {0};
-    struct error error;
-    int status = replay_predict(graph, changes, &prediction, &error) ? EXIT_DONE : verb_fail(&error);
-    if (status == EXIT_DONE)
-        print_prediction(&prediction, as_json);
-    strings_free(&prediction.assumptions);
-    graph_free(graph);
+    struct replay *replay =
+        replay_open(explainer,
+                    &(struct replay_scope){&loops, request->from_ns, request->to_ns,
+                                           is_huge ? SAMPLED_EVENTS : MOST_EVENTS_REPLAYED},
+                    progress, error);
+    bool done = replay && replay_predict(replay, &request->changes, request->changes.count, out, error) &&
+                (!draft || write_trace(replay, request, progress, draft, error));
+    if (done && !request->changes.count) {
+        out->after_low_ns = out->after_high_ns = out->after_ns;
+        out->step_after_low_ns = out->step_after_high_ns = out->step_after_ns;
+    }
+    replay_close(replay);
     explainer_close(explainer);
-    return status;
+    steps_free(&loops);
+    return done;
+}
+
+static int answer(struct trace *trace, const struct request *request)
+{
+    struct prediction prediction = {0};
+    struct output_file file = {0};
+    struct error error;
+    if (request->output && !output_file_begin(&file, request->output, request->force, request->input_count,
+                                              request->inputs, &error))
+        return verb_fail(&error);
+    struct progress_bar bar;
+    bool done = predict(trace, request, progress_bar_begin(&bar), file.draft, &prediction, &error);
+    if (request->output)
+        done = output_file_end(&file, done, &error);
+    progress_bar_end(&bar);
+    if (done) {
+        warnings_say(trace, NULL);
+        (request->json ? print_json : print_text)(trace, request, &prediction);
+    }
+    if (done && request->output)
+        verb_say("wrote the predicted trace to %s", request->output);
+    prediction_free(&prediction);
+    return done ? EXIT_DONE : verb_fail(&error);
+}
+
+static bool add_change(struct request *request, const struct change_kind *kind, const char *value,
+                       struct error *error)
+{
+    buffer_printf(&request->options, "%s--%s%s", request->options.size ? " " : "", kind->flag,
+                  value ? " " : "");
+    if (value)
+        text_shell_quote(&request->options, value);
+    return changes_add(&request->changes, kind->flag, value, error);
+}
+
+/* Returns false with *status set after --help or a usage error. */
+static bool parse(const struct verb *verb, struct request *request, int *status)
+{
+    word_list values[MOST_CHANGE_KINDS] = {0};
+    bool given[MOST_CHANGE_KINDS] = {0};
+    const struct flag others[] = {
+        {"range", 0, "NAME", "the ranges that mark the steps", .text = &request->range, .once = true},
+        {"from", 0, "TIME", "replay from here, as in 1.5s or 200ms", .duration_ns = &request->from_ns},
+        {"to", 0, "TIME", "replay up to here", .duration_ns = &request->to_ns},
+        {"output", 'o', "FILE", "write the predicted trace", .text = &request->output},
+        {"force", 'f', NULL, "replace an existing file", .on = &request->force},
+        {"json", 0, NULL, "print one JSON object", .on = &request->json},
+    };
+    struct flag flags[MOST_CHANGE_KINDS + COUNT_OF(others) + 1] = {0};
+    size_t count = 0;
+    for (const struct change_kind *kind = CHANGE_KINDS; kind->flag; kind++, count++)
+        flags[count] = (struct flag){kind->flag,
+                                     0,
+                                     kind->value,
+                                     kind->help,
+                                     .on = kind->value ? NULL : &given[count],
+                                     .list = kind->value ? &values[count] : NULL};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        flags[count + i] = others[i];
+    bool parsed = verb_parse(verb, flags, &request->input_count, request->inputs, status), valid = true;
+    struct error error;
+    for (size_t i = 0; i < count; i++) {
+        valid = valid && (!given[i] || add_change(request, &CHANGE_KINDS[i], NULL, &error));
+        vec_each (value, &values[i])
+            valid = valid && add_change(request, &CHANGE_KINDS[i], *value, &error);
+        vec_free(&values[i]);
+    }
+    if (request->to_ns != UNKNOWN && request->from_ns >= request->to_ns)
+        valid = error_set(&error, "--from must come before --to");
+    if (parsed && !valid)
+        *status = verb_misused(verb, "%s", error.message);
+    return parsed && valid;
 }
 
 static int run(const struct verb *verb, int argc, char **argv)
 {
-    word_list faster = {0};
-    change_list changes = {0};
-    bool as_json = false;
-    const struct flag flags[] = {
-        {"faster", .value = "NAME=FACTOR", .help = "these kernels or copies were that much faster",
-         .list = &faster},
-        {"json", .help = "print one JSON object", .on = &as_json},
-        {0},
-    };
-    int status = EXIT_DONE;
-    bool parsed = verb_parse(verb, flags, &argc, argv, &status);
-    vec_each (word, &faster) {
-        char *equals = strrchr(*word, '='), *end = NULL;
-        double factor = equals ? strtod(equals + 1, &end) : 0;
-        if (factor > 0 && isfinite(factor) && !*end)
-            vec_push(&changes, (struct change){xstrndup(*word, (size_t)(equals - *word)), factor});
-        else if (parsed && !status)
-            status = verb_misused(verb, "--faster needs a name and a positive factor, as in gemm=2");
+    struct request request = {.from_ns = UNKNOWN, .to_ns = UNKNOWN, .input_count = argc, .inputs = argv};
+    int status;
+    if (parse(verb, &request, &status)) {
+        struct trace *trace = input_open(request.input_count, request.inputs);
+        status = trace ? input_close(trace, answer(trace, &request)) : EXIT_FAILED;
     }
-    struct trace *trace = parsed && !status ? input_open(argc, argv) : NULL;
-    if (parsed && !status)
-        status = trace ? input_close(trace, answer(trace, &changes, as_json)) : EXIT_FAILED;
-    vec_each (change, &changes)
-        free(change->target);
-    vec_free(&changes);
-    vec_free(&faster);
+    changes_free(&request.changes);
+    buffer_free(&request.options);
     return status;
 }
 
 const struct verb verb_whatif = {
     .name = "whatif",
-    .usage = "[FILE...] [--faster NAME=FACTOR]... [--json]",
+    .usage = "[FILE...] [CHANGE...] [--range NAME] [-o PREDICTED.db] [--json]",
     .summary = "replay the job with a change, and predict what that saves",
     .run = run,
 };

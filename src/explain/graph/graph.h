@@ -33,6 +33,8 @@ struct vertex {
     bool unexplained; /* an operation's late start, or a call's length, has no known cause */
 };
 
+typedef VEC(uint32_t) vertex_list;
+
 /* How long after its source a link lets a vertex go. */
 enum latency {
     LATENCY_NONE,

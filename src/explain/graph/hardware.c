@@ -6,8 +6,6 @@
 
 #define LATENCY_SAMPLES 4096
 
-typedef VEC(uint32_t) vertex_list;
-
 /* The first operation of each call in one stream. */
 struct queue {
     vertex_list ops;

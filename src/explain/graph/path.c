@@ -24,8 +24,7 @@ static enum path_share share_of(const struct walker *walker, int64_t start_ns)
     if (event_is(event, CATEGORIES_CALL))
         return needs_unseen_work(walker->explainer, event, walker->now_ns - start_ns) ? SHARE_UNEXPLAINED
                                                                                       : SHARE_HOST;
-    return event->category == CATEGORY_KERNEL || event->category == CATEGORY_GRAPH ? SHARE_KERNEL
-                                                                                   : SHARE_COPY;
+    return path_share_of_op(event->category);
 }
 
 /* Gives the time from `start_ns` until now to a segment, as far as it lies within the path. */

@@ -109,11 +109,11 @@ void schedule_free(struct schedule *schedule)
     *schedule = (struct schedule){0};
 }
 
-uint32_t schedule_last(const struct schedule *schedule)
+uint32_t schedule_last(const struct schedule *schedule, uint32_t categories)
 {
     uint32_t last = 0;
     for (uint32_t at = 1; at < schedule->graph->vertices.count; at++)
-        if (schedule->graph->vertices.items[at].category != CATEGORY_CALL_QUERY &&
+        if (CATEGORY_BIT(schedule->graph->vertices.items[at].category) & categories &&
             (!last || schedule_end_ns(schedule, at) >= schedule_end_ns(schedule, last)))
             last = at;
     return last;
@@ -125,7 +125,8 @@ int64_t *schedule_slack_ns(const struct graph *graph)
     schedule_begin(&schedule, graph, OUTLOOK_LIKELY);
     schedule_run(&schedule);
     int64_t *slack_ns = xcalloc(graph->vertices.count, sizeof *slack_ns);
-    int64_t finish_ns = schedule_end_ns(&schedule, schedule_last(&schedule));
+    int64_t finish_ns =
+        schedule_end_ns(&schedule, schedule_last(&schedule, CATEGORIES_OP | CATEGORIES_LEADING));
     for (uint32_t at = 1; at < graph->vertices.count; at++)
         slack_ns[at] = MAX(finish_ns - schedule_end_ns(&schedule, at), 0);
     for (uint32_t at = (uint32_t)graph->vertices.count; at-- > 1;)

@@ -29,8 +29,8 @@ static inline int64_t schedule_end_ns(const struct schedule *schedule, uint32_t 
 
 /* When a link lets its vertex go; INT64_MIN if it is cut. */
 int64_t schedule_arrival_ns(const struct schedule *schedule, uint32_t link);
-/* The operation, or the call other than a query, that ends last; 0 if there is none. */
-uint32_t schedule_last(const struct schedule *schedule);
+/* The vertex of these categories that ends last; 0 if there is none. */
+uint32_t schedule_last(const struct schedule *schedule, uint32_t categories);
 /* By vertex, how much later it could have run without the stretch ending later; UNKNOWN for the origin. The
  * caller frees it. */
 int64_t *schedule_slack_ns(const struct graph *graph);

@@ -1,53 +1,173 @@
-#include "explain/replay/replay.h"
+/* Chooses what to replay, and builds its graph. */
+#include "explain/replay/replay_state.h"
 
-#include "explain/work/pattern.h"
+#include "base/buffer.h"
 
-static bool make_faster(struct schedule *schedule, const struct change *change, struct error *error)
+#include <string.h>
+
+static bool count_event(void *context, const struct event *event)
 {
-    const struct graph *graph = schedule->graph;
-    bool *names = pattern_names(graph->trace, change->target), matched = false;
-    for (uint32_t at = 1; at < graph->vertices.count; at++)
-        if (graph->vertices.items[at].role == VERTEX_OP && names[graph->vertices.items[at].name]) {
-            schedule->length_ns[at] =
-                (int64_t)MIN((double)schedule->length_ns[at] / change->factor, (double)TIME_LIMIT_NS);
-            matched = true;
+    (void)event;
+    ++*(int64_t *)context;
+    return true;
+}
+
+static int64_t events_between(struct trace *trace, int64_t from_ns, int64_t to_ns)
+{
+    int64_t count = 0;
+    events_each(trace,
+                &(struct filter){.categories = CATEGORIES_OP | CATEGORIES_PROGRESS,
+                                 .by_time = true,
+                                 .from_ns = from_ns,
+                                 .to_ns = to_ns},
+                count_event, &count);
+    return count;
+}
+
+/* Narrows the replay to the last steps that fit, but for the very last, which may hold the job's ending. */
+static void choose_sample(struct replay *replay, const struct loop *loop, int64_t most_events)
+{
+    int64_t events = events_between(replay->trace, loop->median->start_ns, loop->median->end_ns);
+    size_t wanted = (size_t)MAX(most_events / MAX(events, 1), FEWEST_SAMPLED_STEPS);
+    const struct step *last = vec_last(&loop->steps), *first;
+    while (last > loop->steps.items &&
+           (last->end_ns > replay->end_ns || (last == vec_last(&loop->steps) && loop->steps.count > wanted)))
+        last--;
+    for (first = last;
+         first > loop->steps.items && (size_t)(last - first) < wanted && first[-1].phase != STEP_WARM_UP;)
+        first--;
+    replay->start_ns = MAX(replay->start_ns, first->host_start_ns == UNKNOWN
+                                                 ? first->start_ns - 1
+                                                 : MIN(first->start_ns - 1, first->host_start_ns));
+    replay->end_ns = MIN(replay->end_ns, last->end_ns);
+    replay->sampled = true;
+}
+
+static void find_timed_steps(struct replay *replay, const struct loop *loop)
+{
+    bool any_steady = false;
+    for (const struct step *step = loop->steps.items + 1; step <= vec_last(&loop->steps); step++) {
+        struct timed_step timed = {graph_find(replay->graph, step[-1].last_op),
+                                   graph_find(replay->graph, step->last_op), step->phase == STEP_STEADY};
+        if (timed.opener && timed.closer && step->phase != STEP_WARM_UP &&
+            step[-1].end_ns == step->start_ns) {
+            vec_push(&replay->steps, timed);
+            any_steady |= timed.steady;
         }
-    free(names);
-    return matched ||
-           error_set(error, "no kernel or copy is named %s; `cutline stats` lists them", change->target);
+    }
+    if (!any_steady)
+        replay->steps.count = 0;
 }
 
-static int64_t span_ns(struct schedule *schedule)
+static bool can_be_replayed(struct trace *trace, struct error *error)
 {
-    schedule_run(schedule);
-    return schedule_end_ns(schedule, schedule_last(schedule)) - schedule->start_ns[1];
+    static const struct {
+        enum notice_kind kind;
+        const char *reason;
+    } OBSTACLES[] = {
+        {NOTICE_CLOCK_SKEW,
+         "the host's and the GPU's clocks disagree in it, so no wait can be measured; record it again"},
+        {NOTICE_GPU_NOT_TRACED, "it lacks the GPU's work; `cutline info` says why"},
+        {NOTICE_API_NOT_TRACED, "it lacks the calls that launched the work; `cutline info` says why"}};
+    for (size_t i = 0; i < COUNT_OF(OBSTACLES); i++)
+        if (trace_has_notice(trace, OBSTACLES[i].kind, 0))
+            return error_set(error, "nothing can be predicted from this trace: %s", OBSTACLES[i].reason);
+    return path_can_be_timed(trace, error);
 }
 
-bool replay_predict(const struct graph *graph, const change_list *changes, struct prediction *out,
-                    struct error *error)
+static bool build(struct replay *replay, const struct replay_scope *scope, const struct progress *progress,
+                  struct error *error)
 {
-    if (trace_has_notice(graph->trace, NOTICE_CLOCK_SKEW, 0) ||
-        trace_has_notice(graph->trace, NOTICE_DISTORTED, 0))
-        return error_set(error,
-                         "the trace's times are not those of an ordinary run; `cutline info` says why");
-    if (graph->vertices.count < 2)
-        return error_set(error,
-                         "the trace has no timed calls or GPU work; `cutline info` says what it holds");
-    struct schedule schedule = {0};
-    bool changed = true;
-    *out = (struct prediction){0};
-    vec_each (vertex, &graph->vertices)
-        if (vertex->id && vertex->category != CATEGORY_CALL_QUERY)
-            out->before_ns =
-                MAX(out->before_ns, vertex->start_ns + vertex->length_ns - graph->vertices.items[1].start_ns);
-    schedule_begin(&schedule, graph, OUTLOOK_LIKELY);
-    vec_each (change, changes)
-        changed = changed && make_faster(&schedule, change, error);
-    out->after_ns = span_ns(&schedule);
-    schedule_free(&schedule);
-    if (changed && graph->unmodelled)
-        vec_push(&out->assumptions,
-                 xasprintf("%s events lack an end or their last cause, and keep their delays.",
-                           units_count(graph->unmodelled).text));
-    return changed;
+    struct extent extent = trace_extent(replay->trace, 0);
+    const struct loop *loop = steps_main_loop(scope->loops);
+    replay->start_ns = MAX(extent.start_ns, scope->from_ns);
+    replay->end_ns = scope->to_ns == UNKNOWN ? extent.end_ns : MIN(extent.end_ns, scope->to_ns);
+    bool is_whole = scope->from_ns == UNKNOWN && scope->to_ns == UNKNOWN;
+    if (extent.count > scope->most_events &&
+        (is_whole || events_between(replay->trace, replay->start_ns, replay->end_ns) > scope->most_events)) {
+        if (!loop)
+            return error_set(error,
+                             "the trace has over %s events and no steps to take a sample of; choose a part "
+                             "with --from and --to",
+                             units_count(scope->most_events).text);
+        choose_sample(replay, loop, scope->most_events);
+    }
+    replay->graph = graph_build(replay->explainer, 0, replay->start_ns, replay->end_ns, progress);
+    if (!replay->graph)
+        return error_set(error, "cancelled");
+    if (loop)
+        find_timed_steps(replay, loop);
+    vec_each (vertex, &replay->graph->vertices)
+        if (vertex->role == VERTEX_OP)
+            return true;
+    return error_set(error, "there is no timed GPU work to replay; `cutline info` says what the trace holds");
+}
+
+struct replay *replay_open(struct explainer *explainer, const struct replay_scope *scope,
+                           const struct progress *progress, struct error *error)
+{
+    struct replay *replay = xcalloc(1, sizeof *replay);
+    *replay =
+        (struct replay){.explainer = explainer, .trace = explainer_trace(explainer), .loops = scope->loops};
+    if (can_be_replayed(replay->trace, error) && build(replay, scope, progress, error))
+        return replay;
+    replay_close(replay);
+    return NULL;
+}
+
+void replay_close(struct replay *replay)
+{
+    if (!replay)
+        return;
+    for (int32_t track = 0; replay->threads && track <= trace_track_count(replay->trace); track++)
+        vec_free(&replay->threads[track]);
+    free(replay->threads);
+    map_free(&replay->thread_tracks);
+    host_pace_free(&replay->pace);
+    schedule_free(&replay->schedule);
+    vec_free(&replay->recorded.work);
+    vec_free(&replay->steps);
+    graph_free(replay->graph);
+    free(replay);
+}
+
+void replay_assume(struct replay *replay, const char *format, ...)
+{
+    if (!replay->assumptions)
+        return;
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_vprintf(&text, format, arguments);
+    va_end(arguments);
+    bool is_new = true;
+    vec_each (known, replay->assumptions)
+        is_new &= strcmp(*known, buffer_text(&text)) != 0;
+    if (is_new)
+        vec_push(replay->assumptions, buffer_take(&text));
+    buffer_free(&text);
+}
+
+double replay_outlook(const struct replay *replay, double best, double likely, double worst)
+{
+    return (double[OUTLOOK_COUNT]){best, likely, worst}[replay->schedule.outlook];
+}
+
+bool replay_no_match(struct replay *replay, const char *what, const char *target, uint32_t categories,
+                     struct error *error)
+{
+    struct nearest nearest = {.word = target};
+    bool is_elsewhere = false;
+    for (int32_t name = 1; name <= trace_name_count(replay->trace); name++)
+        if (trace_name_uses(replay->trace, name, categories)) {
+            is_elsewhere |= strcmp(trace_name(replay->trace, name), target) == 0;
+            nearest_consider(&nearest, trace_name(replay->trace, name));
+        }
+    if (is_elsewhere)
+        return error_set(
+            error, "%s does not occur in the part that was replayed; choose another with --from and --to",
+            target);
+    error_format(error, "no %s is named %s", what, target);
+    nearest_offer(&nearest, "", error);
+    return error_set(error, "%s `cutline stats` lists the names", error->message);
 }

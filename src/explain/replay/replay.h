@@ -1,25 +1,65 @@
-/* Replays a job as if something had been different: it changes the schedule of the job's graph, and runs it.
- */
+/* Replays a job as if something had been different: it changes the schedule of the job's graph, runs it, and
+ * times the job's steps in the result. One replay answers any number of questions. */
 #pragma once
 
-#include "base/error.h"
 #include "base/string_list.h"
-#include "explain/graph/schedule.h"
+#include "db/writer.h"
+#include "explain/graph/path.h"
+#include "explain/replay/change.h"
+#include "explain/steps/steps.h"
 
-/* The operations whose names match `target` were `factor` times as fast. */
-struct change {
-    char *target;
-    double factor;
+struct replay_scope {
+    const loop_list *loops; /* the job's steps, which may be none; they must outlive the replay */
+    int64_t from_ns, to_ns; /* UNKNOWN for the start or the end of the trace */
+    /* Of a trace with more events, only some consecutive steps with about so many are replayed. An event
+     * takes about 0.6 µs and 75 bytes. */
+    int64_t most_events;
 };
 
-typedef VEC(struct change) change_list;
+/* NULL, with the reason, if the trace's times cannot be trusted, there is nothing to replay, or `progress`
+ * (which may be NULL) cancelled it. */
+struct replay *replay_open(struct explainer *explainer, const struct replay_scope *scope,
+                           const struct progress *progress, struct error *error);
+void replay_close(struct replay *replay);
 
-/* Free it with strings_free(&prediction.assumptions). */
+/* Work of one name on a critical path. */
+struct path_part {
+    int64_t name, category, time_ns;
+    int64_t example; /* the id of one of them */
+};
+
+/* The critical path of the steps that were timed, or without steps of all that was replayed, summed up. */
+struct bottleneck {
+    int64_t length_ns, time_ns[SHARE_COUNT];
+    int64_t launches;
+    VEC(struct path_part) work; /* kernels and copies, the longest first */
+};
+
+/* Zeroed means empty. */
 struct prediction {
-    int64_t before_ns, after_ns;
-    string_list assumptions; /* whole sentences */
+    int64_t before_ns, after_ns;         /* from the first call to the last end; extrapolated from a sample */
+    int64_t gpu_before_ns, gpu_after_ns; /* from the first GPU work to the last, of what was replayed */
+    /* The median steady step. These are all UNKNOWN without steps. */
+    int64_t step_before_ns, step_after_ns, step_after_low_ns, step_after_high_ns;
+    int64_t mean_before_ns, mean_after_ns; /* of the steps after warm-up, outliers included */
+    int64_t steps;                         /* how many steady ones were timed */
+    int64_t after_low_ns, after_high_ns;
+    struct bottleneck bottleneck; /* after the change */
+    string_list assumptions;      /* whole sentences, with names from the trace in them */
 };
 
-/* Fails if a change matches nothing, or the trace's times cannot be trusted. */
-bool replay_predict(const struct graph *graph, const change_list *changes, struct prediction *out,
-                    struct error *error);
+/* Replaces the contents of `out`. Without `with_range` it takes a third of the time, and the low and high
+ * figures are UNKNOWN. Fails if a change finds nothing to change. */
+bool replay_predict(struct replay *replay, const change_list *changes, bool with_range,
+                    struct prediction *out, struct error *error);
+void prediction_free(struct prediction *prediction);
+/* "The job is then GPU-bound: gemm and softmax take 56% of its critical path." The caller frees it. */
+char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottleneck, bool changed);
+
+/* Gives an event its times in the last prediction. False for one that is not there: it lies outside what was
+ * replayed, or it was a wait that the change removed. */
+bool replay_move(struct replay *replay, struct event *event);
+/* Writes the last prediction as a trace that says what it is. `options` is the change, as the user gave it.
+ */
+void replay_write(struct replay *replay, const char *options, const struct progress *progress,
+                  struct writer *writer);

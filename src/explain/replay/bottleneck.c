@@ -1,0 +1,126 @@
+/* Sums up the critical path of a schedule, by walking back along whichever link came last. */
+#include "explain/replay/replay_state.h"
+
+#include "base/buffer.h"
+
+#define NAMES_GIVEN 3
+
+static uint32_t last_link(const struct schedule *schedule, uint32_t vertex)
+{
+    uint32_t last = schedule->graph->vertices.items[vertex].first_link;
+    graph_each_link (i, schedule->graph, vertex)
+        if (schedule_arrival_ns(schedule, i) >= schedule_arrival_ns(schedule, last))
+            last = i;
+    return last;
+}
+
+/* Gives the time from `from_ns` until *now_ns to a share, and returns it. */
+static int64_t account(struct bottleneck *out, enum path_share share, int64_t from_ns, int64_t *now_ns)
+{
+    int64_t time_ns = MAX(*now_ns - from_ns, 0);
+    out->time_ns[share] += time_ns;
+    out->length_ns += time_ns;
+    *now_ns -= time_ns;
+    return time_ns;
+}
+
+static void walk_back(const struct schedule *schedule, uint32_t at, int64_t start_ns, struct map *parts,
+                      struct bottleneck *out)
+{
+    const struct graph *graph = schedule->graph;
+    for (int64_t now_ns = schedule_end_ns(schedule, at); at && now_ns > start_ns;) {
+        const struct vertex *vertex = &graph->vertices.items[at];
+        bool is_op = vertex->role == VERTEX_OP;
+        /* A call that waits for room in the launch queue goes at the GPU's pace. */
+        if (!is_op && vertex->limit && schedule->start_ns[vertex->limit] > schedule->start_ns[at]) {
+            account(out, SHARE_HOST, MAX(schedule->start_ns[vertex->limit], start_ns), &now_ns);
+            at = vertex->limit;
+            continue;
+        }
+        enum path_share share = is_op                 ? path_share_of_op(vertex->category)
+                                : vertex->unexplained ? SHARE_UNEXPLAINED
+                                                      : SHARE_HOST;
+        int64_t time_ns = account(out, share, MAX(schedule->start_ns[at], start_ns), &now_ns);
+        if (is_op)
+            vec_at_slot(&out->work, map_slot(parts, vertex->name, 0),
+                        (struct path_part){vertex->name, vertex->category, 0, vertex->id})
+                ->time_ns += time_ns;
+        out->launches +=
+            vertex->category == CATEGORY_CALL_LAUNCH && schedule->length_ns[at] * 2 > vertex->length_ns;
+        uint32_t last = last_link(schedule, at);
+        const struct link *link = &graph->links.items[last];
+        /* Until then an engine, or the whole GPU, was taken by other work. */
+        account(out, share, MAX(schedule_arrival_ns(schedule, last), start_ns), &now_ns);
+        share = !is_op                                                              ? SHARE_HOST
+                : vertex->unexplained                                               ? SHARE_UNEXPLAINED
+                : link->latency == LATENCY_DELAY || link->latency == LATENCY_SUBMIT ? SHARE_HOST
+                                                                                    : SHARE_LATENCY;
+        at = link->from;
+        account(out, share,
+                MAX(link->from_start ? schedule->start_ns[at] : schedule_end_ns(schedule, at), start_ns),
+                &now_ns);
+    }
+}
+
+void bottleneck_find(const struct replay *replay, struct bottleneck *out)
+{
+    const struct schedule *schedule = &replay->schedule;
+    struct map parts = {0};
+    vec_free(&out->work);
+    *out = (struct bottleneck){0};
+    /* A walk for each run of steady steps: within one step, the path of a host that runs ahead is not seen.
+     */
+    for (size_t first = 0, end; first < replay->steps.count; first = end + 1) {
+        for (end = first; end < replay->steps.count && replay->steps.items[end].steady; end++)
+            continue;
+        if (end > first)
+            walk_back(schedule, replay->steps.items[end - 1].closer,
+                      schedule_end_ns(schedule, replay->steps.items[first].opener), &parts, out);
+    }
+    uint32_t first_op = 1;
+    while (first_op + 1 < replay->graph->vertices.count &&
+           replay->graph->vertices.items[first_op].role != VERTEX_OP)
+        first_op++;
+    if (!replay->steps.count)
+        walk_back(schedule, schedule_last(schedule, CATEGORIES_OP), schedule->start_ns[first_op], &parts,
+                  out);
+    vec_sort_by(&out->work, FALLING(time_ns), RISING(name));
+    map_free(&parts);
+}
+
+char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottleneck, bool changed)
+{
+    const int64_t *time_ns = bottleneck->time_ns;
+    double percent = 100.0 / (double)MAX(bottleneck->length_ns, 1);
+    int64_t gpu_ns = time_ns[SHARE_KERNEL] + time_ns[SHARE_COPY] + time_ns[SHARE_LATENCY], named_ns = 0;
+    struct buffer text = {0};
+    buffer_puts(&text, changed ? "After that " : "As recorded, ");
+    if (time_ns[SHARE_UNEXPLAINED] > MAX(gpu_ns, time_ns[SHARE_HOST])) {
+        buffer_printf(&text, "%.0f%% of the critical path is unexplained.",
+                      (double)time_ns[SHARE_UNEXPLAINED] * percent);
+        return buffer_take(&text);
+    }
+    if (time_ns[SHARE_HOST] >= gpu_ns || !bottleneck->work.count) {
+        buffer_printf(&text,
+                      "the job is host-bound: the host's code and calls take %.0f%% of the critical path.",
+                      (double)time_ns[SHARE_HOST] * percent);
+        return buffer_take(&text);
+    }
+    buffer_puts(&text, (double)gpu_ns * percent >= 90 ? "the job is GPU-bound: "
+                                                      : "both the GPU and the host limit the job: ");
+    size_t count = MIN(bottleneck->work.count, NAMES_GIVEN);
+    for (size_t i = 0; i < count; i++) {
+        buffer_printf(&text, "%s%s",
+                      !i              ? ""
+                      : i + 1 < count ? ", "
+                                      : " and ",
+                      trace_name(trace, bottleneck->work.items[i].name));
+        named_ns += bottleneck->work.items[i].time_ns;
+    }
+    buffer_printf(&text, " take%s %.0f%% of the critical path", count == 1 ? "s" : "",
+                  (double)named_ns * percent);
+    if ((double)time_ns[SHARE_HOST] * percent >= 5)
+        buffer_printf(&text, ", and the host %.0f%%", (double)time_ns[SHARE_HOST] * percent);
+    buffer_puts(&text, ".");
+    return buffer_take(&text);
+}

@@ -1,0 +1,95 @@
+/* --faster NAME=FACTOR */
+#include "explain/replay/replay_state.h"
+
+#include "explain/work/pattern.h"
+
+#include <string.h>
+
+#define CATEGORIES_ENCLOSING (CATEGORY_BIT(CATEGORY_RANGE) | CATEGORY_BIT(CATEGORY_OPERATOR))
+
+/* Scales the host's time in the ranges or operators of one category. Those of one name may nest, and then
+ * count once. Returns how many there were. */
+static int64_t speed_up_enclosed(struct replay *replay, enum category category, const bool *names,
+                                 double factor)
+{
+    struct filter filter = {.categories = CATEGORY_BIT(category),
+                            .names = names,
+                            .by_time = true,
+                            .from_ns = replay->start_ns,
+                            .to_ns = replay->end_ns};
+    struct cursor *cursor = events_open(replay->trace, &filter);
+    struct map reached = {0};
+    int64_t count = 0;
+    for (struct event range; events_read(cursor, &range); count++) {
+        const struct track *track = trace_track(replay->trace, range.track);
+        const int64_t *known = map_find(&reached, track->process, track->tid);
+        int64_t from_ns = known ? MAX(*known, range.start_ns) : range.start_ns;
+        host_pace_add(&replay->pace, replay->trace, range.track, from_ns, range.end_ns, factor);
+        *map_slot(&reached, track->process, track->tid) = MAX(from_ns, range.end_ns);
+    }
+    map_free(&reached);
+    events_close(cursor);
+    return count;
+}
+
+/* Whether an operator with one of these names was open on the thread that launched the operation. */
+static bool is_in_operator(struct replay *replay, struct map *tracks, const bool *names, uint32_t op)
+{
+    const struct link *launch = graph_launch_link(replay->graph, op);
+    if (!launch)
+        return false;
+    const struct vertex *call = &replay->graph->vertices.items[launch->from];
+    const struct track *thread = trace_track(replay->trace, call->track);
+    const int64_t *track = map_find(tracks, thread->process, thread->tid);
+    struct filter around = {.track = track ? (int32_t)*track : 0,
+                            .names = names,
+                            .by_time = true,
+                            .from_ns = call->start_ns,
+                            .to_ns = call->start_ns + 1};
+    struct event found;
+    return track && events_next(replay->trace, &around, INT64_MIN, 0, &found);
+}
+
+bool change_speed(struct replay *replay, const struct change *change, struct error *error)
+{
+    const struct graph *graph = replay->graph;
+    bool *names = pattern_names(replay->trace, change->target);
+    int64_t ranges = speed_up_enclosed(replay, CATEGORY_RANGE, names, change->factor);
+    int64_t operators = speed_up_enclosed(replay, CATEGORY_OPERATOR, names, change->factor), ops = 0,
+            calls = 0;
+    struct map operator_tracks = {0};
+    for (int32_t id = 1; operators && id <= trace_track_count(replay->trace); id++) {
+        const struct track *track = trace_track(replay->trace, id);
+        if (track->kind == TRACK_OPERATORS)
+            *map_slot(&operator_tracks, track->process, track->tid) = id;
+    }
+    for (uint32_t at = 1; at < graph->vertices.count; at++) {
+        bool is_op = graph->vertices.items[at].role == VERTEX_OP;
+        if (!names[graph->vertices.items[at].name] &&
+            !(is_op && operators && is_in_operator(replay, &operator_tracks, names, at)))
+            continue;
+        replay->schedule.length_ns[at] = scaled_ns(replay->schedule.length_ns[at], 1 / change->factor);
+        *(is_op ? &ops : &calls) += 1;
+    }
+    map_free(&operator_tracks);
+    free(names);
+    if (ranges)
+        replay_assume(replay, "Only the host's time in %s changes, and not the GPU work that it launches.",
+                      change->target);
+    if (operators)
+        replay_assume(replay, "Both the host's time in %s and the GPU work that it launches change.",
+                      change->target);
+    if (calls)
+        replay_assume(replay, "Only the own cost of %s changes, and not its waits for the GPU.",
+                      change->target);
+    if (ops && graph->resources.count)
+        replay_assume(replay, "Work that runs beside %s takes as long as it did.", change->target);
+    if (ranges || operators || ops || calls)
+        return true;
+    if (strcmp(change->target, "host") != 0)
+        return replay_no_match(replay, "kernel, copy, call, range or operator", change->target,
+                               CATEGORIES_OP | CATEGORIES_PROGRESS | CATEGORIES_ENCLOSING, error);
+    host_pace_add_everywhere(&replay->pace, replay->trace, replay->start_ns, replay->end_ns, change->factor);
+    replay_assume(replay, "All of the host's code, and its calls' own cost, shrinks alike.");
+    return true;
+}

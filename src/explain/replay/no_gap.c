@@ -1,0 +1,78 @@
+/* --no-gap CALL, FILE:LINE or RANGE: the host's long stretches without a call are gone, as when the input
+ * that they prepare is ready beforehand. */
+#include "explain/replay/replay_state.h"
+
+/* The link that a call began with, if the host spent long on it. */
+static const struct link *long_gap_before(const struct graph *graph, uint32_t at)
+{
+    const struct vertex *vertex = &graph->vertices.items[at];
+    const struct link *link = &graph->links.items[vertex->first_link];
+    return vertex->role != VERTEX_OP && (link->kind == EDGE_THREAD || link->kind == EDGE_HANDOFF) &&
+                   graph_gap_ns(graph, link, at) >= LONG_GAP_NS
+               ? link
+               : NULL;
+}
+
+/* What is left of a gap is the little that it takes to pick up the result. */
+static void close_gap(struct replay *replay, int32_t track, int64_t start_ns, int64_t end_ns)
+{
+    int64_t left_ns = (int64_t)replay_outlook(replay, 0, SHORTEST_SLEEP_NS, LONG_GAP_NS);
+    host_pace_add(&replay->pace, replay->trace, track, start_ns, end_ns - left_ns, PACE_INSTANT);
+}
+
+/* Closes the parts of a gap that lie in one of the thread's chosen ranges or operators. */
+static bool close_ranges(struct replay *replay, const bool *names, int32_t track, int64_t start_ns,
+                         int64_t end_ns)
+{
+    const struct track *thread = trace_track(replay->trace, track);
+    struct filter filter = {.categories = CATEGORY_BIT(CATEGORY_RANGE) | CATEGORY_BIT(CATEGORY_OPERATOR),
+                            .process = (int32_t)thread->process,
+                            .names = names,
+                            .by_time = true,
+                            .from_ns = start_ns,
+                            .to_ns = end_ns};
+    struct cursor *cursor = events_open(replay->trace, &filter);
+    bool any = false;
+    for (struct event range; events_read(cursor, &range);) {
+        int64_t from_ns = MAX(start_ns, range.start_ns), to_ns = MIN(end_ns, range.end_ns);
+        if (trace_track(replay->trace, range.track)->tid != thread->tid || to_ns - from_ns < LONG_GAP_NS)
+            continue;
+        close_gap(replay, track, from_ns, to_ns);
+        start_ns = to_ns;
+        any = true;
+    }
+    events_close(cursor);
+    return any;
+}
+
+bool change_gaps(struct replay *replay, const struct change *change, struct error *error)
+{
+    const struct graph *graph = replay->graph;
+    struct call_choice choice;
+    bool any = false;
+    call_choice_open(&choice, replay, change->target);
+    for (uint32_t at = 1; at < graph->vertices.count; at++) {
+        const struct link *link = long_gap_before(graph, at);
+        if (!link)
+            continue;
+        int32_t track = graph->vertices.items[link->from].track;
+        int64_t end_ns = graph->vertices.items[at].start_ns,
+                start_ns = end_ns - graph_gap_ns(graph, link, at);
+        if (call_choice_has(&choice, at)) {
+            close_gap(replay, track, start_ns, end_ns);
+            any = true;
+        } else if (choice.names) {
+            any |= close_ranges(replay, choice.names, track, start_ns, end_ns);
+        }
+    }
+    call_choice_close(&choice);
+    if (!any)
+        return error_set(
+            error,
+            "the host never ran for %s without a call in or before %s; `cutline explain` lists its gaps",
+            units_duration(LONG_GAP_NS).text, change->target);
+    host_pace_add_everywhere(&replay->pace, replay->trace, replay->start_ns, replay->end_ns,
+                             replay_outlook(replay, 1, 1, 100.0 / (100 + WORKER_DRAG_PERCENT)));
+    replay_assume(replay, "That host code runs ahead of time on other cores, and keeps up with the job.");
+    return true;
+}

@@ -1,0 +1,71 @@
+/* The inside of a replay, for the changes and the other files of this folder. */
+#pragma once
+
+#include "base/nearest.h"
+#include "explain/graph/schedule.h"
+#include "explain/replay/host_pace.h"
+#include "explain/replay/replay.h"
+
+/* A step whose two ends are in the graph. */
+struct timed_step {
+    uint32_t opener, closer; /* the operations whose ends bound it */
+    bool steady;
+};
+
+struct replay {
+    struct explainer *explainer;
+    struct trace *trace;
+    const loop_list *loops;
+    int64_t start_ns, end_ns;
+    bool sampled;
+    struct graph *graph;
+    VEC(struct timed_step) steps; /* of the main loop, after its warm-up */
+    struct bottleneck recorded;   /* its length is 0 until a prediction needs it */
+
+    /* Of the prediction in hand. */
+    struct schedule schedule;
+    struct host_pace pace;
+    string_list *assumptions; /* NULL while the range is worked out */
+
+    vertex_list *threads;     /* by track, the vertices of its calls; NULL until replay_move needs them */
+    struct map thread_tracks; /* by process and thread id, the track of its calls; by minus the process, its
+                                 busiest */
+};
+
+void replay_assume(struct replay *replay, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* One of three values, by the schedule's outlook. */
+double replay_outlook(const struct replay *replay, double best, double likely, double worst);
+/* For a change that matched nothing: fails with "no WHAT is named TARGET", the nearest names of these
+ * categories, and where to find them all. */
+bool replay_no_match(struct replay *replay, const char *what, const char *target, uint32_t categories,
+                     struct error *error);
+
+/* Calls, chosen by a pattern for their name or by the FILE:LINE of any of their frames. */
+struct call_choice {
+    struct replay *replay;
+    const char *target;
+    bool *names; /* NULL for a line */
+    size_t file_length;
+    int64_t line;
+    struct map stacks; /* by stack: 1 if it matches, 2 if not */
+    int64_t unplaced;  /* how many of the calls that were asked about have no stack */
+};
+
+void call_choice_open(struct call_choice *choice, struct replay *replay, const char *target);
+bool call_choice_has(struct call_choice *choice, uint32_t vertex);
+void call_choice_close(struct call_choice *choice);
+
+/* Makes a call return without the GPU work that it needed: the earlier work, or its own as well. `last` is
+ * its last vertex. */
+void replay_cut_waits(struct replay *replay, uint32_t last, bool own_work);
+/* Lets an operation go no later than usual after its call has handed it in. */
+void replay_hasten_launch(struct replay *replay, uint32_t op);
+
+bool change_speed(struct replay *replay, const struct change *change, struct error *error);
+bool change_waits(struct replay *replay, const struct change *change, struct error *error);
+bool change_gaps(struct replay *replay, const struct change *change, struct error *error);
+bool change_pinning(struct replay *replay, const struct change *change, struct error *error);
+bool change_launches(struct replay *replay, const struct change *change, struct error *error);
+
+/* Of the schedule as it last ran. Replaces the contents of `out`. */
+void bottleneck_find(const struct replay *replay, struct bottleneck *out);
