@@ -128,7 +128,7 @@ static bool take_ranges(struct step_search *search, const bool *names, bool trus
                                    work[i].end_ns, work[i].last_op, range->id, range->start_ns,
                                    .host_end_ns = range->end_ns});
     }
-    if (loop->steps.count && !loop->sampled)
+    if (list.count && loop->steps.count && !loop->sampled)
         note_outer_range(search, &list);
     free(work);
     vec_free(&list);

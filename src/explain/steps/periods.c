@@ -97,15 +97,10 @@ static void find_markers(struct finder *finder, struct step_search *search, size
         uint64_t hash = 0;
         for (int32_t at = MAX(i + 1 - MARKER_LENGTHS[index], 0); at <= i; at++)
             hash = (hash + launches[at].symbol + 1) * 0x9e3779b97f4a7c15U;
-        int64_t *group = map_slot(&groups, (int64_t)hash, 0);
-        if (!*group) {
-            if (!index && !loose)
-                vec_push(&finder->debuts, i);
-            vec_push(&ends, 0);
-            *group = (int64_t)ends.count;
-        }
-        group_of[i] = (int32_t)*group - 1;
-        ends.items[group_of[i]]++;
+        int32_t *size = vec_at_slot(&ends, map_slot(&groups, (int64_t)hash, 0), 0);
+        if (!(*size)++ && !index && !loose)
+            vec_push(&finder->debuts, i);
+        group_of[i] = (int32_t)(size - ends.items);
     }
     int32_t *positions = xcalloc(count, sizeof *positions);
     vec_push(&finder->positions, positions);

@@ -15,7 +15,7 @@ struct memo {
 struct thread {
     VEC(int32_t) tracks; /* of its ranges, one for each domain */
     int32_t operators;   /* the track of those, or 0 */
-    bool launches, is_backward;
+    bool launches, is_backward, is_examined;
     struct memo innermost, named;
     size_t slice; /* where ranges_work last put its work */
 };
@@ -28,18 +28,25 @@ struct ranges {
     struct memo *lent;      /* by process id: the innermost range of the thread that others work for */
 };
 
-/* Imports may lack the thread's name, but then have its operators. */
-static bool is_backward_track(struct trace *trace, const struct track *track)
+static const char *first_name(struct trace *trace, int32_t track)
 {
     struct event first;
-    if (track->name && strstr(track->name, "pt_autograd"))
-        return true;
-    if ((track->kind != TRACK_OPERATORS && track->kind != TRACK_RANGES) ||
-        !events_next(trace, &(struct filter){.track = (int32_t)track->id}, INT64_MIN, 0, &first))
-        return false;
-    const char *name = trace_name(trace, first.name);
-    return text_starts_with(name, "autograd::engine::") ||
-           (track->kind == TRACK_OPERATORS && strstr(name, "Backward"));
+    return track && events_next(trace, &(struct filter){.track = track}, INT64_MIN, 0, &first)
+               ? trace_name(trace, first.name)
+               : "";
+}
+
+/* Imports may lack the thread's name, but then have its operators or their ranges. */
+static bool is_backward(struct trace *trace, struct thread *thread)
+{
+    if (thread->is_examined)
+        return thread->is_backward;
+    thread->is_examined = true;
+    const char *name = first_name(trace, thread->operators);
+    thread->is_backward |= text_starts_with(name, "autograd::engine::") || strstr(name, "Backward");
+    vec_each (track, &thread->tracks)
+        thread->is_backward |= text_starts_with(first_name(trace, *track), "autograd::engine::");
+    return thread->is_backward;
 }
 
 struct ranges *ranges_open(struct trace *trace)
@@ -61,7 +68,7 @@ struct ranges *ranges_open(struct trace *trace)
         if (track->kind == TRACK_OPERATORS)
             thread->operators = id;
         thread->launches |= (trace_extent(trace, id).categories & CATEGORY_BIT(CATEGORY_CALL_LAUNCH)) != 0;
-        thread->is_backward |= is_backward_track(trace, track);
+        thread->is_backward |= track->name && strstr(track->name, "pt_autograd");
     }
     map_free(&firsts);
     return ranges;
@@ -135,8 +142,9 @@ static void find_innermost(struct ranges *ranges, struct filter filter, bool onl
     struct event range = {.start_ns = memo->from_ns, .id = INT64_MAX};
     while (events_previous(ranges->trace, &filter, range.start_ns, range.id, &range) &&
            (!memo->range.id || range.start_ns >= memo->range.start_ns)) {
-        const struct thread *thread = thread_of(ranges, &range);
-        bool qualifies = filter.track || (!thread->is_backward && (thread->launches || !only_launchers));
+        struct thread *thread = thread_of(ranges, &range);
+        bool qualifies =
+            filter.track || (!is_backward(ranges->trace, thread) && (thread->launches || !only_launchers));
         if (qualifies && end_of(ranges, &range) > memo->from_ns && is_inside(&range, &memo->range))
             memo->range = range;
     }
@@ -158,9 +166,9 @@ static const struct event *own_range(struct ranges *ranges, const struct event *
 /* The innermost range of the thread that the call's own works for, or NULL. */
 static const struct event *borrowed_range(struct ranges *ranges, const struct event *call)
 {
-    const struct thread *thread = thread_of(ranges, call);
+    struct thread *thread = thread_of(ranges, call);
     const struct event *known = &thread->innermost.range; /* any open range will do, and spares a search */
-    if (!thread->is_backward &&
+    if (!is_backward(ranges->trace, thread) &&
         ((known->start_ns <= call->start_ns && call->start_ns < known->end_ns && known->id) ||
          own_range(ranges, call)->id))
         return NULL;
