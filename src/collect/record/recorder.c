@@ -1,47 +1,22 @@
 #include "collect/record/recorder.h"
 
-#include "base/buffer.h"
 #include "base/clock.h"
-#include "base/command_line.h"
-#include "base/progress.h"
-#include "collect/record/descendants.h"
 #include "collect/record/launch.h"
-#include "collect/record/output.h"
+#include "collect/record/live_trace.h"
 
-#include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define MILLISECOND_NS INT64_C(1000000)
 #define READ_INTERVAL_NS (100 * MILLISECOND_NS)
-#define QUIET_COMMIT_INTERVAL_NS (500 * MILLISECOND_NS) /* moves the end of a trace whose program hangs */
 #define FLUSH_WAIT_NS (500 * MILLISECOND_NS)
-#define CHECKPOINT_INTERVAL_NS (1000 * MILLISECOND_NS) /* bounds what is only in the log */
 #define DEFAULT_WAIT_NS (10000 * MILLISECOND_NS)
 #define WAITING_NOTICE_NS (1000 * MILLISECOND_NS)
 
-struct recorder {
-    const struct recording *recording;
-    char *library, *log;
-    struct output output;
-    struct spool_folder folder;
-    struct drain drain; /* it has no writer until the draft is in place */
-    bool failed;        /* the trace cannot be written; the spool is left for recovery */
-    struct error *error;
-
-    sigset_t awaited, original_mask;
-    pid_t child, viewer; /* 0 once they have ended */
-    bool viewer_started;
-    int wait_status;
-    pid_list strangers;      /* our children that are not the program's */
-    struct descendants left; /* those that were still running at the end */
-    bool interrupted;        /* asked to end while the program ran */
-    bool impatient;          /* asked not to wait for the processes that the program left behind */
-    int64_t last_commit_ns, last_checkpoint_ns;
-};
-
+/* Once, and not before the trace is in place. */
 static void start_viewer(struct recorder *recorder)
 {
+    if (!recorder->recording->live || !recorder->drain.writer || recorder->viewer_started)
+        return;
     char *command[] = {"/proc/self/exe", "view", "--", (char *)recorder->output.live_path, NULL};
     struct error error;
     int ignored;
@@ -55,54 +30,15 @@ static void start_viewer(struct recorder *recorder)
     recorder->viewer_started = true;
 }
 
-/* The commit starts the log, without which a reader takes the file for one that will not change. */
-static bool place_draft(struct recorder *recorder)
-{
-    return output_place(&recorder->output, recorder->folder.draft, recorder->error) &&
-           (recorder->drain.writer = writer_resume(recorder->output.live_path, recorder->error)) &&
-           writer_commit(recorder->drain.writer, recorder->error);
-}
-
-static bool has_trace(const struct recorder *recorder)
-{
-    const struct drain *drain = &recorder->drain;
-    return drain->totals.processes || drain->processes.count || spool_folder_has_processes(&recorder->folder);
-}
-
-/* Returns whether the spool has been read to its end. */
-static bool save(struct recorder *recorder)
-{
-    struct drain *drain = &recorder->drain;
-    if (!drain->writer && !recorder->failed && has_trace(recorder))
-        recorder->failed = !place_draft(recorder);
-    if (recorder->failed || !drain->writer)
-        return true;
-    if (recorder->recording->live && !recorder->viewer_started)
-        start_viewer(recorder);
-    bool caught_up = drain_read(drain);
-    if (!drain->has_news && monotonic_ns() - recorder->last_commit_ns < QUIET_COMMIT_INTERVAL_NS)
-        return caught_up;
-    int64_t now_ns = caught_up && drain->processes.count && !recorder->folder.settings->stop
-                         ? spool_now_ns(recorder->folder.settings) - recorder->folder.settings->epoch_ns
-                         : UNKNOWN;
-    recorder->failed = !drain_commit(drain, now_ns, recorder->error);
-    recorder->last_commit_ns = monotonic_ns();
-    if (recorder->last_commit_ns - recorder->last_checkpoint_ns > CHECKPOINT_INTERVAL_NS) {
-        recorder->failed = !writer_checkpoint(drain->writer, recorder->error);
-        recorder->last_checkpoint_ns = recorder->last_commit_ns;
-    }
-    return caught_up;
-}
-
 static void save_finished_work(struct recorder *recorder)
 {
-    save(recorder);
+    live_trace_save(recorder);
     drain_expect_flushes(&recorder->drain);
     for (int64_t until_ns = monotonic_ns() + FLUSH_WAIT_NS;
          !recorder->failed && !drain_has_flushed(&recorder->drain) && monotonic_ns() < until_ns;
-         save(recorder))
+         live_trace_save(recorder))
         usleep(10000);
-    save(recorder);
+    live_trace_save(recorder);
 }
 
 static void pass_on(struct recorder *recorder, const siginfo_t *signal)
@@ -129,6 +65,7 @@ static void pass_on(struct recorder *recorder, const siginfo_t *signal)
 
 static void await_signal(struct recorder *recorder, int64_t wait_ns)
 {
+    start_viewer(recorder);
     siginfo_t signal;
     int number = sigtimedwait(&recorder->awaited, &signal, &(struct timespec){0, wait_ns});
     if (number > 0 && number != SIGCHLD)
@@ -156,7 +93,8 @@ static bool awaits_untraced(const struct recorder *recorder, int64_t waited_ns)
         return false;
     if (recorder->recording->wait_ns != UNKNOWN)
         return waited_ns < recorder->recording->wait_ns;
-    return waited_ns < DEFAULT_WAIT_NS || (!has_trace(recorder) && recorder->left.in_our_session);
+    return waited_ns < DEFAULT_WAIT_NS ||
+           (!live_trace_has_processes(recorder) && recorder->left.in_our_session);
 }
 
 static void say_waiting(const struct recorder *recorder)
@@ -179,7 +117,7 @@ static void follow_descendants(struct recorder *recorder)
         /* Asked first, so that no spool file can appear after the last look for one. */
         recorder->left = descendants_find(&recorder->strangers);
         int64_t finished = recorder->drain.totals.processes;
-        bool caught_up = save(recorder), has_traced = recorder->drain.processes.count > 0;
+        bool caught_up = live_trace_save(recorder), has_traced = recorder->drain.processes.count > 0;
         int64_t now_ns = monotonic_ns();
         if (has_traced || recorder->drain.totals.processes > finished)
             last_traced_ns = now_ns;
@@ -193,76 +131,6 @@ static void follow_descendants(struct recorder *recorder)
         }
         await_signal(recorder, caught_up ? READ_INTERVAL_NS : 0);
     }
-}
-
-/* Then a later command on the trace takes in whatever they go on to do. */
-static bool leaves_spool_to_descendants(const struct recorder *recorder)
-{
-    return recorder->left.pid && !recorder->impatient && !recorder->interrupted &&
-           !recorder->folder.settings->stop;
-}
-
-static void describe_recording(struct recorder *recorder)
-{
-    struct writer *writer = recorder->drain.writer;
-    const struct spool_settings *settings = recorder->folder.settings;
-    struct buffer text = {0};
-    for (char *const *word = recorder->recording->command; *word; word++)
-        buffer_append(&text, *word, strlen(*word) + 1);
-    char *command = command_line_join(
-        text.data, settings->keep_arguments ? text.size : command_line_shorten(text.data, text.size));
-    writer_property(writer, 0, "command", command);
-    free(command);
-    buffer_free(&text);
-    writer_number(writer, 0, PROPERTY_EPOCH_NS, settings->epoch_ns);
-    writer_property(writer, 0, PROPERTY_SOURCE, "cutline");
-    writer_property(writer, 0, PROPERTY_SPOOL, recorder->folder.path);
-    writer_property(writer, 0, "cutline_version", CUTLINE_VERSION);
-    if (settings->trigger != TRIGGER_NONE || settings->delay_ns || settings->duration_ns)
-        drain_notice(&recorder->drain, NOTICE_PARTIAL, UNKNOWN,
-                     "Only part of the run was recorded, as --capture-range, --delay or --duration asked.");
-}
-
-static void describe_ending(struct recorder *recorder, int status)
-{
-    struct drain *drain = &recorder->drain;
-    writer_number(drain->writer, 0, "exit_status", status);
-    if (WIFSIGNALED(recorder->wait_status))
-        drain_notice(drain, NOTICE_INCOMPLETE, UNKNOWN, "The program was ended by signal %d (%s).",
-                     WTERMSIG(recorder->wait_status), strsignal(WTERMSIG(recorder->wait_status)));
-    if (recorder->left.pid && !recorder->folder.settings->stop)
-        drain_notice(drain, NOTICE_OTHER, UNKNOWN, "%s (pid %d) was still running when recording ended. %s",
-                     recorder->left.name, (int)recorder->left.pid,
-                     leaves_spool_to_descendants(recorder)
-                         ? "Should it use CUDA, the next cutline command on the original file takes that in."
-                         : "What it did afterwards is missing.");
-}
-
-static bool prepare(struct recorder *recorder)
-{
-    const struct recording *recording = recorder->recording;
-    struct spool_settings settings = recording->settings;
-    settings.epoch_ns = clock_ns(CLOCK_REALTIME);
-    settings.boot_ns = settings.epoch_ns - clock_ns(CLOCK_BOOTTIME);
-    const struct output *output = &recorder->output;
-    snprintf(settings.live_path, sizeof settings.live_path, "%s", output->stand_in ? output->stand_in : "");
-    recover_sweep(recording->spool_parent, recording->say);
-    if (!spool_folder_create(&recorder->folder, recording->spool_parent, recording->path, &settings,
-                             recorder->error))
-        return false;
-    struct drain *drain = &recorder->drain;
-    *drain = (struct drain){.folder = &recorder->folder,
-                            .writer = writer_create(recorder->folder.draft, WRITER_LIVE, recorder->error),
-                            .trace_path = output->live_path};
-    if (!drain->writer)
-        return false;
-    describe_recording(recorder);
-    bool drafted =
-        counters_store_plan(&recording->counters, recorder->folder.path, drain->writer, recorder->error) &&
-        drain_commit(drain, UNKNOWN, recorder->error) && writer_checkpoint(drain->writer, recorder->error);
-    writer_abandon(drain->writer);
-    drain->writer = NULL;
-    return drafted && (output->has_earlier_file || place_draft(recorder));
 }
 
 /* Signals are taken in turn by the loop, never by a handler; the program gets the mask that we came with. */
@@ -298,88 +166,19 @@ static bool start(struct recorder *recorder, int *status)
     return recorder->child > 0;
 }
 
-static void discard(struct recorder *recorder)
-{
-    writer_abandon(recorder->drain.writer);
-    output_discard(&recorder->output);
-    spool_folder_remove(&recorder->folder);
-}
-
-/* The file has lost its name but is still open. The log's name may be another recording's by now, so only a
- * copy is finished. */
-static bool finish_copy(struct writer *writer, const char *path, struct error *error)
-{
-    bool copied = writer_copy(writer, path, error);
-    writer_abandon(writer);
-    return copied && (writer = writer_resume(path, error)) && writer_finish(writer, error);
-}
-
-static bool finish(struct recorder *recorder, struct recording_outcome *outcome)
-{
-    struct output *output = &recorder->output;
-    struct spool_settings *settings = recorder->folder.settings;
-    struct writer *writer = recorder->drain.writer;
-    const char *rescued = outcome->rescued_path = output_rescue_path(output);
-    if (rescued)
-        recorder->recording->say(
-            "%s was removed or replaced while it was being recorded, so the trace goes to %s", output->path,
-            rescued);
-    if (!(rescued && !output->stand_in ? finish_copy(writer, rescued, recorder->error)
-                                       : writer_finish(writer, recorder->error)))
-        return false;
-    recorder->failed =
-        output->stand_in && !output_move(output->stand_in, rescued ? rescued : output->path, recorder->error);
-    if (leaves_spool_to_descendants(recorder) && !recorder->failed) {
-        settings->program_pid = recorder->left.pid;
-        *settings->live_path = '\0';
-        if (rescued)
-            spool_folder_link(&recorder->folder, rescued);
-    } else {
-        spool_folder_remove(&recorder->folder);
-    }
-    return true;
-}
-
-static bool conclude(struct recorder *recorder, struct recording_outcome *outcome)
-{
-    struct drain *drain = &recorder->drain;
-    outcome->has_trace = has_trace(recorder) && (drain->writer || recorder->failed);
-    if (!outcome->has_trace) {
-        if (recorder->left.pid)
-            recorder->recording->say(
-                "%s (pid %d) runs on unrecorded; if it uses CUDA later, record with a longer --wait",
-                recorder->left.name, (int)recorder->left.pid);
-        discard(recorder);
-        return true;
-    }
-    if (!recorder->failed) {
-        drain_abandon_processes(drain);
-        describe_ending(recorder, outcome->status);
-        recorder->failed = !drain_commit(drain, UNKNOWN, recorder->error);
-    }
-    outcome->totals = drain->totals;
-    if (recorder->failed)
-        writer_abandon(drain->writer);
-    if (recorder->failed || !finish(recorder, outcome))
-        return error_set(recorder->error,
-                         "%s. The rest of the recording is kept in %s: once there is room, any "
-                         "cutline command on %s recovers it",
-                         recorder->error->message, recorder->folder.path, recorder->output.path);
-    return !recorder->failed;
-}
-
 static bool record(struct recorder *recorder, struct recording_outcome *outcome)
 {
-    if (!prepare(recorder) || !start(recorder, &outcome->status)) {
-        discard(recorder);
+    if (!live_trace_begin(recorder) || !start(recorder, &outcome->status)) {
+        live_trace_discard(recorder);
         return false;
     }
     while (recorder->child)
-        await_signal(recorder, save(recorder) ? READ_INTERVAL_NS : 0);
+        await_signal(recorder, live_trace_save(recorder) ? READ_INTERVAL_NS : 0);
     follow_descendants(recorder);
+    start_viewer(recorder); /* if the program was that quick */
     int ended = recorder->wait_status;
     outcome->status = WIFSIGNALED(ended) ? 128 + WTERMSIG(ended) : WEXITSTATUS(ended);
-    bool concluded = conclude(recorder, outcome);
+    bool concluded = live_trace_end(recorder, outcome);
     if (recorder->viewer && !outcome->has_trace)
         kill(recorder->viewer, SIGTERM);
     while (recorder->viewer)
