@@ -18,8 +18,8 @@ static const char *const PATTERNS[] = {
     [PROGRAM_PYTHON] = "@(python|pypy|ipython)*([0-9.])?([dmt])",
     [PROGRAM_SHELL] = "?(ba|da|z|k|a)sh",
     [PROGRAM_INTERPRETER] = "@(julia|perl|ruby|node|Rscript|lua|luajit|java|pytest)",
-    [PROGRAM_LAUNCHER] = "@(env|sudo|nohup|setsid|time|timeout|nice|stdbuf|taskset|numactl|srun|jsrun|aprun|"
-                         "horovodrun|conda|mamba|micromamba|pixi|poetry|@(mpirun|mpiexec)?(.*))",
+    [PROGRAM_LAUNCHER] = ("@(env|sudo|nohup|setsid|time|timeout|nice|stdbuf|taskset|numactl|srun|jsrun|aprun|"
+                          "horovodrun|conda|mamba|micromamba|pixi|poetry|@(mpirun|mpiexec)?(.*))"),
     [PROGRAM_PYTHON_LAUNCHER] = "@(torchrun|deepspeed|accelerate|uv|torch.distributed.@(run|launch))"};
 
 /* The kept words are moved to the front, so `end_of_kept` never passes `next`. */

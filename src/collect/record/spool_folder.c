@@ -257,7 +257,8 @@ void spool_folder_close(struct spool_folder *folder)
     free(folder->path);
     free(folder->link);
     free(folder->draft);
-    *folder = (struct spool_folder){.lock = -1};
+    memset(folder, 0, sizeof *folder);
+    folder->lock = -1;
 }
 
 void spool_folder_remove(struct spool_folder *folder)

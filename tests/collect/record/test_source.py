@@ -4,7 +4,7 @@ import sqlite3
 from contextlib import closing
 
 import standins
-from case import BUILD
+from case import BUILD, CUTLINE
 from standins import StandinTest
 
 APPLICATION = next(BUILD.glob("tests/**/stack_application"), None)
@@ -20,7 +20,9 @@ class Source(StandinTest):
             db.execute("UPDATE stack_frames SET file = ?, line = ?, language = 'python'", (str(file), line))
 
     def test_recorded_file_is_shown_also_after_merging(self):
+        sanitized, self.cutline = self.cutline, CUTLINE  # that program has no sanitizer
         self.run_cutline("record", "--stacks=all", APPLICATION)
+        self.cutline = sanitized
         self.record("init launch=1", "-o", "other.db")
         self.run_cutline("import", self.trace, "other.db", "-o", "merged.db")
         for trace in (self.trace, "merged.db"):
