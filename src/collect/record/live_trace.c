@@ -94,7 +94,7 @@ bool live_trace_begin(struct recorder *recorder)
     const struct recording *recording = recorder->recording;
     struct spool_settings settings = recording->settings;
     settings.epoch_ns = clock_ns(CLOCK_REALTIME);
-    settings.boot_ns = settings.epoch_ns - spool_now_ns(&(struct spool_settings){0});
+    settings.boot_ns = settings.epoch_ns - clock_ns(CLOCK_BOOTTIME);
     const struct output *output = &recorder->output;
     snprintf(settings.live_path, sizeof settings.live_path, "%s", output->stand_in ? output->stand_in : "");
     recover_sweep(recording->spool_parent, recording->say);
