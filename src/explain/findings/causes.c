@@ -14,10 +14,44 @@ const struct cause_row CAUSES[CAUSE_COUNT] = {
 #undef CAUSE
 };
 
+static char *fill_in(const char *text, const char *word)
+{
+    const char *slot = strstr(text, "%s");
+    return slot ? xasprintf("%.*s%s%s", (int)(slot - text), text, word, slot + 2) : xstrdup(text);
+}
+
 char *cause_title(enum cause cause, const char *subject)
 {
-    const char *title = CAUSES[cause].title, *slot = strstr(title, "%s");
-    return slot ? xasprintf("%.*s%s%s", (int)(slot - title), title, subject, slot + 2) : xstrdup(title);
+    return fill_in(CAUSES[cause].title, subject);
+}
+
+void cause_replay(const struct cause_row *row, const char *target, string_list *options)
+{
+    string_list words = {0};
+    strings_split(&words, row->replay, " ");
+    vec_each (word, &words)
+        vec_push(options, fill_in(*word, target));
+    strings_free(&words);
+}
+
+enum framework framework_of(struct trace *trace)
+{
+    static const struct {
+        const char *pattern;
+        enum framework framework;
+    } SIGNS[] = {{"*at::native::*", FOR_PYTORCH},    {"aten::*", FOR_PYTORCH},
+                 {"triton_???_fused*", FOR_PYTORCH}, {"cupy_*", FOR_CUPY},
+                 {"*XlaModule*", FOR_JAX},           {"loop_*fusion*", FOR_JAX},
+                 {"input_*fusion*", FOR_JAX},        {"gemm_fusion*", FOR_JAX}};
+    int64_t uses[FOR_CUPY + 1] = {0};
+    enum framework most = FOR_CUDA;
+    for (int32_t name = 1; name <= trace_name_count(trace); name++)
+        for (size_t i = 0; i < COUNT_OF(SIGNS); i++)
+            if (pattern_matches(SIGNS[i].pattern, trace_full_name(trace, name))) {
+                uses[SIGNS[i].framework] += trace_name_uses(trace, name, CATEGORIES_ALL);
+                most = uses[SIGNS[i].framework] > uses[most] ? SIGNS[i].framework : most;
+            }
+    return most;
 }
 
 static bool is_followed(const struct advice *advice, struct trace *trace)
@@ -39,12 +73,12 @@ static bool is_followed(const struct advice *advice, struct trace *trace)
     return set;
 }
 
-char *cause_remedy(enum cause cause, struct trace *trace)
+char *cause_remedy(enum cause cause, struct trace *trace, enum framework framework)
 {
     const struct advice *remedy = CAUSES[cause].remedy;
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(CAUSES[cause].remedy) && remedy[i].text; i++)
-        if (!is_followed(&remedy[i], trace))
+        if ((!remedy[i].only || remedy[i].only & framework) && !is_followed(&remedy[i], trace))
             buffer_printf(&text, "%s%s", text.size ? " " : "", remedy[i].text);
     return buffer_take(&text);
 }

@@ -1,6 +1,7 @@
 /* The kinds of finding. cause_table.h lists them. */
 #pragma once
 
+#include "base/string_list.h"
 #include "db/trace.h"
 
 struct analysis;
@@ -16,11 +17,29 @@ enum cause {
 #include "explain/findings/cause_table.h"
 #undef CAUSE
 
-/* Findings are listed by rank, the highest first, and then by the time lost. */
+/* Errors come first and the unavoidable last. Between them findings go by their saving, and the rank decides
+ * only between two that recover the same time: the higher goes first. */
 enum rank {
-    RANK_UNAVOIDABLE = -1, /* no change to the program mends it */
-    RANK_LOSS = 0,
-    RANK_ERROR = 1
+    RANK_UNAVOIDABLE = -2, /* no change to the program mends it */
+    RANK_SYMPTOM,          /* it often follows from another cause, or takes a large change to mend */
+    RANK_LOSS,
+    RANK_CAUSE, /* others follow from it */
+    RANK_ERROR
+};
+
+/* What the %s of a row's replay stands for, unless the loss says. */
+enum target {
+    TARGET_NAME, /* the call's name */
+    TARGET_LINE, /* its FILE:LINE, or failing that its name */
+    TARGET_STEP  /* "step", or without steps the enclosing range */
+};
+
+/* Whose words a remedy uses. */
+enum framework {
+    FOR_CUDA = 1, /* a program that makes its own CUDA calls */
+    FOR_PYTORCH = 2,
+    FOR_JAX = 4,
+    FOR_CUPY = 8
 };
 
 /* What a finding says of its costliest case. */
@@ -35,24 +54,32 @@ struct advice {
     const char *text;
     const char *unless_seen; /* a pattern for the name of a call or a kernel */
     const char *unless_set;  /* VARIABLE=VALUE */
+    unsigned only;           /* the frameworks that it is for; 0 for all */
 };
 
 struct cause_row {
-    /* Looks through the whole trace, and returns false if it was cancelled. Rows may share one, which then
-     * runs once. None relies on another. */
+    /* Looks through the analysis's part of the trace, and returns false if it was cancelled. Rows may share
+     * one, which then runs once. None relies on another. */
     bool (*find)(struct analysis *analysis);
     const char *name;           /* a fixed word for scripts; rows may share one */
     const char *title;          /* %s stands for the subject, mostly a call's name */
     const char *unit, *measure; /* "12 calls" + "blocked the host for" + the time lost */
     enum rank rank;
     enum example example;
-    int least_count; /* fewer cases are no pattern */
-    bool warm_up;    /* it happens once, so a trace can be clean in spite of it */
-    struct advice remedy[3];
+    int least_count;    /* fewer cases are no pattern */
+    bool warm_up;       /* it happens once, so it counts as start-up unless it falls among the steady steps */
+    const char *replay; /* the options of `cutline whatif` that try the remedy: "--no-wait %s"; or NULL */
+    enum target target;
+    struct advice remedy[8];
 };
 
 extern const struct cause_row CAUSES[CAUSE_COUNT];
 
+/* By the names of the trace's kernels, operators and ranges. */
+enum framework framework_of(struct trace *trace);
+/* Appends the words of the row's replay, for one target. */
+void cause_replay(const struct cause_row *row, const char *target, string_list *options);
+
 /* The caller frees these. */
 char *cause_title(enum cause cause, const char *subject);
-char *cause_remedy(enum cause cause, struct trace *trace);
+char *cause_remedy(enum cause cause, struct trace *trace, enum framework framework);

@@ -16,10 +16,21 @@ bool analysis_advance(struct analysis *analysis)
                            total);
 }
 
+struct filter analysis_filter(const struct analysis *analysis, struct filter filter)
+{
+    if (!filter.by_time) {
+        filter.by_time = true;
+        filter.from_ns = analysis->from_ns;
+        filter.to_ns = analysis->to_ns;
+    }
+    return filter;
+}
+
 bool analysis_each(struct analysis *analysis, const struct filter *filter,
                    void (*visit)(void *context, const struct event *event), void *context)
 {
-    struct cursor *cursor = events_open(analysis->trace, filter);
+    struct filter narrowed = analysis_filter(analysis, *filter);
+    struct cursor *cursor = events_open(analysis->trace, &narrowed);
     bool going = true;
     for (struct event event; going && events_read(cursor, &event); going = analysis_advance(analysis))
         visit(context, &event);
@@ -43,10 +54,15 @@ void findings_free(struct findings *findings)
         free(finding->remedy);
         free(finding->range);
         free(finding->site);
+        free(finding->source);
+        strings_free(&finding->whatif);
     }
     vec_free(&findings->list);
     free(findings->summary);
-    findings->summary = NULL;
+    free(findings->afterwards);
+    free(findings->start_up);
+    strings_free(&findings->scope);
+    *findings = (struct findings){0};
 }
 
 struct finding *analysis_add(struct analysis *analysis, enum cause cause, const char *subject,
@@ -56,7 +72,10 @@ struct finding *analysis_add(struct analysis *analysis, enum cause cause, const 
     struct finding finding = {.row = &CAUSES[cause],
                               .cause = CAUSES[cause].name,
                               .title = cause_title(cause, subject),
-                              .remedy = cause_remedy(cause, trace),
+                              .remedy = cause_remedy(cause, trace, analysis->framework),
+                              .rank = UNKNOWN,
+                              .saved_ns = UNKNOWN,
+                              .gpu_lost_ns = UNKNOWN,
                               .error = CAUSES[cause].rank == RANK_ERROR};
     if (call) {
         struct event range;
@@ -199,13 +218,19 @@ bool findings_of(struct explainer *explainer, const struct progress *progress, s
                                 .trace = explainer->trace,
                                 .progress = progress,
                                 .findings = out,
+                                .framework = framework_of(explainer->trace),
+                                .from_ns = -TIME_LIMIT_NS,
+                                .to_ns = TIME_LIMIT_NS,
                                 .losses = {.analysis = &analysis}};
     struct extent extent = trace_gpu_extent(analysis.trace);
     int64_t span_ns = extent.end_ns - extent.start_ns;
     int64_t least_ns =
         extent.count ? CLAMP(span_ns / 100, NEVER_LISTED_NS, ALWAYS_LISTED_NS) : ALWAYS_LISTED_NS;
     findings_free(out);
-    bool done = run_finders(&analysis);
+    bool done = steps_find(analysis.trace, &(struct steps_request){0}, progress, &analysis.loops);
+    analysis.loop = steps_main_loop(&analysis.loops);
+    done = done && run_finders(&analysis);
+    steps_free(&analysis.loops);
     losses_finish(&analysis.losses, done ? least_ns : INT64_MAX);
     if (!done) {
         findings_free(out);

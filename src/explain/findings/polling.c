@@ -3,7 +3,7 @@
 #include "explain/rules/results.h"
 
 /* Queries of one thread, with nothing else between them. */
-struct loop {
+struct polls {
     struct analysis *analysis;
     struct event first;
     int64_t count, end_ns;
@@ -11,7 +11,7 @@ struct loop {
     bool answered;
 };
 
-static void close_loop(const struct loop *loop)
+static void close_loop(const struct polls *loop)
 {
     if (loop->count < LEAST_POLLS)
         return;
@@ -36,7 +36,7 @@ static int64_t next_other_call_ns(struct trace *trace, const struct event *query
 
 static void see_query(void *context, const struct event *query)
 {
-    struct loop *loop = context;
+    struct polls *loop = context;
     bool interrupted = !loop->count || query->start_ns > loop->limit_ns;
     if (interrupted || loop->answered || query->start_ns - loop->end_ns > POLL_GAP_NS) {
         close_loop(loop);
@@ -56,7 +56,7 @@ bool find_polling(struct analysis *analysis)
     bool going = true;
     for (int32_t track = 1; going && track <= trace_track_count(analysis->trace); track++) {
         struct filter queries = {.categories = CATEGORY_BIT(CATEGORY_CALL_QUERY), .track = track};
-        struct loop loop = {.analysis = analysis};
+        struct polls loop = {.analysis = analysis};
         going = analysis_each(analysis, &queries, see_query, &loop);
         close_loop(&loop);
     }
