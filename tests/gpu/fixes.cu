@@ -1,4 +1,5 @@
 // CUDA programs with one fix each, for bench/predictions.py. usage: fixes NAME [fixed]
+// It prints a line, and starts when its input ends.
 #include <algorithm>
 #include <chrono>
 #include <cstdio>
@@ -98,6 +99,9 @@ int main(int argc, char **argv)
 {
     if (argc < 2)
         return 2;
+    puts("ready");
+    fflush(stdout);
+    getchar();
     auto step = (strcmp(argv[1], "heat") ? galaxy : heat)(argc > 2);
     std::chrono::duration<double, std::nano> each;
     for (int count : {5, 200}) {

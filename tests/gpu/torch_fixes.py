@@ -1,4 +1,7 @@
-"""PyTorch jobs with one fix each, for bench/predictions.py. usage: torch_fixes.py NAME [fixed]"""
+"""PyTorch jobs with one fix each, for bench/predictions.py. usage: torch_fixes.py NAME [fixed]
+
+It prints a line once its imports are done, and starts when its input ends.
+"""
 
 import collections
 import random
@@ -8,7 +11,7 @@ from collections.abc import Callable
 
 import torch
 import torchvision
-import transformers
+from transformers import BertConfig, BertForSequenceClassification
 
 FIXED = sys.argv[2:] == ["fixed"]
 Step = Callable[[], object]
@@ -16,8 +19,8 @@ Step = Callable[[], object]
 
 def finetune() -> Step:
     """Reads its accuracy back between the forward and the backward pass, and then shuffles on the host."""
-    config = transformers.BertConfig(num_hidden_layers=4, num_labels=8)
-    model = transformers.BertForSequenceClassification(config).cuda()
+    config = BertConfig(num_hidden_layers=4, num_labels=8)
+    model = BertForSequenceClassification(config).cuda()
     optimizer = torch.optim.AdamW(model.parameters(), 1e-5)
     tokens, labels = torch.randint(30000, (32, 128), device="cuda"), torch.randint(8, (32,), device="cuda")
     accuracies, order = [], list(range(20000))
@@ -86,6 +89,8 @@ def embed() -> Step:
 
 
 def main() -> None:
+    print("ready", flush=True)
+    sys.stdin.read()
     step = {job.__name__: job for job in (finetune, classify, recurrent, embed)}[sys.argv[1]]()
     for count in (5, 40):
         started = time.perf_counter()
