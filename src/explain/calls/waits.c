@@ -16,8 +16,7 @@ struct wait_scope waits_scope(struct explainer *explainer, const struct event *c
     } else if (scope == SCOPE_EVENT) {
         out.unstated = !prerequisites_of_event(order, call, work) && explainer->imported;
     } else {
-        prerequisites_of_device(order, process, order_device_of(order, call, &out.unstated),
-                                call->correlation, work);
+        prerequisites_of_device(order, call, order_device_of(order, call, &out.unstated), work);
     }
     return out;
 }

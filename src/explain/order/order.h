@@ -84,8 +84,10 @@ void prerequisites_of_stream(struct order *order, int32_t process, int64_t strea
 bool prerequisites_of_event(struct order *order, const struct event *call, struct prerequisites *out);
 /* The last launch of the same executable graph, which this one follows whatever their streams. */
 void prerequisites_of_graph(struct order *order, const struct event *launch, struct prerequisites *out);
-/* The last work of every stream of a device, or of all devices for UNKNOWN, queued before `correlation`. */
-void prerequisites_of_device(struct order *order, int32_t process, int64_t device, int64_t correlation,
+/* The last work that every stream of a device, or of all devices for UNKNOWN, was given before the call. Of
+ * many streams, it leaves out those that the thread's last synchronisation of the device has already emptied.
+ */
+void prerequisites_of_device(struct order *order, const struct event *call, int64_t device,
                              struct prerequisites *out);
 
 /* The operations of the same launch that a graph's node must wait for, through empty nodes and child graphs;

@@ -244,39 +244,64 @@ static bool share_context(const struct track *a, const struct track *b)
 
 struct census {
     struct trace *trace;
-    struct map streams;
+    struct map seen;
+    VEC(int64_t) streams;
     int left;
 };
 
 static bool count_stream(void *context, const struct event *event)
 {
     struct census *census = context;
-    map_slot(&census->streams,
-             event_is(event, CATEGORIES_OP) ? trace_track(census->trace, event->track)->stream
-                                            : trace_call_detail(census->trace, event)->stream,
-             0);
+    int64_t stream = event_is(event, CATEGORIES_OP) ? trace_track(census->trace, event->track)->stream
+                                                    : trace_call_detail(census->trace, event)->stream;
+    if (!(*map_slot(&census->seen, stream, 0))++)
+        vec_push(&census->streams, stream);
     return --census->left > 0;
+}
+
+/* The streams that were given work or commands in the stretch; all of `among` if those are quicker to ask.
+ * The caller frees the list. */
+static track_list streams_used(struct walk *walk, const track_list *among, struct stretch stretch)
+{
+    struct census used = {.trace = walk->trace, .left = MAX(MAX_COMMANDS_A_WALK, (int)among->count)};
+    struct filter queued = filter_of(stretch);
+    queued.process = walk->process;
+    queued.categories =
+        CATEGORIES_OP | CATEGORY_BIT(CATEGORY_CALL_ORDER) | CATEGORY_BIT(CATEGORY_CALL_LAUNCH);
+    queued.untimed = true;
+    track_list tracks = {0};
+    if (among->count > FEW_STREAMS && events_each(walk->trace, &queued, count_stream, &used)) {
+        vec_each (stream, &used.streams) {
+            const struct track *track = trace_stream_track(walk->trace, walk->process, *stream);
+            if (track)
+                vec_push(&tracks, track);
+        }
+    } else {
+        vec_each (track, among)
+            vec_push(&tracks, *track);
+    }
+    map_free(&used.seen);
+    vec_free(&used.streams);
+    return tracks;
+}
+
+static bool is_blocking(const struct track *stream)
+{
+    return stream->stream_kind == STREAM_BLOCKING || stream->stream_kind == STREAM_PER_THREAD_DEFAULT;
 }
 
 /* The legacy stream waits for every blocking stream. */
 static void walk_blocking_streams(struct walk *walk, const struct track *legacy, struct stretch since_op,
                                   struct prerequisite way)
 {
-    const track_list *streams = &order_process_streams(walk->order, walk->process)->blocking;
-    struct census used = {.trace = walk->trace, .left = MAX_COMMANDS_A_WALK};
-    struct filter queued = filter_of(since_op);
-    queued.process = walk->process;
-    queued.categories =
-        CATEGORIES_OP | CATEGORY_BIT(CATEGORY_CALL_ORDER) | CATEGORY_BIT(CATEGORY_CALL_LAUNCH);
-    queued.untimed = true;
-    bool counted = streams->count > FEW_STREAMS && events_each(walk->trace, &queued, count_stream, &used);
-    vec_each (blocking, streams) {
+    track_list used =
+        streams_used(walk, &order_process_streams(walk->order, walk->process)->blocking, since_op);
+    vec_each (blocking, &used) {
         since_op.stream = (*blocking)->stream;
-        if ((!counted || map_find(&used.streams, since_op.stream, 0)) && share_context(legacy, *blocking) &&
-            begin_stream(walk, since_op))
+        if (is_blocking(*blocking) && share_context(legacy, *blocking) && begin_stream(walk, since_op))
             walk_queue(walk, *blocking, since_op, way);
     }
-    map_free(&used.streams);
+    vec_free(&used);
 }
 
 /* A blocking stream waits for the legacy stream's last command, though that be only an event's recording. */
@@ -329,7 +354,7 @@ static void walk_stream(struct walk *walk, struct stretch stretch, struct prereq
     way = leave_stream(way, EDGE_DEFAULT_STREAM, 0);
     if (track->stream_kind == STREAM_LEGACY_DEFAULT)
         walk_blocking_streams(walk, track, stretch, way);
-    else if (track->stream_kind == STREAM_BLOCKING || track->stream_kind == STREAM_PER_THREAD_DEFAULT)
+    else if (is_blocking(track))
         walk_legacy_stream(walk, track, stretch, way);
 }
 
@@ -417,12 +442,40 @@ static void walk_trailing_commands(struct walk *walk, struct map *last_ops, int6
     }
 }
 
-void prerequisites_of_device(struct order *order, int32_t process, int64_t device, int64_t correlation,
+/* The correlation of the thread's last synchronisation of the device that came before some of its work, or 0.
+ */
+static int64_t last_emptied(struct walk *walk, const struct event *call, int64_t device)
+{
+    struct filter work = filter_of((struct stretch){.before = call->correlation});
+    work.process = walk->process;
+    work.categories = CATEGORIES_OP;
+    struct event op, sync = *call;
+    bool inferred;
+    if (!events_previous(walk->trace, &work, INT64_MAX, INT64_MAX, &op))
+        return 0;
+    struct filter syncs = filter_of((struct stretch){.before = op.correlation});
+    syncs.track = call->track;
+    syncs.categories = CATEGORY_BIT(CATEGORY_CALL_SYNC);
+    for (int i = 0; i < FEW_STREAMS && events_previous(walk->trace, &syncs, sync.start_ns, sync.id, &sync);
+         i++)
+        if (order_class(walk->order, &sync) == API_DEVICE_SYNC &&
+            order_device_of(walk->order, &sync, &inferred) == device && !inferred &&
+            trace_track(walk->trace, op.track)->device == device)
+            return sync.correlation;
+    return 0;
+}
+
+void prerequisites_of_device(struct order *order, const struct event *call, int64_t device,
                              struct prerequisites *out)
 {
-    struct walk walk = begin_walk(order, process, out);
+    struct walk walk = begin_walk(order, order_process_of(order, call), out);
+    const track_list *all = &order_process_streams(order, walk.process)->with_work;
+    int64_t correlation = call->correlation;
+    struct stretch since = {.after = all->count > FEW_STREAMS ? last_emptied(&walk, call, device) : 0,
+                            .before = correlation};
+    track_list used = since.after ? streams_used(&walk, all, since) : (track_list){0};
     struct map last_ops = {0};
-    vec_each (track, &order_process_streams(order, process)->with_work) {
+    vec_each (track, since.after ? &used : all) {
         struct stretch stretch = {.stream = (*track)->stream, .before = correlation};
         struct event op;
         if (device != UNKNOWN && (*track)->device != device)
@@ -438,6 +491,7 @@ void prerequisites_of_device(struct order *order, int32_t process, int64_t devic
         walk_trailing_commands(&walk, &last_ops, correlation);
     out->partial = partial;
     map_free(&last_ops);
+    vec_free(&used);
 }
 
 const struct prerequisite *prerequisites_last(const struct prerequisites *found)

@@ -97,6 +97,16 @@ static void test_a_wait_on_memory_is_not_taken_for_none(void **state)
     assert_holder("late", "launch cudaLaunchKernel inferred");
 }
 
+static void test_loading_code_holds_work_behind_a_running_kernel(void **state)
+{
+    scene_begin(&scene, "cutline");
+    scene_kernel(&scene, "running", 1, 0, 6 * US, 20 * MS);
+    scene_kernel(&scene, "fresh", 2, MS, 20 * MS + 5 * US, 21 * MS);
+    scene_host(&scene, CATEGORY_LOADING, "Lazy function loading", MS + US, MS + 3 * US);
+    scene_open_shuffled(&scene, 1);
+    assert_holder("fresh", "loading running inferred");
+}
+
 static void test_a_stream_that_only_relays_events_hides_nothing(void **state)
 {
     scene_begin(&scene, "cutline");
@@ -125,6 +135,35 @@ static void test_the_legacy_stream_waits_for_one_of_many(void **state)
     scene_open_shuffled(&scene, 1);
     assert_holder("second", "default_stream first guaranteed");
     assert_holder("third", "default_stream apart guaranteed");
+}
+
+/* Of a device synchronisation: the streams of its edges, as bits. */
+static uint64_t streams_needed(int64_t id)
+{
+    struct event call = scene_get(&scene, id);
+    struct needs needs = {0};
+    uint64_t streams = 0;
+    needs_of(scene.explainer, &call, &needs);
+    vec_each (edge, &needs.edges)
+        streams |= UINT64_C(1) << trace_track(scene.trace, edge->from.track)->stream;
+    needs_free(&needs);
+    return streams;
+}
+
+static void test_a_device_synchronisation_needs_every_stream_not_yet_emptied(void **state)
+{
+    scene_begin(&scene, "cutline");
+    for (int64_t stream = 0; stream < 40; stream++)
+        scene_kernel(&scene, "early", stream, stream * 10 * US, (stream * 10 + 6) * US,
+                     (stream * 10 + 9) * US);
+    int64_t first = scene_call(&scene, "cudaDeviceSynchronize", MS, MS + 2 * US)->event.id;
+    scene_kernel(&scene, "quick", 3, 2 * MS, 2 * MS + 6 * US, 2 * MS + 9 * US);
+    scene_kernel(&scene, "slow", 50, 2 * MS + 10 * US, 2 * MS + 16 * US, 3 * MS);
+    int64_t second = scene_call(&scene, "cudaDeviceSynchronize", 2 * MS + 20 * US, 3 * MS + US)->event.id;
+    int64_t idle = scene_call(&scene, "cudaDeviceSynchronize", 4 * MS, 4 * MS + US)->event.id;
+    assert_int_equal(streams_needed(first), (UINT64_C(1) << 40) - 1);
+    assert_int_equal(streams_needed(second), UINT64_C(1) << 50 | 1 << 3);
+    assert_int_equal(streams_needed(idle), UINT64_C(1) << 50 | 1 << 3);
 }
 
 static void test_a_correlation_beyond_reason_is_none(void **state)
@@ -460,6 +499,9 @@ int main(void)
         cmocka_unit_test_teardown(test_a_full_gpu_has_room_in_the_last_wave, end_scene),
         cmocka_unit_test_teardown(test_a_full_gpu_does_not_explain_a_start_in_mid_kernel, end_scene),
         cmocka_unit_test_teardown(test_a_half_empty_gpu_is_no_cause, end_scene),
+        cmocka_unit_test_teardown(test_a_device_synchronisation_needs_every_stream_not_yet_emptied,
+                                  end_scene),
+        cmocka_unit_test_teardown(test_loading_code_holds_work_behind_a_running_kernel, end_scene),
         cmocka_unit_test_teardown(test_copies_take_turns_on_an_engine, end_scene),
         cmocka_unit_test_teardown(test_edges_pass_through_child_graphs_and_host_nodes, end_scene),
         cmocka_unit_test_teardown(test_branches_of_a_graph_may_share_a_stream, end_scene),

@@ -58,6 +58,17 @@ class Scenarios(CutlineTest):
         consumers = long_ops(self.ops("events"), "consumer")
         self.assertEqual([holder(op) for op in consumers], [("event", "producer", "guaranteed")] * 2)
 
+    def test_the_turns_of_a_loop_node_follow_each_other(self):
+        turns = [holder(op)[:2] for op in self.ops("graph-loop") if op["name"] == "count_down"]
+        self.assertEqual(turns, [("launch", "cudaGraphLaunch"), *[("graph", "count_down")] * 9])
+
+    def test_a_launch_waits_for_the_lock_that_a_free_holds(self):
+        query = "SELECT from_name, to_name FROM edges WHERE edge = 'lock' AND held"
+        self.assertEqual(
+            self.json_rows("sql", self.unpack("recordings/free-lock.db"), query),
+            [{"from_name": "cudaFree", "to_name": "cudaLaunchKernel"}],
+        )
+
     def test_the_legacy_stream(self):
         self.assertEqual(
             {op["name"]: holder(op)[:2] for op in self.ops("legacy")[-3:]},
