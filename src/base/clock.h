@@ -4,11 +4,17 @@
 #include <stdint.h>
 #include <time.h>
 
+/* Wraps for a file's stamp that is centuries away. */
+static inline int64_t timespec_ns(struct timespec time)
+{
+    return (int64_t)((uint64_t)time.tv_sec * 1000000000 + (uint64_t)time.tv_nsec);
+}
+
 static inline int64_t clock_ns(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+    return timespec_ns(now);
 }
 
 #define monotonic_ns() clock_ns(CLOCK_MONOTONIC)

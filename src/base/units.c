@@ -1,11 +1,11 @@
 #include "base/units.h"
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,10 +21,7 @@ struct unit {
 struct quantity units_format(const char *format, ...)
 {
     struct quantity result;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(result.text, sizeof result.text, format, arguments);
-    va_end(arguments);
+    array_print_arguments(result.text, format);
     return result;
 }
 

@@ -15,3 +15,8 @@ void sort_by_members(void *items, size_t count, size_t size, struct sort_key *ke
     if (count > 1)
         qsort_r(items, count, size, compare_members, keys);
 }
+
+void sort_integers(int64_t *values, size_t count)
+{
+    sort_by_members(values, count, sizeof *values, (struct sort_key[]){{0, 1}, {0}});
+}

@@ -54,6 +54,7 @@ struct sort_key {
 };
 
 void sort_by_members(void *items, size_t count, size_t size, struct sort_key *keys);
+void sort_integers(int64_t *values, size_t count);
 
 /* The item whose number, counting from 1, is kept in a map's slot. If the slot is new, pushes the one given.
  */

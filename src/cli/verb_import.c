@@ -17,8 +17,8 @@ static bool import_to(const char *output, bool force, int count, char *const *pa
     struct output_file file;
     bool done = output_file_begin(&file, output, force, (int)current.count, current.items, error);
     if (done) {
-        done = import_with_options(count, current.items, options, file.draft, file.scratch, progress,
-                                   error) == IMPORT_DONE;
+        done = import_files(count, current.items, options, file.draft, file.scratch, progress, error) ==
+               IMPORT_DONE;
         done = output_file_end(&file, done, error);
     }
     progress_bar_end(&bar);

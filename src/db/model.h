@@ -98,6 +98,16 @@ struct value {
     const char *text;
 };
 
+static inline struct value value_integer(int64_t integer)
+{
+    return (struct value){integer == UNKNOWN ? VALUE_NULL : VALUE_INTEGER, .integer = integer};
+}
+
+static inline struct value value_text(const char *text)
+{
+    return (struct value){text ? VALUE_TEXT : VALUE_NULL, .text = text};
+}
+
 /* In the structs below every integer may be UNKNOWN and every text NULL. Start from the NO_... value. */
 
 enum direction {

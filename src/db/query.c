@@ -109,14 +109,8 @@ bool query_add_row(struct query *query, const struct value *values)
 static bool compute(struct query *query, const struct computed_table *table, struct trace *trace,
                     struct error *error)
 {
-    struct buffer sql = {0};
-    buffer_printf(&sql, "INSERT INTO temp.%s VALUES (?", table->name);
-    for (const char *letter = table->columns; *letter; letter++)
-        buffer_puts(&sql, *letter == ',' ? ", ?" : "");
-    buffer_puts(&sql, ")");
     store_exec(query->store, "BEGIN");
-    query->insert = store_query(query->store, sql.data);
-    buffer_free(&sql);
+    query->insert = store_insertion(query->store, table->name);
     bool filled = table->fill(query, trace, error);
     store_exec(query->store, "COMMIT");
     return store_ok(query->store, error) && filled;

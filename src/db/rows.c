@@ -19,13 +19,7 @@ void rows_define(const struct table_layout *table, struct buffer *sql)
 
 void rows_put(struct store *store, const struct table_layout *table, const void *row)
 {
-    struct buffer sql = {0};
-    buffer_printf(&sql, "REPLACE INTO %s VALUES (?", table->name);
-    for (int i = 1; i < table->column_count; i++)
-        buffer_append(&sql, ",?", 2);
-    buffer_puts(&sql, ")");
-    sqlite3_stmt *statement = store_query(store, sql.data);
-    buffer_free(&sql);
+    sqlite3_stmt *statement = store_insertion(store, table->name);
     for (int i = 0; i < table->column_count; i++) {
         const void *value = field(row, &table->columns[i]);
         if (table->columns[i].is_text)

@@ -2,23 +2,20 @@
 
 #include <string.h>
 
-#define KEY_PREFIX "source_stamp."
+#include "base/clock.h"
 
-static int64_t changed_ns(const struct stat *status)
-{
-    return status->st_ctim.tv_sec * INT64_C(1000000000) + status->st_ctim.tv_nsec;
-}
+#define KEY_PREFIX "source_stamp."
 
 static char *stamp_of(const struct stat *status)
 {
     return xasprintf("%ju:%jd:%jd", (uintmax_t)status->st_ino, (intmax_t)status->st_size,
-                     (intmax_t)changed_ns(status));
+                     (intmax_t)timespec_ns(status->st_ctim));
 }
 
 void source_stamp_write(struct writer *writer, const char *path, int64_t epoch_ns)
 {
     struct stat status;
-    if (*path != '/' || stat(path, &status) != 0 || changed_ns(&status) > epoch_ns)
+    if (*path != '/' || stat(path, &status) != 0 || timespec_ns(status.st_ctim) > epoch_ns)
         return;
     char *key = xasprintf(KEY_PREFIX "%s", path), *stamp = stamp_of(&status);
     writer_property(writer, 0, key, stamp);

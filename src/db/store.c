@@ -29,6 +29,7 @@ static void fail(struct store *store)
     const char *cause = code == SQLITE_FULL ? "disk full"
                         : by_system         ? strerror(system)
                                             : sqlite3_errmsg(store->db);
+    snprintf(store->cause, sizeof store->cause, "%s", cause);
     if (store->writing)
         error_format(&store->error, "cannot write %s: %s; choose another path with -o", store->path, cause);
     else if (by_system || code == SQLITE_BUSY || code == SQLITE_FULL)
@@ -39,21 +40,34 @@ static void fail(struct store *store)
     store->failed = true;
 }
 
-/* As a URI, because SQLite gives names such as ":memory:" and "file:x" a meaning of their own. */
-static bool open_file(struct store *store, const char *path, const char *options, int flags)
+/* SQLite gives plain names such as ":memory:" and "file:x" a meaning of their own. */
+char *store_uri(const char *path, const char *options)
 {
     struct buffer uri = {0};
     buffer_puts(&uri, *path == '/' ? "file://" : "file:./");
     for (const unsigned char *at = (const unsigned char *)path; *at; at++)
         buffer_printf(&uri, isalnum(*at) || *at == '/' ? "%c" : "%%%02x", *at);
     buffer_puts(&uri, options);
+    return buffer_take(&uri);
+}
+
+void store_distrust(sqlite3 *db)
+{
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    sqlite3_db_config(db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL); /* one in a table's place may never end */
+}
+
+static bool open_file(struct store *store, const char *path, const char *options, int flags)
+{
+    char *uri = store_uri(path, options);
     store->path = xstrdup(path);
-    if (sqlite3_open_v2(uri.data, &store->db, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL) !=
-        SQLITE_OK)
+    if (sqlite3_open_v2(uri, &store->db, flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL) != SQLITE_OK)
         fail(store);
     else
         sqlite3_busy_timeout(store->db, BUSY_WAIT_MS);
-    buffer_free(&uri);
+    free(uri);
     return !store->failed;
 }
 
@@ -82,11 +96,7 @@ bool store_open_for_reading(struct store *store, const char *path)
         sqlite3_db_config(store->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
         store_exec(store, "PRAGMA locking_mode = EXCLUSIVE");
     }
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    sqlite3_db_config(store->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0,
-                      NULL); /* one in a table's place may never end */
+    store_distrust(store->db);
     return true;
 }
 
@@ -96,6 +106,7 @@ void store_close(struct store *store)
         sqlite3_finalize(*statement);
     vec_free(&store->statements);
     bytemap_free(&store->statement_numbers);
+    map_free(&store->insertions);
     sqlite3_close(store->db);
     free(store->path);
     store->db = NULL;
@@ -136,6 +147,23 @@ sqlite3_stmt *store_query_array(struct store *store, const char *sql, const int6
     return statement;
 }
 
+sqlite3_stmt *store_insertion(struct store *store, const char *table)
+{
+    int64_t *known = map_slot(&store->insertions, (intptr_t)table, 0);
+    if (!*known) {
+        struct buffer sql = {0};
+        buffer_printf(&sql, "SELECT * FROM %s", table);
+        int columns = sqlite3_column_count(prepare(store, sql.data));
+        buffer_clear(&sql);
+        buffer_printf(&sql, "REPLACE INTO %s VALUES (?", table);
+        for (int i = 1; i <= columns; i++)
+            buffer_puts(&sql, i < columns ? ",?" : ")");
+        *known = (intptr_t)prepare(store, sql.data);
+        buffer_free(&sql);
+    }
+    return (sqlite3_stmt *)(intptr_t)*known;
+}
+
 bool store_step(struct store *store, sqlite3_stmt *statement)
 {
     if (!statement || store->failed)
@@ -165,10 +193,7 @@ void store_exec(struct store *store, const char *sql)
 void store_execf(struct store *store, const char *format, ...)
 {
     struct buffer sql = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&sql, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&sql, format);
     store_exec(store, sql.data);
     buffer_free(&sql);
 }

@@ -1,6 +1,6 @@
-/* A connection to a trace file, for this folder alone. The first failure sticks and turns later
- * statements into no-ops, so callers check once, at the end. Statements may be NULL throughout,
- * which SQLite's bind functions accept too. */
+/* A connection to a trace file, or to a database that is being exported. The first failure sticks and turns
+ * later statements into no-ops, so callers check once, at the end. Statements may be NULL throughout, which
+ * SQLite's bind functions accept too. */
 #pragma once
 
 #include "base/error.h"
@@ -15,8 +15,10 @@ struct store {
     char *path;
     bool writing, failed;
     struct error error;
+    char cause[128];                  /* what SQLite or the system said */
     struct bytemap statement_numbers; /* by their SQL */
     VEC(sqlite3_stmt *) statements;
+    struct map insertions; /* by the address of the table's name */
 };
 
 bool store_open_for_writing(struct store *store, const char *path);
@@ -26,12 +28,17 @@ void store_close(struct store *store);
 bool store_ok(const struct store *store, struct error *error);
 /* Whether a write-ahead log with something in it lies beside the file. */
 bool store_has_log(const char *path);
+/* For any database: its URI, which the caller frees, and the settings for reading one from a stranger. */
+char *store_uri(const char *path, const char *options);
+void store_distrust(sqlite3 *db);
 /* Records that the file's contents make no sense. */
 void store_damaged(struct store *store, const char *what);
 
 /* Prepared once, and returned reset, with any integers bound from the first parameter on. */
 #define store_query(store, sql, ...) store_query_array(store, sql, INTEGERS(__VA_ARGS__))
 sqlite3_stmt *store_query_array(struct store *store, const char *sql, const int64_t *values, size_t count);
+/* Adds or replaces a row, with a parameter for each column. The name must be a constant. */
+sqlite3_stmt *store_insertion(struct store *store, const char *table);
 /* An array and its length, which may be 0. */
 #define INTEGERS(...) (const int64_t[]){0, __VA_ARGS__} + 1, COUNT_OF(((const int64_t[]){0, __VA_ARGS__})) - 1
 /* True if there is a row. A caller that stops before the last row resets the statement. */

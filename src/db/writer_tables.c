@@ -287,10 +287,7 @@ void writer_noticef(struct writer *writer, enum notice_kind kind, int64_t proces
                     const char *format, ...)
 {
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&text, format);
     writer_notice(writer, &(struct notice){kind, process, count, buffer_text(&text)});
     buffer_free(&text);
 }

@@ -2,6 +2,7 @@
 #include "base/map.h"
 #include "db/copy.h"
 #include "db/events.h"
+#include "db/store.h"
 #include "export/export.h"
 #include "export/ids.h"
 #include "export/named_args.h"
@@ -10,8 +11,8 @@
 #include <string.h>
 
 /* clang-format off */
-#define N(value) {.integer = (value)}
-#define T(value) {.integer = UNKNOWN, .text = (value)}
+#define N(value) {VALUE_INTEGER, .integer = (value)}
+#define T(value) {VALUE_TEXT, .text = (value)}
 /* clang-format on */
 
 /* The format's own numbers. */
@@ -31,7 +32,8 @@ enum {
 
 struct nsys {
     struct trace *trace;
-    struct nsys_tables *tables;
+    struct store store;
+    struct map made_tables;
     struct foreign_ids ids;
     struct bytemap strings;
     struct map names; /* by name id and whether in full, or by arguments and -1, to its string id */
@@ -39,12 +41,30 @@ struct nsys {
     int64_t left_out;
 };
 
+/* The values fill the table's first columns. As in a real export, a table appears with its first row: the
+ * reports take its absence for "no data". */
+static void insert(struct nsys *nsys, const struct nsys_table *table, const struct value *values, int count)
+{
+    if (!(*map_slot(&nsys->made_tables, (intptr_t)table, 0))++)
+        store_execf(&nsys->store, "CREATE TABLE %s (%s)", table->name, table->columns);
+    sqlite3_stmt *row = store_insertion(&nsys->store, table->name);
+    for (int i = 0; i < sqlite3_bind_parameter_count(row); i++)
+        if (i < count && values[i].type == VALUE_TEXT) /* whole: an event's arguments can outgrow a name */
+            sqlite3_bind_text(row, i + 1, values[i].text, -1, SQLITE_STATIC);
+        else
+            store_bind(row, i + 1, i < count ? values[i].integer : UNKNOWN);
+    store_step(&nsys->store, row);
+}
+
+#define INSERT(nsys, table, ...) \
+    insert(nsys, &(table), (struct value[]){__VA_ARGS__}, COUNT_OF(((struct value[]){__VA_ARGS__})))
+
 static int64_t string_id(struct nsys *nsys, const char *text)
 {
     int64_t *id = bytemap_slot(&nsys->strings, text, strlen(text));
     if (!*id) {
         *id = (int64_t)nsys->strings.count;
-        NSYS_INSERT(nsys->tables, NSYS_STRINGS, N(*id), T(text));
+        INSERT(nsys, NSYS_STRINGS, N(*id), T(text));
     }
     return *id;
 }
@@ -123,22 +143,21 @@ static void write_op(struct nsys *nsys, const struct event *op)
     N(op->start_ns), N(op->end_ns), GPU(track->device), N(context), N(track->stream), N(op->correlation), \
         N(global_pid(nsys, track->process)), N(args_id(nsys, op))
     if (op->category == CATEGORY_KERNEL)
-        NSYS_INSERT(nsys->tables, NSYS_KERNELS, ON_GPU, N(name_id(nsys, op->name, true)),
-                    N(name_id(nsys, op->name, false)), N(detail->registers), N(detail->grid_x),
-                    N(detail->grid_y), N(detail->grid_z), N(detail->block_x), N(detail->block_y),
-                    N(detail->block_z), N(detail->static_shared_bytes), N(detail->dynamic_shared_bytes),
-                    N(detail->local_bytes), N(detail->graph_node), N(detail->graph),
-                    N(detail->carveout_bytes));
+        INSERT(nsys, NSYS_KERNELS, ON_GPU, N(name_id(nsys, op->name, true)),
+               N(name_id(nsys, op->name, false)), N(detail->registers), N(detail->grid_x), N(detail->grid_y),
+               N(detail->grid_z), N(detail->block_x), N(detail->block_y), N(detail->block_z),
+               N(detail->static_shared_bytes), N(detail->dynamic_shared_bytes), N(detail->local_bytes),
+               N(detail->graph_node), N(detail->graph), N(detail->carveout_bytes));
     else if (op->category == CATEGORY_MEMSET)
-        NSYS_INSERT(nsys->tables, NSYS_MEMSETS, ON_GPU, N(detail->bytes), N(detail->value),
-                    N(memory_kind(detail->destination_kind)), N(detail->graph_node));
+        INSERT(nsys, NSYS_MEMSETS, ON_GPU, N(detail->bytes), N(detail->value),
+               N(memory_kind(detail->destination_kind)), N(detail->graph_node));
     else if (op->category == CATEGORY_GRAPH)
-        NSYS_INSERT(nsys->tables, NSYS_GRAPHS, ON_GPU, N(detail->graph), N(detail->graph));
+        INSERT(nsys, NSYS_GRAPHS, ON_GPU, N(detail->graph), N(detail->graph));
     else
-        NSYS_INSERT(nsys->tables, NSYS_COPIES, ON_GPU, N(detail->bytes), N(copy_kind(detail)),
-                    N(memory_kind(detail->source_kind)), N(memory_kind(detail->destination_kind)),
-                    GPU(detail->source_device), GPU(detail->destination_device), N(detail->migration),
-                    N(detail->graph_node));
+        INSERT(nsys, NSYS_COPIES, ON_GPU, N(detail->bytes), N(copy_kind(detail)),
+               N(memory_kind(detail->source_kind)), N(memory_kind(detail->destination_kind)),
+               GPU(detail->source_device), GPU(detail->destination_device), N(detail->migration),
+               N(detail->graph_node));
 #undef ON_GPU
 #undef GPU
 }
@@ -146,10 +165,10 @@ static void write_op(struct nsys *nsys, const struct event *op)
 /* Calls go by their short names: the reports group by string id, and know only one kind of suffix. */
 static void write_call(struct nsys *nsys, const struct event *call)
 {
-    NSYS_INSERT(nsys->tables, NSYS_CALLS, N(call->start_ns), N(call->end_ns),
-                N(is_driver_call(trace_name(nsys->trace, call->name))), N(global_tid(nsys, call->track)),
-                N(call->correlation), N(name_id(nsys, call->name, false)),
-                N(trace_call_detail(nsys->trace, call)->result), N(args_id(nsys, call)));
+    INSERT(nsys, NSYS_CALLS, N(call->start_ns), N(call->end_ns),
+           N(is_driver_call(trace_name(nsys->trace, call->name))), N(global_tid(nsys, call->track)),
+           N(call->correlation), N(name_id(nsys, call->name, false)),
+           N(trace_call_detail(nsys->trace, call)->result), N(args_id(nsys, call)));
 }
 
 static void write_overhead(struct nsys *nsys, const struct event *overhead)
@@ -157,19 +176,18 @@ static void write_overhead(struct nsys *nsys, const struct event *overhead)
     int type = overhead->category == CATEGORY_LOADING      ? OVERHEAD_MODULE_LOADING
                : overhead->category == CATEGORY_QUEUE_FULL ? OVERHEAD_COMMAND_BUFFER_FULL
                                                            : OVERHEAD_INSTRUMENTATION;
-    NSYS_INSERT(nsys->tables, NSYS_OVERHEADS, N(overhead->start_ns), N(overhead->end_ns),
-                N(global_tid(nsys, overhead->track)), N(overhead->correlation),
-                N(name_id(nsys, overhead->name, true)), N(type));
+    INSERT(nsys, NSYS_OVERHEADS, N(overhead->start_ns), N(overhead->end_ns),
+           N(global_tid(nsys, overhead->track)), N(overhead->correlation),
+           N(name_id(nsys, overhead->name, true)), N(type));
 }
 
 static void write_range(struct nsys *nsys, const struct event *range)
 {
     bool is_mark = range->category == CATEGORY_MARK;
-    NSYS_INSERT(nsys->tables, NSYS_RANGES, N(range->start_ns),
-                N(is_mark || range->unfinished ? UNKNOWN : range->end_ns),
-                N(is_mark ? NVTX_MARK : NVTX_PUSH_POP), N(global_tid(nsys, range->track)),
-                N(nsys->domains[range->track]), T(trace_full_name(nsys->trace, range->name)),
-                N(args_id(nsys, range)));
+    INSERT(nsys, NSYS_RANGES, N(range->start_ns), N(is_mark || range->unfinished ? UNKNOWN : range->end_ns),
+           N(is_mark ? NVTX_MARK : NVTX_PUSH_POP), N(global_tid(nsys, range->track)),
+           N(nsys->domains[range->track]), T(trace_full_name(nsys->trace, range->name)),
+           N(args_id(nsys, range)));
 }
 
 static void write_event(struct nsys *nsys, const struct event *event)
@@ -192,7 +210,7 @@ static bool write_events(struct nsys *nsys, const struct progress *progress)
     struct cursor *cursor = events_open(nsys->trace, &filter);
     int64_t done = 0, total = trace_extent(nsys->trace, 0).count;
     bool going = true;
-    for (struct event event; going && !nsys_tables_failed(nsys->tables) && events_read(cursor, &event);) {
+    for (struct event event; going && !nsys->store.failed && events_read(cursor, &event);) {
         write_event(nsys, &event);
         going = ++done % 4096 || progress_report(progress, "exporting", done, total);
     }
@@ -205,13 +223,13 @@ static void describe_thread(struct nsys *nsys, const struct track *track, struct
 {
     int64_t thread = global_tid(nsys, track->id);
     if (track->name && !(*map_slot(described, thread, 0))++)
-        NSYS_INSERT(nsys->tables, NSYS_THREADS, N(string_id(nsys, track->name)), N(thread));
+        INSERT(nsys, NSYS_THREADS, N(string_id(nsys, track->name)), N(thread));
     if (!track->domain)
         return;
     int64_t domain = nsys->domains[track->id] = string_id(nsys, track->domain);
     if (!(*map_slot(described, track->process, domain))++)
-        NSYS_INSERT(nsys->tables, NSYS_RANGES, N(trace_extent(nsys->trace, 0).start_ns), N(UNKNOWN),
-                    N(NVTX_DOMAIN_CREATED), N(thread), N(domain), T(track->domain));
+        INSERT(nsys, NSYS_RANGES, N(trace_extent(nsys->trace, 0).start_ns), N(UNKNOWN),
+               N(NVTX_DOMAIN_CREATED), N(thread), N(domain), T(track->domain));
 }
 
 static void describe_stream(struct nsys *nsys, const struct track *track)
@@ -219,16 +237,15 @@ static void describe_stream(struct nsys *nsys, const struct track *track)
     /* The first three kinds have the format's numbers; a per-thread default stream is a blocking one. */
     int64_t flag = track->stream_kind == STREAM_PER_THREAD_DEFAULT ? STREAM_BLOCKING : track->stream_kind;
     if (flag != UNKNOWN)
-        NSYS_INSERT(nsys->tables, NSYS_STREAMS, N(track->stream), N(nsys->ids.pids[track->process]),
-                    N(track->context),
-                    N(track->priority == UNKNOWN ? UNKNOWN : (int64_t)(uint32_t)track->priority), N(flag));
+        INSERT(nsys, NSYS_STREAMS, N(track->stream), N(nsys->ids.pids[track->process]), N(track->context),
+               N(track->priority == UNKNOWN ? UNKNOWN : (int64_t)(uint32_t)track->priority), N(flag));
 }
 
 static void describe_tracks(struct nsys *nsys)
 {
     for (int32_t id = 1; id <= trace_process_count(nsys->trace); id++)
-        NSYS_INSERT(nsys->tables, NSYS_PROCESSES, N(global_pid(nsys, id)), N(nsys->ids.pids[id]),
-                    T(nsys->ids.names.items[id]));
+        INSERT(nsys, NSYS_PROCESSES, N(global_pid(nsys, id)), N(nsys->ids.pids[id]),
+               T(nsys->ids.names.items[id]));
     struct map described = {0};
     for (int32_t id = 1; id <= trace_track_count(nsys->trace); id++) {
         const struct track *track = trace_track(nsys->trace, id);
@@ -248,10 +265,10 @@ static void describe_gpus(struct nsys *nsys)
     for (const struct device *gpu = gpus; gpu && gpu < gpus + count; gpu++) {
         const int64_t *number = map_find(&nsys->ids.devices, gpu->process, gpu->device);
         if (number && !(*map_slot(&described, *number, 0))++)
-            NSYS_INSERT(nsys->tables, NSYS_GPUS, N(*number), N(*number), T(gpu->name), N(gpu->memory_bytes),
-                        N(gpu->sm_count), N(gpu->compute_major), N(gpu->compute_minor), N(gpu->copy_engines),
-                        N(gpu->max_warps_per_sm), N(gpu->max_blocks_per_sm), N(gpu->registers_per_sm),
-                        N(gpu->shared_bytes_per_sm));
+            INSERT(nsys, NSYS_GPUS, N(*number), N(*number), T(gpu->name), N(gpu->memory_bytes),
+                   N(gpu->sm_count), N(gpu->compute_major), N(gpu->compute_minor), N(gpu->copy_engines),
+                   N(gpu->max_warps_per_sm), N(gpu->max_blocks_per_sm), N(gpu->registers_per_sm),
+                   N(gpu->shared_bytes_per_sm));
     }
     map_free(&described);
 }
@@ -283,11 +300,11 @@ static void describe_enumerations(struct nsys *nsys)
     char name[64];
     for (int id = 0; id < (int)COUNT_OF(copies); id++) {
         snprintf(name, sizeof name, "CUDA_MEMCPY_KIND_%s", copies[id][0]);
-        NSYS_INSERT(nsys->tables, NSYS_COPY_KINDS, N(id), T(name), T(copies[id][1]));
+        INSERT(nsys, NSYS_COPY_KINDS, N(id), T(name), T(copies[id][1]));
     }
     for (int id = 0; id < (int)COUNT_OF(memories); id++) {
         snprintf(name, sizeof name, "CUDA_MEMOPR_MEMORY_KIND_%s", memories[id][0]);
-        NSYS_INSERT(nsys->tables, NSYS_MEMORY_KINDS, N(id), T(name), T(memories[id][1]));
+        INSERT(nsys, NSYS_MEMORY_KINDS, N(id), T(name), T(memories[id][1]));
     }
 }
 
@@ -299,28 +316,28 @@ static void describe_session(struct nsys *nsys)
                                               {"EXPORT_SCHEMA_VERSION_MINOR", "20"},
                                               {"EXPORT_SCHEMA_VERSION_MICRO", "3"}};
     for (size_t i = 0; i < COUNT_OF(metadata); i++)
-        NSYS_INSERT(nsys->tables, NSYS_METADATA, T(metadata[i][0]), T(metadata[i][1]));
+        INSERT(nsys, NSYS_METADATA, T(metadata[i][0]), T(metadata[i][1]));
     int64_t epoch_ns = trace_number(nsys->trace, PROPERTY_EPOCH_NS);
     if (epoch_ns != UNKNOWN)
-        NSYS_INSERT(nsys->tables, NSYS_START_TIME, N(epoch_ns));
+        INSERT(nsys, NSYS_START_TIME, N(epoch_ns));
     int64_t end_ns = trace_extent(nsys->trace, 0).end_ns;
-    NSYS_INSERT(nsys->tables, NSYS_ANALYSIS, N(INT64_C(1) << 2 * ID_BITS), N(end_ns), N(0), N(end_ns));
+    INSERT(nsys, NSYS_ANALYSIS, N(INT64_C(1) << 2 * ID_BITS), N(end_ns), N(0), N(end_ns));
     size_t count;
     const struct notice *notices = trace_notices(nsys->trace, &count);
     for (size_t i = 0; i < count; i++)
-        NSYS_INSERT(nsys->tables, NSYS_NOTICES, T(notice_kind_name(notices[i].kind)), N(notices[i].count),
-                    T(notices[i].text));
+        INSERT(nsys, NSYS_NOTICES, T(notice_kind_name(notices[i].kind)), N(notices[i].count),
+               T(notices[i].text));
     if (trace_is_live(nsys->trace))
-        NSYS_INSERT(nsys->tables, NSYS_NOTICES, T(notice_kind_name(COPIED_WHILE_LIVE.kind)), N(UNKNOWN),
-                    T(COPIED_WHILE_LIVE.text));
+        INSERT(nsys, NSYS_NOTICES, T(notice_kind_name(COPIED_WHILE_LIVE.kind)), N(UNKNOWN),
+               T(COPIED_WHILE_LIVE.text));
 }
 
 bool export_nsys(struct trace *trace, bool keep_arguments, const char *path, const struct progress *progress,
                  int64_t *left_out, struct error *error)
 {
-    struct nsys nsys = {.trace = trace, .tables = nsys_tables_create(path, error)};
-    if (!nsys.tables)
-        return false;
+    struct nsys nsys = {.trace = trace};
+    store_open_for_writing(&nsys.store, path);
+    store_exec(&nsys.store, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
     nsys.ids = foreign_ids_assign(trace, 1 << ID_BITS, keep_arguments);
     nsys.domains = xcalloc(trace_track_count(trace) + 1, sizeof *nsys.domains);
     string_id(&nsys, "cutline"); /* the table of strings marks the format, so even an empty trace needs it */
@@ -334,5 +351,9 @@ bool export_nsys(struct trace *trace, bool keep_arguments, const char *path, con
     map_free(&nsys.names);
     bytemap_free(&nsys.strings);
     foreign_ids_free(&nsys.ids);
-    return nsys_tables_close(nsys.tables, error) && (finished || error_set(error, "cancelled"));
+    map_free(&nsys.made_tables);
+    store_exec(&nsys.store, "COMMIT");
+    store_close(&nsys.store);
+    return (finished && !nsys.store.failed) ||
+           error_set(error, "%s", nsys.store.failed ? nsys.store.cause : "cancelled");
 }

@@ -1,7 +1,9 @@
 /* The tables of a Nsight Systems export that we write. cutlineArgs and CUTLINE_NOTICES are our own. */
 #pragma once
 
-#include "export/nsys_tables.h"
+struct nsys_table {
+    const char *name, *columns;
+};
 
 #define GPU_COLUMNS                                                                       \
     "start INTEGER, end INTEGER, deviceId INTEGER, contextId INTEGER, streamId INTEGER, " \

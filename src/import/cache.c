@@ -4,6 +4,7 @@
 #include "import/cache.h"
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "base/files.h"
 #include "base/map.h"
 #include "import/formats.h"
@@ -45,11 +46,6 @@ struct entry {
 
 typedef VEC(struct entry) entry_list;
 
-static int64_t stamp_ns(struct timespec stamp)
-{
-    return (int64_t)((uint64_t)stamp.tv_sec * 1000000000 + (uint64_t)stamp.tv_nsec);
-}
-
 /* Time stamps can be as coarse as seconds, so the file's two ends count as well. */
 static void describe_file(struct buffer *state, const char *path)
 {
@@ -58,8 +54,8 @@ static void describe_file(struct buffer *state, const char *path)
     if (descriptor < 0)
         return;
     if (fstat(descriptor, &status) == 0) {
-        int64_t facts[] = {status.st_size, (int64_t)status.st_ino, stamp_ns(status.st_mtim),
-                           stamp_ns(status.st_ctim)};
+        int64_t facts[] = {status.st_size, (int64_t)status.st_ino, timespec_ns(status.st_mtim),
+                           timespec_ns(status.st_ctim)};
         buffer_append(state, facts, sizeof facts);
         char sample[SAMPLE_BYTES];
         for (int end = 0; end < 2; end++) {
@@ -161,7 +157,7 @@ static void sweep_entry(const struct request *request, const char *folder, const
     if (strcmp(name, request->entry) == 0) {
         free(path);
     } else if (strncmp(name, request->sources, HASH_DIGITS) != 0 && stat(path, &status) == 0) {
-        vec_push(entries, (struct entry){path, status.st_size, stamp_ns(status.st_mtim)});
+        vec_push(entries, (struct entry){path, status.st_size, timespec_ns(status.st_mtim)});
     } else { /* the same sources as they once were */
         unlink(path);
         free(path);
@@ -208,8 +204,8 @@ static enum import_result make_entry(struct request *request, const char *folder
     if (!scratch)
         return cannot_write(request, folder);
     char *draft = xasprintf("%s/trace.db", scratch), *entry = xasprintf("%s/%s", folder, request->entry);
-    enum import_result result =
-        import_files(request->count, request->paths, draft, scratch, request->progress, request->error);
+    enum import_result result = import_files(request->count, request->paths, (struct import_options){0},
+                                             draft, scratch, request->progress, request->error);
     struct stat status = {0};
     if (result == IMPORT_DONE && (stat(draft, &status) != 0 || rename(draft, entry) != 0))
         result = cannot_write(request, folder);

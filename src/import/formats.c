@@ -1,6 +1,7 @@
 #include "import/formats.h"
 
 #include "base/alloc.h"
+#include "base/files.h"
 #include "db/trace.h"
 #include "import/common/gzip_reader.h"
 #include "import/common/other_tools.h"
@@ -70,15 +71,11 @@ static bool check_sqlite_size(struct job *job, const struct head *head, int64_t 
 /* A foreign file is read as it lies, which would leave out what its log holds. */
 static bool check_no_log(struct job *job)
 {
-    struct stat status;
-    char *log = xasprintf("%s-wal", job->path);
-    if (stat(log, &status) == 0 && status.st_size > 0)
-        job_format(job,
-                   "part of it is still in %s; let the program that writes it finish, or fold that in "
-                   "with sqlite3's PRAGMA wal_checkpoint(TRUNCATE)",
-                   log);
-    free(log);
-    return !job->failed;
+    return size_beside(job->path, "-wal") <= 0 ||
+           job_fail(job,
+                    "part of it is still in %s-wal; let the program that writes it finish, or fold that in "
+                    "with sqlite3's PRAGMA wal_checkpoint(TRUNCATE)",
+                    job->path);
 }
 
 static void refuse(struct job *job, const struct head *head, const char *damage)

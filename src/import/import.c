@@ -133,9 +133,9 @@ static void copy_with_counters(struct job *job, struct trace *counted, const cha
     end_output(job, writer);
 }
 
-enum import_result import_with_options(int count, char *const *paths, struct import_options options,
-                                       const char *output, const char *scratch,
-                                       const struct progress *progress, struct error *error)
+enum import_result import_files(int count, char *const *paths, struct import_options options,
+                                const char *output, const char *scratch, const struct progress *progress,
+                                struct error *error)
 {
     struct job job = {.name = paths[0],
                       .path = paths[0],
@@ -154,10 +154,4 @@ enum import_result import_with_options(int count, char *const *paths, struct imp
     trace_close(counted);
     *error = job.error;
     return !job.failed ? IMPORT_DONE : job.cannot_write ? IMPORT_CANNOT_WRITE : IMPORT_REFUSED;
-}
-
-enum import_result import_files(int count, char *const *paths, const char *output, const char *scratch,
-                                const struct progress *progress, struct error *error)
-{
-    return import_with_options(count, paths, (struct import_options){0}, output, scratch, progress, error);
 }

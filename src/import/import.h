@@ -10,16 +10,13 @@ enum import_result {
     IMPORT_CANNOT_WRITE /* the fault lies with the output: another place may do */
 };
 
-/* Writes the trace to `output`, which must not exist. `scratch` is a folder for temporary files. After a
- * failure the caller removes both. Several files are merged on one clock. */
-enum import_result import_files(int count, char *const *paths, const char *output, const char *scratch,
-                                const struct progress *progress, struct error *error);
-
 struct import_options {
     const char *counted; /* a trace whose counters to lay over the result's kernels */
     bool keep_arguments; /* of command lines (base/command_line.h) */
 };
 
-enum import_result import_with_options(int count, char *const *paths, struct import_options options,
-                                       const char *output, const char *scratch,
-                                       const struct progress *progress, struct error *error);
+/* Writes the trace to `output`, which must not exist. `scratch` is a folder for temporary files. After a
+ * failure the caller removes both. Several files are merged on one clock. */
+enum import_result import_files(int count, char *const *paths, struct import_options options,
+                                const char *output, const char *scratch, const struct progress *progress,
+                                struct error *error);

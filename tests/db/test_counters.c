@@ -123,7 +123,8 @@ static void merging_keeps_both_with_their_kernels(void **state)
     const char *merged = test_path("merged.db"), *scratch = test_path("scratch");
     struct error error;
     assert_int_equal(mkdir(scratch, 0700), 0);
-    assert_int_equal(import_files(2, parts, merged, scratch, NULL, &error), IMPORT_DONE);
+    assert_int_equal(import_files(2, parts, (struct import_options){0}, merged, scratch, NULL, &error),
+                     IMPORT_DONE);
     assert_string_equal(test_sql(merged, "SELECT name || metric || value FROM counters ORDER BY 1"),
                         "afirst1.0 bsecond2.0");
     assert_string_equal(test_sql(merged, "SELECT name || metric || (k.start_ns - s.start_ns) FROM samples s"

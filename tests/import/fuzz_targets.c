@@ -91,7 +91,8 @@ bool fuzz_file(const uint8_t *bytes, size_t size)
     char *source = xasprintf("%s/source", folder), *output = xasprintf("%s/trace.db", folder);
     write_source(source, bytes, size);
     struct error error = {""};
-    enum import_result result = import_files(1, &source, output, folder, NULL, &error);
+    enum import_result result =
+        import_files(1, &source, (struct import_options){0}, output, folder, NULL, &error);
     if (result == IMPORT_DONE)
         read_back(output);
     else

@@ -163,6 +163,7 @@ struct spool_context {
     int64_t device, default_stream;
 };
 
+/* The end of a struct device. */
 struct spool_device {
     int64_t compute_major, compute_minor, memory_bytes, copy_engines, sm_count;
     int64_t max_warps_per_sm, max_blocks_per_sm, registers_per_sm, shared_bytes_per_sm;
@@ -177,6 +178,8 @@ struct spool_overhead {
     int64_t category, end_ns;
 };
 
+_Static_assert(offsetof(struct device, compute_major) + sizeof(struct spool_device) == sizeof(struct device),
+               "layout");
 _Static_assert(sizeof(struct spool_operation) <= 32 * sizeof(int64_t), "`known` has 32 bits");
 _Static_assert(sizeof(struct call_detail) <= 32 * sizeof(int64_t), "`known` has 32 bits");
 _Static_assert(sizeof(struct spool_header) <= SPOOL_HEADER_BYTES, "the header must fit");

@@ -1,4 +1,5 @@
 #include "collect/guest/definitions.h"
+#include "base/buffer.h"
 #include "base/command_line.h"
 
 #include "base/hash.h"
@@ -9,7 +10,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -75,10 +75,7 @@ void definitions_property(const char *key, const char *value)
 void definitions_notice(enum notice_kind kind, const char *format, ...)
 {
     char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
+    array_print_arguments(text, format);
     definitions_write(&(struct spool_entry){.type = RECORD_NOTICE, .key = kind, SPOOL_TEXT(text)});
 }
 

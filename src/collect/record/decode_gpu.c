@@ -98,22 +98,14 @@ static void describe_context(struct decoder *decoder, const struct spool_record 
 
 static void describe_device(struct decoder *decoder, const struct spool_record *record)
 {
-    struct spool_device known;
-    spool_forget_fields(&known, sizeof known);
-    spool_unpack(record, &known, sizeof known);
-    writer_device(decoder->writer, &(struct device){.process = decoder->process,
-                                                    .device = record->key,
-                                                    .name = spool_file_text(decoder->file, record->name),
-                                                    .uuid = spool_text(record),
-                                                    .compute_major = known.compute_major,
-                                                    .compute_minor = known.compute_minor,
-                                                    .memory_bytes = known.memory_bytes,
-                                                    .copy_engines = known.copy_engines,
-                                                    .sm_count = known.sm_count,
-                                                    .max_warps_per_sm = known.max_warps_per_sm,
-                                                    .max_blocks_per_sm = known.max_blocks_per_sm,
-                                                    .registers_per_sm = known.registers_per_sm,
-                                                    .shared_bytes_per_sm = known.shared_bytes_per_sm});
+    struct device device = NO_DEVICE;
+    device.process = decoder->process;
+    device.device = record->key;
+    device.name = spool_file_text(decoder->file, record->name);
+    device.uuid = spool_text(record);
+    spool_unpack(record, (char *)&device + offsetof(struct device, compute_major),
+                 sizeof(struct spool_device));
+    writer_device(decoder->writer, &device);
 }
 
 static int32_t track_of(struct decoder *decoder, const struct spool_operation *operation)

@@ -1,5 +1,6 @@
 #include "collect/record/diagnosis.h"
 
+#include "base/buffer.h"
 #include "base/units.h"
 #include "collect/common/cupti_search.h"
 #include "collect/record/launch.h"
@@ -8,7 +9,6 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -29,10 +29,7 @@ void diagnosis_add(diagnosis_list *list, const char *check, enum health health, 
     struct diagnosis diagnosis = {.health = health};
     snprintf(diagnosis.check, sizeof diagnosis.check, "%s", check);
     snprintf(diagnosis.remedy, sizeof diagnosis.remedy, "%s", health == HEALTH_OK ? "" : remedy);
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(diagnosis.found, sizeof diagnosis.found, format, arguments);
-    va_end(arguments);
+    array_print_arguments(diagnosis.found, format);
     vec_push(list, diagnosis);
 }
 

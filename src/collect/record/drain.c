@@ -16,18 +16,6 @@ enum {
     LAST_BYTES = 1 << 20
 };
 
-void drain_notice(struct drain *drain, enum notice_kind kind, int64_t count, const char *format, ...)
-{
-    struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
-    if (count)
-        writer_notice(drain->writer, &(struct notice){kind, UNKNOWN, count, text.data});
-    buffer_free(&text);
-}
-
 static bool is_followed(const struct drain *drain, const char *path)
 {
     vec_each (process, &drain->processes)
@@ -108,8 +96,8 @@ static void watch_size(struct drain *drain)
     enum intake by_limit = intake_by_limit(drain, bytes), by_disk = intake_by_disk(drain, bytes);
     if (by_limit != INTAKE_ALL) {
         drain->folder->settings->stop = true;
-        drain_notice(drain, NOTICE_PARTIAL, UNKNOWN,
-                     "Recording stopped at --max-size; the program ran on untraced.");
+        writer_noticef(drain->writer, NOTICE_PARTIAL, UNKNOWN, UNKNOWN,
+                       "Recording stopped at --max-size; the program ran on untraced.");
     }
     drain->disk_full |= by_disk != INTAKE_ALL;
     drain->intake = MAX(drain->intake, MAX(by_limit, by_disk));
@@ -227,14 +215,16 @@ void drain_abandon_processes(struct drain *drain)
     vec_each (process, &drain->processes)
         if (!process->finished)
             finish(drain, process, true);
-    drain_notice(drain, NOTICE_INCOMPLETE, drain->unopened,
-                 "Some processes are missing: the recorder could not read their spools (%s). "
-                 "Raise its limits (ulimit -n and -v), or lower --spool-size.",
-                 strerror(drain->unopened_errno));
-    drain_notice(
-        drain, NOTICE_INCOMPLETE, drain->folder->settings->unspooled,
-        "Some processes were not traced: they could not make a spool (%s). Choose another --spool-dir.",
-        strerror(drain->folder->settings->unspooled_errno));
+    if (drain->unopened)
+        writer_noticef(drain->writer, NOTICE_INCOMPLETE, UNKNOWN, drain->unopened,
+                       "Some processes are missing: the recorder could not read their spools (%s). "
+                       "Raise its limits (ulimit -n and -v), or lower --spool-size.",
+                       strerror(drain->unopened_errno));
+    if (drain->folder->settings->unspooled)
+        writer_noticef(
+            drain->writer, NOTICE_INCOMPLETE, UNKNOWN, drain->folder->settings->unspooled,
+            "Some processes were not traced: they could not make a spool (%s). Choose another --spool-dir.",
+            strerror(drain->folder->settings->unspooled_errno));
     if (drain->stacks && drain->intake != INTAKE_NONE)
         stack_store_finish(drain->stacks);
 }

@@ -37,9 +37,6 @@ struct drain {
 #define PROPERTY_SPOOL "spool" /* its folder */
 #define PROPERTY_SPOOL_COMMIT "spool_commit"
 
-/* A notice about the whole trace, unless `count` is 0. */
-void drain_notice(struct drain *drain, enum notice_kind kind, int64_t count, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
 /* Reads a batch from every process. Returns whether it has caught up. */
 bool drain_read(struct drain *drain);
 /* `now_ns` is how far the recording has come, or UNKNOWN to go by its records. */

@@ -70,8 +70,8 @@ static void describe_recording(struct recorder *recorder)
     writer_property(writer, 0, PROPERTY_SPOOL, recorder->folder.path);
     writer_property(writer, 0, "cutline_version", CUTLINE_VERSION);
     if (settings->trigger != TRIGGER_NONE || settings->delay_ns || settings->duration_ns)
-        drain_notice(&recorder->drain, NOTICE_PARTIAL, UNKNOWN,
-                     "Only part of the run was recorded, as --capture-range, --delay or --duration asked.");
+        writer_noticef(recorder->drain.writer, NOTICE_PARTIAL, UNKNOWN, UNKNOWN,
+                       "Only part of the run was recorded, as --capture-range, --delay or --duration asked.");
 }
 
 static void describe_ending(struct recorder *recorder, int status)
@@ -79,14 +79,17 @@ static void describe_ending(struct recorder *recorder, int status)
     struct drain *drain = &recorder->drain;
     writer_number(drain->writer, 0, "exit_status", status);
     if (WIFSIGNALED(recorder->wait_status))
-        drain_notice(drain, NOTICE_INCOMPLETE, UNKNOWN, "The program was ended by signal %d (%s).",
-                     WTERMSIG(recorder->wait_status), strsignal(WTERMSIG(recorder->wait_status)));
+        writer_noticef(drain->writer, NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
+                       "The program was ended by signal %d (%s).", WTERMSIG(recorder->wait_status),
+                       strsignal(WTERMSIG(recorder->wait_status)));
     if (recorder->left.pid && !recorder->folder.settings->stop)
-        drain_notice(drain, NOTICE_OTHER, UNKNOWN, "%s (pid %d) was still running when recording ended. %s",
-                     recorder->left.name, (int)recorder->left.pid,
-                     leaves_spool_to_descendants(recorder)
-                         ? "Should it use CUDA, the next cutline command on the original file takes that in."
-                         : "What it did afterwards is missing.");
+        writer_noticef(
+            drain->writer, NOTICE_OTHER, UNKNOWN, UNKNOWN,
+            "%s (pid %d) was still running when recording ended. %s", recorder->left.name,
+            (int)recorder->left.pid,
+            leaves_spool_to_descendants(recorder)
+                ? "Should it use CUDA, the next cutline command on the original file takes that in."
+                : "What it did afterwards is missing.");
 }
 
 bool live_trace_begin(struct recorder *recorder)

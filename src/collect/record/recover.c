@@ -57,17 +57,18 @@ static bool drain_rest(struct recovery *recovery, struct trace *earlier)
         return false;
     }
     if (drain.commit < drain.folder->settings->last_commit)
-        drain_notice(
-            &drain, NOTICE_INCOMPLETE, UNKNOWN,
+        writer_noticef(
+            drain.writer, NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
             "Part of the recording is missing: it was in the trace's log, the file that ends in -wal, "
             "and the trace was parted from that.");
     if (trace_process_count(earlier) || spool_folder_has_processes(drain.folder))
-        drain_notice(&drain, NOTICE_OTHER, UNKNOWN,
-                     "The recorder stopped before the program did. The rest of the trace was recovered from "
-                     "its spool.");
+        writer_noticef(
+            drain.writer, NOTICE_OTHER, UNKNOWN, UNKNOWN,
+            "The recorder stopped before the program did. The rest of the trace was recovered from "
+            "its spool.");
     else if (!recovery->running)
-        drain_notice(&drain, NOTICE_INCOMPLETE, UNKNOWN,
-                     "The recorder was killed before the program used CUDA.");
+        writer_noticef(drain.writer, NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
+                       "The recorder was killed before the program used CUDA.");
     bool written = true;
     for (bool caught_up = false; written && !caught_up;) {
         caught_up = drain_read(&drain);

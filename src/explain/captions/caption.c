@@ -38,14 +38,9 @@ void caption_say(struct caption *caption, enum claim claim, const char *format, 
 {
     struct caption_line *line = line_for(caption, claim);
     struct buffer text = {0};
-    if (line->text) {
-        buffer_puts(&text, line->text);
-        buffer_puts(&text, " ");
-    }
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    if (line->text)
+        buffer_printf(&text, "%s ", line->text);
+    buffer_print_arguments(&text, format);
     free(line->text);
     line->text = buffer_take(&text);
 }
@@ -53,10 +48,7 @@ void caption_say(struct caption *caption, enum claim claim, const char *format, 
 void caption_set_verdict(struct caption *caption, enum tone tone, const char *format, ...)
 {
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&text, format);
     free(caption->verdict);
     caption->verdict = buffer_take(&text);
     caption->tone = tone;

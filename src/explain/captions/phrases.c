@@ -1,10 +1,10 @@
 #include "explain/captions/phrases.h"
 
+#include "base/buffer.h"
 #include "base/text.h"
 #include "explain/calls/site.h"
 
 #include <inttypes.h>
-#include <stdarg.h>
 
 enum {
     LONGEST_NAME_COLUMNS = 60
@@ -13,10 +13,7 @@ enum {
 struct phrase phrase_format(const char *format, ...)
 {
     struct phrase phrase;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(phrase.text, sizeof phrase.text, format, arguments);
-    va_end(arguments);
+    array_print_arguments(phrase.text, format);
     return phrase;
 }
 

@@ -72,11 +72,6 @@ uint32_t graph_resource_of(struct graph *graph, struct map *resources, const str
     return had_it_alone ? (uint32_t)*resource : 0;
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 /* Just after a launch, a start may be the launch's doing although other work ended later still. */
 static bool shows_its_latency(const struct graph *graph, uint32_t op, const struct link *link)
 {
@@ -109,7 +104,7 @@ static void measure_latencies(struct graph *graph)
     for (int latency = 0; latency < LATENCY_COUNT; latency++) {
         size_t count = counts[latency];
         int64_t *out = graph->latency_ns[latency];
-        qsort(samples[latency], count, sizeof **samples, compare_times);
+        sort_integers(samples[latency], count);
         out[OUTLOOK_BEST] = count ? samples[latency][count / 10] : USUAL_NS[latency] / 2;
         out[OUTLOOK_LIKELY] = count ? samples[latency][count / 2] : USUAL_NS[latency];
         out[OUTLOOK_WORST] = count ? samples[latency][count * 9 / 10] : USUAL_NS[latency] * 2;

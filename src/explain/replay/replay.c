@@ -136,10 +136,7 @@ void replay_assume(struct replay *replay, const char *format, ...)
     if (!replay->assumptions)
         return;
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&text, format);
     bool is_new = true;
     vec_each (known, replay->assumptions)
         is_new &= strcmp(*known, buffer_text(&text)) != 0;

@@ -6,16 +6,6 @@
 #include "base/column.h"
 #include "db/model.h"
 
-static inline struct value value_integer(int64_t integer)
-{
-    return (struct value){integer == UNKNOWN ? VALUE_NULL : VALUE_INTEGER, .integer = integer};
-}
-
-static inline struct value value_text(const char *text)
-{
-    return (struct value){text ? VALUE_TEXT : VALUE_NULL, .text = text};
-}
-
 struct grouping;
 struct stats_row;
 struct trace;

@@ -25,16 +25,13 @@ static struct counter_row *add_value(struct adder *adder, size_t kernel, int64_t
 {
     struct counter_stats *out = adder->out;
     int64_t *place = map_slot(&adder->rows, (int64_t)kernel, metric);
-    if (!*place) {
-        vec_push(&out->rows, (struct counter_row){.kernel = kernel,
-                                                  .metric = metric ? &out->metrics.items[metric - 1]
-                                                                   : &THEORETICAL_OCCUPANCY,
-                                                  .mean = NAN,
-                                                  .min = NAN,
-                                                  .max = NAN});
-        *place = (int64_t)out->rows.count;
-    }
-    struct counter_row *row = &out->rows.items[*place - 1];
+    struct counter_row *row = vec_at_slot(
+        &out->rows, place,
+        (struct counter_row){.kernel = kernel,
+                             .metric = metric ? &out->metrics.items[metric - 1] : &THEORETICAL_OCCUPANCY,
+                             .mean = NAN,
+                             .min = NAN,
+                             .max = NAN});
     if (isfinite(value)) {
         row->mean = row->count++ ? row->mean + (value - row->mean) / (double)row->count : value;
         row->min = fmin(row->min, value);

@@ -33,11 +33,6 @@ struct finder {
     VEC(int32_t *) positions; /* what the markers point into */
 };
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The median turn: in launches, or in time if `done_ns` is given. The sample is spread by the golden ratio,
  * so that it falls in step with no loop. */
 static int64_t median_turn(const int32_t *positions, int32_t turns, const int64_t *done_ns)
@@ -49,7 +44,7 @@ static int64_t median_turn(const int32_t *positions, int32_t turns, const int64_
             positions + (count == turns ? (uint64_t)i : ((uint32_t)i * 0x9e3779b9U * (uint64_t)turns) >> 32);
         sample[i] = done_ns ? done_ns[at[1]] - done_ns[at[0]] : at[1] - at[0];
     }
-    qsort(sample, count, sizeof *sample, ascending);
+    sort_integers(sample, count);
     return sample[(count - 1) / 2];
 }
 

@@ -4,11 +4,6 @@
 #include "explain/steps/turns.h"
 #include "explain/thresholds.h"
 
-static int ascending(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The median of the steps' distances from `centre_ns`, among the steady ones from `first` on. */
 static int64_t median_distance_ns(const struct loop *loop, size_t first, int64_t centre_ns)
 {
@@ -17,7 +12,7 @@ static int64_t median_distance_ns(const struct loop *loop, size_t first, int64_t
     for (size_t i = first; i < loop->steps.count; i++)
         if (loop->steps.items[i].phase == STEP_STEADY)
             values[count++] = llabs(step_duration_ns(&loop->steps.items[i]) - centre_ns);
-    qsort(values, count, sizeof *values, ascending);
+    sort_integers(values, count);
     int64_t median = values[(count - 1) / 2];
     free(values);
     return median;

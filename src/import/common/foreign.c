@@ -3,9 +3,9 @@
 #include "base/buffer.h"
 #include "base/units.h"
 #include "base/vec.h"
+#include "db/store.h"
 #include "import/common/bounds.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -38,39 +38,20 @@ static int should_interrupt(void *context)
     return foreign->work_left < 0 || (foreign->stop && *foreign->stop) || foreign->job->failed;
 }
 
-/* An immutable database is read with no lock, and no file is made beside it. */
-static char *immutable_uri(const char *path)
-{
-    struct buffer uri = {0};
-    buffer_puts(&uri, "file:");
-    for (const unsigned char *at = (const unsigned char *)path; *at; at++)
-        buffer_printf(&uri, isalnum(*at) ? "%c" : "%%%02x", *at);
-    buffer_puts(&uri, "?immutable=1");
-    return buffer_take(&uri);
-}
-
 bool foreign_open(struct foreign *foreign, struct job *job)
 {
     *foreign = (struct foreign){.job = job};
     struct stat status;
-    char *path = realpath(job->path, NULL); /* a relative name could be one of SQLite's own, ":memory:" */
-    if (!path || stat(path, &status) != 0) {
-        job_format(job, "%s; check the path", strerror(errno));
-        free(path);
-        return false;
-    }
+    if (stat(job->path, &status) != 0)
+        return job_fail(job, "%s; check the path", strerror(errno));
     foreign->work_left = STEPS_FOR_ANY_FILE + STEPS_PER_BYTE * (int64_t)status.st_size;
-    char *uri = immutable_uri(path);
+    char *uri = store_uri(job->path, "?immutable=1"); /* takes no lock, and makes no file beside it */
     int code = sqlite3_open_v2(uri, &foreign->db,
                                SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
     free(uri);
-    free(path);
     if (code != SQLITE_OK)
         return fail(foreign);
-    sqlite3_db_config(foreign->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(foreign->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_db_config(foreign->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(foreign->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+    store_distrust(foreign->db);
     sqlite3_drop_modules(foreign->db, NULL);
     sqlite3_limit(foreign->db, SQLITE_LIMIT_LENGTH, MAX_SQL_VALUE_BYTES);
     sqlite3_progress_handler(foreign->db, STEPS_PER_CHECK, should_interrupt, foreign);
@@ -90,10 +71,7 @@ sqlite3_stmt *foreign_prepare(struct foreign *foreign, const char *format, ...)
     if (foreign->job->failed)
         return NULL;
     struct buffer sql = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&sql, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&sql, format);
     sqlite3_stmt *query = NULL;
     if (sqlite3_prepare_v2(foreign->db, buffer_text(&sql), -1, &query, NULL) != SQLITE_OK)
         fail(foreign);

@@ -1,10 +1,10 @@
 #include "import/common/job.h"
 
 #include "base/alloc.h"
+#include "base/buffer.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,10 +15,7 @@ void job_format(struct job *job, const char *format, ...)
     if (job->failed)
         return;
     struct error reason;
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(reason.message, sizeof reason.message, format, arguments);
-    va_end(arguments);
+    array_print_arguments(reason.message, format);
     error_format(&job->error, "cannot open %s: %s", job->name, reason.message);
     job->failed = true;
 }

@@ -30,11 +30,8 @@ static void note(struct launch_check *check, int64_t correlation, enum fact fact
 {
     int64_t bit = correlation % PAGE_CORRELATIONS;
     int64_t *place = map_slot(&check->page_places, correlation / PAGE_CORRELATIONS, 0);
-    if (!*place) {
-        vec_push(&check->pages, (struct correlation_page){.first = correlation - bit});
-        *place = (int64_t)check->pages.count;
-    }
-    check->pages.items[*place - 1].bits[fact][bit / 64] |= UINT64_C(1) << bit % 64;
+    vec_at_slot(&check->pages, place, (struct correlation_page){.first = correlation - bit})
+        ->bits[fact][bit / 64] |= UINT64_C(1) << bit % 64;
 }
 
 void launch_check_call(struct launch_check *check, enum api_class class, int64_t correlation)
@@ -67,26 +64,18 @@ void launch_check_uncorrelated(struct launch_check *check, int64_t op, int64_t t
     vec_push(&check->uncorrelated, (struct uncorrelated_kernel){op, track, check->last_call});
 }
 
-static int compare_correlations(const void *left, const void *right)
-{
-    return COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static void add_workless(const struct launch_check *check, enum fact fact, correlation_list *out)
 {
     vec_each (page, &check->pages)
         for (int64_t word = 0; word < PAGE_WORDS; word++)
             for (uint64_t bits = page->bits[fact][word] & ~page->bits[HAS_WORK][word]; bits; bits &= bits - 1)
                 vec_push(out, page->first + word * 64 + __builtin_ctzll(bits));
-    vec_sort(out, compare_correlations);
+    sort_integers(out->items, out->count);
 }
 
 static size_t count_before(const correlation_list *launches, int64_t correlation)
 {
-    size_t count = 0;
-    while (count < launches->count && launches->items[count] < correlation)
-        count++;
-    return count;
+    return FIRST_WHERE(i, launches->count, launches->items[i] >= correlation);
 }
 
 /* The Nth kernel with no call is the work of the Nth launch with no work, provided that none of either is

@@ -23,8 +23,6 @@ const char *pool_text(struct pool *pool, const char *text)
 
 void pool_free(struct pool *pool)
 {
-    vec_each (item, &pool->items)
-        free(*item);
-    vec_free(&pool->items);
+    strings_free(&pool->items);
     bytemap_free(&pool->numbers);
 }

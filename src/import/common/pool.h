@@ -2,11 +2,11 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/vec.h"
+#include "base/string_list.h"
 
 struct pool {
     struct bytemap numbers;
-    VEC(void *) items;
+    string_list items;
 };
 
 int32_t pool_add(struct pool *pool, const void *bytes, size_t size);

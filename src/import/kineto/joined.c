@@ -46,11 +46,7 @@ void joined_call(struct joined *joined, int64_t pid, int64_t correlation)
 struct joined_place joined_gpu_event(struct joined *joined, int64_t pid, int64_t device)
 {
     int64_t *number = map_slot(&joined->row_numbers, pid, device);
-    if (!*number) {
-        vec_push(&joined->rows, (struct gpu_row){.pid = pid, .owner = UNKNOWN});
-        *number = (int64_t)joined->rows.count;
-    }
-    struct gpu_row *row = &joined->rows.items[*number - 1];
+    struct gpu_row *row = vec_at_slot(&joined->rows, number, (struct gpu_row){.pid = pid, .owner = UNKNOWN});
     if (!row->is_since_call)
         vec_push(&joined->rows_since_call, (int32_t)*number);
     row->is_since_call = true;

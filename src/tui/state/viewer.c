@@ -151,9 +151,6 @@ void viewer_set_topic(struct viewer *viewer, enum topic topic)
 
 void viewer_say(struct viewer *viewer, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
     buffer_clear(&viewer->message);
-    buffer_vprintf(&viewer->message, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&viewer->message, format);
 }

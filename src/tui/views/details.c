@@ -29,11 +29,8 @@ __attribute__((format(printf, 3, 4))) static void fact(struct facts *facts, bool
 {
     if (!is_known)
         return;
-    va_list arguments;
-    va_start(arguments, format);
     buffer_puts(&facts->text, facts->text.size ? ", " : "");
-    buffer_vprintf(&facts->text, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&facts->text, format);
 }
 
 static void number(struct facts *facts, const char *name, int64_t value)

@@ -13,14 +13,10 @@ enum {
 struct paragraph *document_add(struct document *document, const char *label, const char *format, ...)
 {
     struct buffer text = {0};
-    va_list arguments;
-    va_start(arguments, format);
-    buffer_vprintf(&text, format, arguments);
-    va_end(arguments);
+    buffer_print_arguments(&text, format);
     vec_push(&document->paragraphs, (struct paragraph){.label = label ? xstrdup(label) : NULL,
-                                                       .text = xstrdup(buffer_text(&text)),
+                                                       .text = buffer_take(&text),
                                                        .label_style = INK(COLOUR_DIM)});
-    buffer_free(&text);
     return vec_last(&document->paragraphs);
 }
 

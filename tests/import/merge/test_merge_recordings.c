@@ -70,7 +70,7 @@ static int merge(void **state)
     const char *scratch = test_path("scratch"), *output = test_path("merged.db");
     struct error error;
     mkdir(scratch, 0700);
-    if (import_files(2, paths, output, scratch, NULL, &error) == IMPORT_DONE)
+    if (import_files(2, paths, (struct import_options){0}, output, scratch, NULL, &error) == IMPORT_DONE)
         *state = trace_open(output, &error);
     return *state ? 0 : 1;
 }

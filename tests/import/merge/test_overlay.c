@@ -35,8 +35,8 @@ static const char *lay(const struct launch *timed, const struct launch *counted,
     const char *output = test_path("both.db"), *scratch = test_path("scratch");
     char *path = record(timed, 0);
     assert_int_equal(mkdir(scratch, 0700), 0);
-    bool laid = import_with_options(1, &path, (struct import_options){.counted = record(counted, 50)}, output,
-                                    scratch, NULL, error) == IMPORT_DONE;
+    bool laid = import_files(1, &path, (struct import_options){.counted = record(counted, 50)}, output,
+                             scratch, NULL, error) == IMPORT_DONE;
     return laid ? output : NULL;
 }
 

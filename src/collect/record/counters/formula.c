@@ -51,9 +51,7 @@ void formula_add(struct program *program, const char *formula)
 
 void formula_free(struct program *program)
 {
-    vec_each (input, &program->inputs)
-        free(*input);
-    vec_free(&program->inputs);
+    strings_free(&program->inputs);
     bytemap_free(&program->input_numbers);
     vec_free(&program->steps);
 }

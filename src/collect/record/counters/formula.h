@@ -3,12 +3,12 @@
 #pragma once
 
 #include "base/map.h"
-#include "base/vec.h"
+#include "base/string_list.h"
 #include "collect/common/counter_plan.h"
 
 /* Zeroed means empty. */
 struct program {
-    VEC(char *) inputs; /* each once */
+    string_list inputs; /* each once */
     struct bytemap input_numbers;
     VEC(struct plan_step) steps;
 };

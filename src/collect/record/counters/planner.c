@@ -32,11 +32,7 @@ static int64_t passes_of(const struct catalog *catalog, const struct metric *met
 /* Finds the first metric that CUPTI refuses to add to those before it. */
 static void explain_refusal(const struct catalog *catalog, const metric_list *metrics, struct error *error)
 {
-    size_t accepted = 0, refused = metrics->count;
-    while (refused - accepted > 1) {
-        size_t middle = (accepted + refused) / 2;
-        *(passes_of(catalog, metrics->items, middle) ? &accepted : &refused) = middle;
-    }
+    size_t refused = 1 + FIRST_WHERE(i, metrics->count - 1, !passes_of(catalog, metrics->items, i + 1));
     const struct metric *culprit = &metrics->items[refused - 1];
     if (refused == 1 || !passes_of(catalog, culprit, 1))
         error_format(error, "CUPTI cannot measure %s for a kernel on the %s; leave it out", culprit->name,

@@ -1,5 +1,6 @@
 #include "collect/record/counters/selection.h"
 
+#include "base/string_list.h"
 #include "collect/record/counters/aliases.h"
 #include "collect/record/counters/suggest.h"
 
@@ -65,15 +66,6 @@ size_t selection_add_matches(struct selection *selection, const char *glob, bool
     return found;
 }
 
-/* Gives the words in turn, for the caller to free, and NULL after the last. */
-static char *next_word(const char **list)
-{
-    *list += strspn(*list, ", \t\n");
-    size_t length = strcspn(*list, ", \t\n");
-    *list += length;
-    return length ? xstrndup(*list - length, length) : NULL;
-}
-
 /* A set holds whichever of its members the chip has. */
 static bool add_set(struct selection *selection, const char *name)
 {
@@ -82,9 +74,11 @@ static bool add_set(struct selection *selection, const char *name)
         set++;
     if (set->name && strcmp(name, "all") == 0)
         selection_add_matches(selection, "*", false);
-    const char *members = set->members ? set->members : "*";
-    for (char *word; set->name && (word = next_word(&members)); free(word))
-        (strchr(word, '.') ? selection_add_matches : add_aliases)(selection, word, false);
+    string_list members = {0};
+    strings_split(&members, set->name && !set->members ? "*" : set->members, ",");
+    vec_each (word, &members)
+        (strchr(*word, '.') ? selection_add_matches : add_aliases)(selection, *word, false);
+    strings_free(&members);
     return set->name != NULL;
 }
 
@@ -100,9 +94,12 @@ static bool add_word(struct selection *selection, const char *word)
 bool selection_add_list(struct selection *selection, const char *list, struct error *error)
 {
     bool added = true;
-    for (char *word; added && (word = next_word(&list)); free(word))
-        if (!(added = add_word(selection, word)))
-            suggest_for(selection->catalog, word, error);
+    string_list words = {0};
+    strings_split(&words, list, ", \t\n");
+    vec_each (word, &words)
+        if (added && !(added = add_word(selection, *word)))
+            suggest_for(selection->catalog, *word, error);
+    strings_free(&words);
     return added && (selection->metrics.count ||
                      error_set(error, "the list names no metric; try basic, or see `cutline metrics`"));
 }
