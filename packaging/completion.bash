@@ -1,9 +1,9 @@
 # shellcheck shell=bash
 # Completion for cutline. It reads the program's own help, so it cannot go stale.
 
-# Prints the words of a help such as "total (the default), mean or name"; nothing for any other help.
+# Prints the words of a help such as "total (the default), mean or name" or "one of: a b"; nothing for any other.
 _cutline_choices() {
-    sed -E 's/ \([^)]*\)//g; s/^.*: //; s/, [a-z]+:[A-Z]+//' |
+    sed -E '/^one of: / { s///; s/ /, /g; s/(.*),/\1 or/; }; s/ \([^)]*\)//g; s/^.*: //; s/, [a-z]+:[A-Z]+//' |
         sed -En '/^([a-z]+, )*[a-z]+ or [a-z]+$/ { s/(,| or) /\n/g; p; }'
 }
 

@@ -22,8 +22,9 @@ fi
 for line in ${(f)"$($program $verb --help 2>/dev/null)"}; do
     [[ $line =~ '^  (-., )?(--[a-z-]+) ([^ ]*) +(.*)' ]] || continue
     text="[${match[4]//(#m)[\[\]:]/\\$MATCH}]"
-    # From a help such as "total (the default), mean or name".
+    # From a help such as "total (the default), mean or name" or "one of: a b".
     choices=${${${match[4]// \([^\)]#\)}##*: }//, [a-z]##:[A-Z]##}
+    [[ $match[4] != one\ of:* ]] || choices="${${choices% *}// /, } or ${choices##* }"
     [[ $choices == ([a-z]##,\ )#[a-z]##\ or\ [a-z]## ]] && choices="(${${choices/ or / }//,})" || choices=' '
     case $match[3] in
     '') value= ;;

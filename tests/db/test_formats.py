@@ -53,7 +53,9 @@ class Formats(RecordingTest):
             self.unpack(packed)
             for command in "info", "stats", "explain", "explain --calls", "path", "view --print":
                 with self.subTest(format=packed.parent.name, trace=packed.name, command=command):
-                    self.assertTrue(self.run_cutline(*command.split(), self.trace).stdout)
+                    is_untimed = command == "path" and packed.name == "counters.db.xz"
+                    result = self.run_cutline(*command.split(), self.trace, status=int(is_untimed))
+                    self.assertTrue("replayed" in result.stderr if is_untimed else result.stdout)
 
     def test_reading_leaves_a_read_only_file_as_it_was(self):
         for packed in FORMATS.glob("*/structures.db.xz"):

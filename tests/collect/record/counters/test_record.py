@@ -46,7 +46,7 @@ class Replay(CountingTest):
             *("stats", "info", "path", "view --print", "diff cutline.db cutline.db"),
             *("explain", "explain --calls", "explain --ops", f"explain --id {kernel}"),
         ):
-            result = self.run_cutline(*command.split())
+            result = self.run_cutline(*command.split(), status=int(command == "path"))
             self.assertIn("replayed", result.stdout + result.stderr, command)
         self.assertIn("times distorted", self.run_cutline("view", "--print", "--select", kernel).stdout)
         self.assertEqual(self.run_cutline("explain", "--json").stdout, "")

@@ -95,7 +95,7 @@ class Dot(FixtureTest):
             ["sql", "SELECT * FROM kernels"],
             ["export", "--format=chrome", "-o", "out.json"],
         ):
-            result = self.run_cutline(verb, self.trace, *options)
+            result = self.run_cutline(verb, self.trace, *options, status=int(verb == "path"))
             self.assertIn("replayed", result.stdout + result.stderr, (verb, options))
         for view in ("timeline", "events", "stats", "findings"):
             self.assertIn("times distorted", self.screen("--view", view))
