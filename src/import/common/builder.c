@@ -187,8 +187,7 @@ struct link_table *builder_links(struct builder *builder)
     return builder->links;
 }
 
-/* The time in the trace, or UNKNOWN. */
-static int64_t trace_time(const struct builder *builder, int64_t source_ns)
+int64_t builder_time(const struct builder *builder, int64_t source_ns)
 {
     /* A missing time of 0, less the date of the recording, lies decades back. */
     if (source_ns <= (builder->origin_ns ? 0 : -EARLIEST_DATE_NS) ||
@@ -199,8 +198,8 @@ static int64_t trace_time(const struct builder *builder, int64_t source_ns)
 
 static struct event event_of(const struct builder *builder, const struct span *span, enum category category)
 {
-    struct event event = {.start_ns = trace_time(builder, span->start_ns),
-                          .end_ns = trace_time(builder, span->unfinished ? span->start_ns : span->end_ns),
+    struct event event = {.start_ns = builder_time(builder, span->start_ns),
+                          .end_ns = builder_time(builder, span->unfinished ? span->start_ns : span->end_ns),
                           .correlation = MAX(span->correlation, 0),
                           .name = span->name,
                           .args = span->args,

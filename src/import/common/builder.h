@@ -28,6 +28,8 @@ void builder_free(struct builder *builder);
 /* The source's time that becomes the trace's 0, and its epoch if it is a date. With one,
  * a time of 0 or less counts as missing. */
 void builder_set_origin(struct builder *builder, int64_t origin_ns);
+/* The time in the trace, or UNKNOWN. */
+int64_t builder_time(const struct builder *builder, int64_t source_ns);
 /* Says that records are missing, after which missing launches need no notice of their own. */
 void builder_lost_records(struct builder *builder, int64_t count, const char *sentence);
 /* A notice that cutline's own export carries. Those that the rows show are left to be found again. */

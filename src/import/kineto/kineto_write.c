@@ -185,7 +185,8 @@ static void describe(struct kineto *kineto)
 
 void kineto_write(struct kineto *kineto)
 {
-    struct writing writing = {kineto, kineto->builder, python_stacks_create(kineto->writer), NULL, false};
+    struct writing writing = {kineto, kineto->builder, python_stacks_create(kineto->writer, kineto->builder),
+                              NULL, false};
     joined_resolve(&kineto->joined, &kineto->texts);
     if (is_joined(kineto))
         writing.callers = xcalloc(RECENT_CALLS, sizeof *writing.callers);
@@ -204,6 +205,6 @@ void kineto_write(struct kineto *kineto)
         writer_noticef(kineto->writer, NOTICE_OTHER, UNKNOWN, UNKNOWN,
                        "This file joins several processes without saying whose GPU work is whose, so work "
                        "may be tied to the wrong call. Open each process's own file instead.");
-    python_stacks_free(writing.stacks);
+    python_stacks_finish(writing.stacks);
     free(writing.callers);
 }

@@ -45,8 +45,8 @@ static bool gather(void *context, const struct event *kernel)
     struct buffer *key = &gathering->key;
     buffer_clear(key);
     buffer_append(key, shape, sizeof shape);
-    buffer_puts(key, (gathering->overlay->by_full_name ? trace_full_name : trace_name)(gathering->trace,
-                                                                                       kernel->name));
+    buffer_puts(key, (gathering->overlay->by_full_name ? trace_full_name
+                                                       : trace_stored_name)(gathering->trace, kernel->name));
     int64_t *kind = bytemap_slot(&gathering->overlay->kinds, key->data, key->size);
     *kind = *kind ? *kind : (int64_t)gathering->overlay->kinds.count;
     int64_t duration_ns = kernel->untimed || kernel->unfinished ? UNKNOWN : event_duration_ns(kernel);

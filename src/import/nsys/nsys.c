@@ -119,12 +119,14 @@ static void read_export(struct nsys_reading *reading)
         return;
     nsys_read_payload_layouts(nsys);
     nsys_read_ranges(nsys);
+    nsys_read_host_samples(nsys);
     vec_each (overhead, &reading->early_overheads)
         add_overhead(nsys, overhead);
     writer_number(source->writer, 0, PROPERTY_SKIPPED_API_ROWS, nsys->skipped_api_rows);
     nsys_describe(nsys);
-    cupti_count_unread_tables(source, TABLES, COUNT_OF(TABLES),
-                              "|NVTX_EVENTS|CUDA_GRAPH_NODE_EVENTS|CUDA_GRAPH_EVENTS|");
+    cupti_count_unread_tables(
+        source, TABLES, COUNT_OF(TABLES),
+        "|NVTX_EVENTS|CUDA_GRAPH_NODE_EVENTS|CUDA_GRAPH_EVENTS|OSRT_API|SCHED_EVENTS|COMPOSITE_EVENTS|");
     const char *asked = "WHERE c1 LIKE '%COLLECT_CUDA_TRACE' AND c2 = 'true'";
     sqlite3_stmt *query = foreign_select(&source->foreign, "META_DATA_CAPTURE", "name,value", asked);
     bool traces_cuda = foreign_step(&source->foreign, &query);

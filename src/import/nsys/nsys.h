@@ -33,6 +33,10 @@ int32_t nsys_process(struct cupti_source *source, int64_t global_id);
 /* The same, but 0 for a process that no event has named. */
 int32_t nsys_known_process(const struct nsys *nsys, int64_t global_id);
 
+/* A frame, from these columns of any table of call chains. Its text lasts as long as the source. */
+#define NSYS_FRAME_COLUMNS "id,stackDepth,symbol,module,originalIP"
+struct frame nsys_read_frame(struct cupti_source *source, sqlite3_stmt *query);
+
 /* Before the calls: */
 void nsys_read_stacks(struct nsys *nsys);
 void nsys_read_graph_nodes(struct nsys *nsys);
@@ -43,5 +47,6 @@ void nsys_link_graph_node(struct nsys *nsys, const struct span *call, int64_t gl
 void nsys_read_payload_layouts(struct nsys *nsys);
 void nsys_add_payload(struct nsys *nsys, const char *blob, size_t size, struct arg_list *args);
 void nsys_read_ranges(struct nsys *nsys);
+void nsys_read_host_samples(struct nsys *nsys);
 /* Names the processes, threads, streams and GPUs that the events used, and nothing else. */
 void nsys_describe(struct nsys *nsys);

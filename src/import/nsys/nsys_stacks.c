@@ -11,7 +11,7 @@ static const char *string_in(struct cupti_source *source, sqlite3_stmt *query, i
     return text && *text ? pool_text(&source->texts, text) : NULL;
 }
 
-static struct frame read_frame(struct cupti_source *source, sqlite3_stmt *query)
+struct frame nsys_read_frame(struct cupti_source *source, sqlite3_stmt *query)
 {
     struct frame frame = {.language = "native", .line = UNKNOWN, .offset = UNKNOWN};
     frame.function = string_in(source, query, 2);
@@ -38,8 +38,7 @@ static void store_chain(struct nsys *nsys, struct map *stacks, int64_t chain, fr
 static void read_chains(struct nsys *nsys, struct map *stacks)
 {
     struct foreign *foreign = &nsys->source.foreign;
-    sqlite3_stmt *query = foreign_select(foreign, "CUDA_CALLCHAINS", "id,stackDepth,symbol,module,originalIP",
-                                         "ORDER BY c1, c2");
+    sqlite3_stmt *query = foreign_select(foreign, "CUDA_CALLCHAINS", NSYS_FRAME_COLUMNS, "ORDER BY c1, c2");
     frame_list frames = {0};
     int64_t chain = UNKNOWN;
     while (foreign_step(foreign, &query)) {
@@ -49,7 +48,7 @@ static void read_chains(struct nsys *nsys, struct map *stacks)
             job_report(nsys->source.job, "reading the backtraces of", 0, 0);
         }
         if (frames.count < MAX_IMPORTED_FRAMES)
-            vec_push(&frames, read_frame(&nsys->source, query));
+            vec_push(&frames, nsys_read_frame(&nsys->source, query));
     }
     store_chain(nsys, stacks, chain, &frames);
     vec_free(&frames);

@@ -119,7 +119,9 @@ class Unread(Case):
 
     def test_so_are_rows_of_unknown_tables_and_types(self):
         db = Nsys().launch("k", 0, 1).nvtx(99, 1, 2, "new").nvtx(65, 3, None, "mark").nvtx(76, 4, None)
-        db.call("cudaNew", 1, 2, 2, eventClass=5).add("OSRT_API", start=1).op("MEM_DECOMPRESS", 60, 70, 3)
+        db.call("cudaNew", 1, 2, 2, eventClass=5).add("MPI_P2P_EVENTS", start=1).op(
+            "MEM_DECOMPRESS", 60, 70, 3
+        )
         self.assertEqual([row[:2] for row in self.unread(db)], [("other", 4), ("dropped", 1)])
         self.assertEqual(self.info(self.save(db))["marks"], 1)
         db = Nvprof().call(20, 0, 9, 1).add(KIND + "OPENACC_DATA", start=1, streamId=7, threadId=5)

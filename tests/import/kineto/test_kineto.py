@@ -430,5 +430,31 @@ class Warnings(Case):
         self.assertEqual(self.load(json.dumps(launch("k", 1, 1))).column("SELECT name FROM kernels"), ["k"])
 
 
+class HostSamples(Case):
+    def test_each_moment_goes_to_the_innermost_python_function(self):
+        frames = [
+            ("train.py(10): step", 0, 100),
+            ("data.py(4): load", 10, 50),
+            ("<built-in function len>", 12, 1),
+            ("<built-in function sleep>", 20, 40),
+            ("train.py(10): step", 150, 10),
+        ]
+        trace = self.load(
+            kineto(*(event("python_function", *frame) for frame in frames), *launch("k", 70, 1))
+        )
+        self.assertEqual(
+            trace.rows(
+                "SELECT start_ns / 1000, end_ns / 1000, samples, state, function FROM host_samples ORDER BY 1"
+            ),
+            [
+                (0, 10, 0, None, "step"),
+                (10, 20, 0, None, "load"),
+                (20, 60, 0, "sleeping", "sleep"),
+                (60, 100, 0, None, "step"),
+                (150, 160, 0, None, "step"),
+            ],
+        )
+
+
 if __name__ == "__main__":
     unittest.main()

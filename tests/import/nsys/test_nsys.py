@@ -416,5 +416,38 @@ class Warnings(Case):
         self.assertEqual(warnings(500_000, deviceId=1, contextId=2, streamId=9), {})  # it waits for one GPU
 
 
+class HostSamples(Case):
+    def test_os_calls_come_before_switches_and_switches_before_samples(self):
+        db, thread = Nsys().launch("k", 0, 1), global_id(tid=101)
+        for chain, name in enumerate(["parse", "resize"], 1):
+            db.add("SAMPLING_CALLCHAINS", id=chain, stackDepth=1, symbol=db.string("main"))
+            db.add("SAMPLING_CALLCHAINS", id=chain, stackDepth=0, symbol=db.string(name))
+        for chain, start, cycles in [(2, 2000, 1), (1, 1000, 1), (1, 2100, 0), (2, 3000, 1)]:
+            db.add("COMPOSITE_EVENTS", id=chain, start=start, globalTid=thread, cpuCycles=cycles)
+        for start, is_in, state in [(3500, 0, 1), (4500, 1, 0), (5010, 0, 2), (5990, 1, 0), (9000, 0, 0)]:
+            db.add("SCHED_EVENTS", start=start, isSchedIn=is_in, globalTid=thread, threadState=state)
+        db.add("OSRT_CALLCHAINS", id=1, stackDepth=0, symbol=db.string("fread"))
+        for start, name, chain in [
+            (5000, "fread", 1),
+            (6000, "pthread_cond_wait", None),
+            (7000, "pthread_create", None),
+        ]:
+            row = {"start": start, "end": start + 1000, "nameId": db.string(name), "callchainId": chain}
+            db.add("OSRT_API", globalTid=thread, **row).add("OSRT_API", globalTid=global_id(9, 9), **row)
+        trace = self.load(db)
+        self.assertEqual(
+            trace.rows("SELECT start_ns, end_ns, samples, state, function FROM host_samples ORDER BY 1"),
+            [
+                (1000, 2000, 1, "running", "parse"),
+                (2000, 3500, 2, "running", "resize"),
+                (3500, 4500, 0, "runnable", None),
+                (5000, 6000, 0, "io", "fread"),
+                (6000, 7000, 0, "lock", "pthread_cond_wait"),
+                (7000, 8000, 0, None, "pthread_create"),
+            ],
+        )
+        self.assertEqual(trace.rows("SELECT pid FROM processes"), [(100,)])
+
+
 if __name__ == "__main__":
     unittest.main()
