@@ -18,9 +18,9 @@ static bool add_edge(struct query *query, struct trace *trace, const struct edge
     const struct value none = {.type = VALUE_NULL};
     bool has_source = edge->from.id != 0;
     const struct value row[] = {has_source ? integer(edge->from.id) : none,
-                                has_source ? text(trace_name(trace, edge->from.name)) : none,
+                                has_source ? text(trace_stored_name(trace, edge->from.name)) : none,
                                 integer(edge->to.id),
-                                text(trace_name(trace, edge->to.name)),
+                                text(trace_stored_name(trace, edge->to.name)),
                                 text(edge_kind_name(edge->kind)),
                                 text(edge_certainty(edge)),
                                 integer(held),

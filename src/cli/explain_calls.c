@@ -30,7 +30,7 @@ static struct row row_of(struct explainer *explainer, const struct event *call, 
         .duration_ns = ended ? event_duration_ns(call) : UNKNOWN,
         .result = detail->result,
         .stack = detail->stack,
-        .range = in_range ? trace_name(trace, range.name) : NULL,
+        .range = in_range ? trace_stored_name(trace, range.name) : NULL,
         .range_inferred = borrowed,
         .engine = verdict->work.count == 1
                       ? channel_type_name(trace_op_detail(trace, &verdict->work.first)->channel_type)
@@ -94,7 +94,7 @@ static void json_waits(struct trace *trace, const struct verdict *verdict, const
     if (verdict->waited_for.id) {
         json_object(json, "waited_for");
         json_integer(json, "id", verdict->waited_for.id);
-        json_string(json, "name", trace_name(trace, verdict->waited_for.name));
+        json_string(json, "name", trace_stored_name(trace, verdict->waited_for.name));
         json_string(json, "certainty", row->certainty);
         json_object_end(json);
     } else {
@@ -114,7 +114,7 @@ void explain_call_fields(struct explainer *explainer, const struct event *call, 
     json_integer(json, "tid", row.tid);
     json_integer(json, "correlation", row.correlation);
     json_string(json, "kind", category_kind(call->category));
-    json_string(json, "name", trace_name(trace, call->name));
+    json_string(json, "name", trace_stored_name(trace, call->name));
     json_string(json, "full_name", trace_full_name(trace, call->name));
     json_integer(json, "start_ns", row.start_ns);
     json_integer(json, "end_ns", row.end_ns);
@@ -190,7 +190,7 @@ static void print_row(struct table *table, struct explainer *explainer, const st
     for (int share = 0; share < TIME_COUNT; share++)
         table_integer(table, verdict->time_ns[share]);
     table_integer(table, verdict->waited_for.id ? verdict->waited_for.id : UNKNOWN);
-    table_text(table, verdict->waited_for.id ? trace_name(trace, verdict->waited_for.name) : NULL);
+    table_name(table, trace, verdict->waited_for.name);
     table_text(table, row.certainty);
     table_text(table, no_work_name(verdict->no_work));
     table_text(table, phrase_site(trace, call).text);

@@ -5,6 +5,8 @@
 #include "explain/graph/data_links.h"
 #include "explain/graph/path.h"
 #include "explain/graph/schedule.h"
+#include "explain/work/operators.h"
+#include "explain/work/ranges.h"
 
 static const struct column COLUMNS[] = {
     {"id", "ID", COLUMN_NUMBER},
@@ -41,11 +43,6 @@ static int64_t if_ended(const struct event *op, int64_t time_ns)
     return op->unfinished ? UNKNOWN : if_timed(op, time_ns);
 }
 
-static const char *holder_name(struct trace *trace, const struct needs *needs)
-{
-    return needs->holder.from.id ? trace_name(trace, needs->holder.from.name) : NULL;
-}
-
 static int64_t delay_ns(const struct needs *needs)
 {
     const struct edge *cause = needs_timed_cause(needs);
@@ -65,13 +62,13 @@ static void print_row(struct explainer *explainer, const struct event *op, int64
     table_integer(table, track->stream);
     table_integer(table, or_unknown(op->correlation));
     table_text(table, category_kind(op->category));
-    table_text(table, trace_name(trace, op->name));
+    table_name(table, trace, op->name);
     table_integer(table, if_timed(op, op->start_ns));
     table_integer(table, if_ended(op, op->end_ns));
     table_integer(table, if_ended(op, event_duration_ns(op)));
     table_text(table, edge_kind_name(needs.holder.kind));
     table_integer(table, or_unknown(needs.holder.from.id));
-    table_text(table, holder_name(trace, &needs));
+    table_name(table, trace, needs.holder.from.name);
     table_text(table, edge_certainty(&needs.holder));
     table_integer(table, delay_ns(&needs));
     table_integer(table, slack_ns);
@@ -83,7 +80,7 @@ static void write_edge(struct trace *trace, const struct edge *edge, const char 
     json_object(json, key);
     json_string(json, "edge", edge_kind_name(edge->kind));
     json_integer(json, "id", or_unknown(edge->from.id));
-    json_string(json, "name", edge->from.id ? trace_name(trace, edge->from.name) : NULL);
+    json_string(json, "name", edge->from.id ? trace_stored_name(trace, edge->from.name) : NULL);
     json_string(json, "certainty", edge_certainty(edge));
     json_object_end(json);
 }
@@ -109,13 +106,25 @@ static void write_data_links(struct explainer *explainer, const struct event *op
     vec_each (link, &links) {
         json_object(json, NULL);
         json_integer(json, "id", link->earlier.id);
-        json_string(json, "name", trace_name(explainer_trace(explainer), link->earlier.name));
+        json_string(json, "name", trace_stored_name(explainer_trace(explainer), link->earlier.name));
         json_bool(json, "same_address", link->same_address);
         json_bool(json, "unordered", link->unordered);
         json_object_end(json);
     }
     json_array_end(json);
     vec_free(&links);
+}
+
+static void write_operator(struct explainer *explainer, const struct event *op, struct json *json)
+{
+    struct trace *trace = explainer_trace(explainer);
+    struct event call, around;
+    struct buffer shapes = {0};
+    bool known =
+        events_call_of(trace, op, &call) && ranges_operator(explainer_ranges(explainer), &call, &around);
+    json_string(json, "operator", known ? trace_name(trace, around.name) : NULL);
+    json_string(json, "shapes", known && operator_shapes(&shapes, trace, &around) ? shapes.data : NULL);
+    buffer_free(&shapes);
 }
 
 void explain_op_fields(struct explainer *explainer, const struct event *op, struct json *json)
@@ -128,10 +137,11 @@ void explain_op_fields(struct explainer *explainer, const struct event *op, stru
     json_integer(json, "stream", track->stream);
     json_integer(json, "correlation", or_unknown(op->correlation));
     json_string(json, "kind", category_kind(op->category));
-    json_string(json, "name", trace_name(trace, op->name));
+    json_string(json, "name", trace_stored_name(trace, op->name));
     json_string(json, "full_name", trace_full_name(trace, op->name));
     json_integer(json, "start_ns", if_timed(op, op->start_ns));
     json_integer(json, "end_ns", if_ended(op, op->end_ns));
+    write_operator(explainer, op, json);
     write_edges(explainer, op, json);
     write_data_links(explainer, op, json);
 }

@@ -69,7 +69,8 @@ static bool check_range(struct trace *trace, const char *pattern, struct error *
     bool found = false;
     for (int32_t id = 1; id <= trace_name_count(trace) && !found; id++) {
         if (trace_name_uses(trace, id, CATEGORY_BIT(CATEGORY_RANGE))) {
-            found = pattern_matches(pattern, trace_name(trace, id));
+            found = pattern_matches(pattern, trace_name(trace, id)) ||
+                    pattern_matches(pattern, trace_stored_name(trace, id));
             suggest(&others, ++count, trace_name(trace, id));
         }
     }
@@ -127,13 +128,16 @@ const char *labels_get(struct labels *labels, const struct stats_row *row)
     buffer_clear(&labels->text);
     if (row->domain)
         buffer_printf(&labels->text, "%s:", row->domain);
-    if (!uses || *uses == 1)
+    if (!uses || *uses == 1) {
         buffer_puts(&labels->text, row->name);
-    else if (row->category == CATEGORY_KERNEL)
+    } else if (row->stored_name) {
+        if (strcmp(row->name, row->stored_name) != 0)
+            buffer_printf(&labels->text, "%s: ", row->name);
         append_unqualified(&labels->text,
                            row->full_name + (text_starts_with(row->full_name, "void ") ? 5 : 0));
-    else
+    } else {
         buffer_puts(&labels->text, row->full_name);
+    }
     return buffer_text(&labels->text);
 }
 

@@ -252,6 +252,12 @@ static struct quantity styled_integer(enum column_style style, int64_t value)
     }
 }
 
+void table_name(struct table *table, struct trace *trace, int64_t name)
+{
+    table_text(table,
+               name ? (table->format == TABLE_TEXT ? trace_name : trace_stored_name)(trace, name) : NULL);
+}
+
 void table_integer(struct table *table, int64_t value)
 {
     if (value == UNKNOWN) {

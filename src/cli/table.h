@@ -5,7 +5,7 @@
 
 #include "base/column.h"
 #include "cli/verb.h"
-#include "db/model.h"
+#include "db/trace.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -38,6 +38,8 @@ struct table *table_open(FILE *out, enum table_format format, const struct colum
 /* Each gives the next cell, whether or not this format shows it; a row ends with its last column.
  * NULL, UNKNOWN and NaN are null in JSON, empty in CSV and "-" in text. */
 void table_text(struct table *table, const char *value);
+/* One of the trace's names: as shown in text, and as stored otherwise. 0 is null. */
+void table_name(struct table *table, struct trace *trace, int64_t name);
 void table_integer(struct table *table, int64_t value);
 void table_real(struct table *table, double value);
 void table_bool(struct table *table, bool value);

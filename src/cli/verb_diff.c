@@ -79,7 +79,7 @@ static void put_change(struct comparison *comparison, struct table *table, const
     double percent = diff_percent(change);
     bool over = exceeds(comparison, change);
     table_text(table, report->name);
-    table_text(table, row->name);
+    table_text(table, stats_stored_name(row));
     table_text(table, status_of(change));
     table_integer(table, change->before ? change->before_ns : UNKNOWN);
     table_integer(table, change->after ? change->after_ns : UNKNOWN);

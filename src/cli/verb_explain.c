@@ -153,7 +153,7 @@ static void tabulate_no_work(struct trace *trace, const struct no_work_digest *d
         struct result_text error = result_name(group->result);
         table_integer(table, group->count);
         table_text(table, trace_name(trace, group->call_name));
-        table_text(table, group->kernel_name ? trace_name(trace, group->kernel_name) : NULL);
+        table_name(table, trace, group->kernel_name);
         table_text(table, no_work_name(group->reason));
         table_text(table, failed ? error.text : NULL);
         table_integer(table, group->example);
@@ -217,7 +217,7 @@ static void print_event_json(struct explainer *explainer, const struct event *ev
     } else {
         json_integer(&json, "id", event->id);
         json_string(&json, "kind", category_kind(event->category));
-        json_string(&json, "name", trace_name(explainer_trace(explainer), event->name));
+        json_string(&json, "name", trace_stored_name(explainer_trace(explainer), event->name));
         json_integer(&json, "start_ns", event->untimed ? UNKNOWN : event->start_ns);
         json_integer(&json, "end_ns", event->untimed || event->unfinished ? UNKNOWN : event->end_ns);
     }

@@ -60,7 +60,9 @@ static void write_segments(struct printer *printer, const struct path *path)
         json_object(json, NULL);
         json_integer(json, "id", segment->id ? segment->id : UNKNOWN);
         json_string(json, "kind", path_segment_kind(segment));
-        json_string(json, "name", path_segment_name(printer->trace, segment));
+        json_string(json, "name",
+                    segment->id ? trace_stored_name(printer->trace, segment->name)
+                                : path_segment_name(printer->trace, segment));
         json_string(json, "edge", edge_kind_name(segment->edge));
         json_string(json, "certainty", path_segment_certainty(segment));
         json_integer(json, "start_ns", segment->start_ns);
@@ -94,7 +96,7 @@ static void write_path(struct printer *printer, const struct path *path, const s
 {
     struct json *json = &printer->json;
     json_object(json, NULL);
-    json_string(json, "range", range ? trace_name(printer->trace, range->name) : NULL);
+    json_string(json, "range", range ? trace_stored_name(printer->trace, range->name) : NULL);
     json_integer(json, "range_id", range ? range->id : UNKNOWN);
     json_integer(json, "start_ns", path->start_ns);
     json_integer(json, "end_ns", path->end_ns);
@@ -157,7 +159,8 @@ static bool find_ranges(struct trace *trace, const struct request *request, rang
     } else if (request->range) {
         struct cursor *cursor = events_open(trace, &(struct filter){.categories = CATEGORIES_WITH_PATHS});
         while (events_read(cursor, &range))
-            if (strcmp(trace_name(trace, range.name), request->range) == 0)
+            if (strcmp(trace_name(trace, range.name), request->range) == 0 ||
+                strcmp(trace_stored_name(trace, range.name), request->range) == 0)
                 vec_push(out, range);
         events_close(cursor);
         if (!out->count)

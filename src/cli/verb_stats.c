@@ -39,7 +39,7 @@ static const struct {
 
 static void put_common(struct table *table, const struct stats_row *row, int64_t total_ns)
 {
-    table_text(table, row->name);
+    table_text(table, stats_stored_name(row));
     table_real(table, stats_percent(row->time.total_ns, total_ns));
     table_integer(table, row->time.count);
     table_integer(table, row->time.total_ns);
@@ -88,7 +88,7 @@ static void print_rows(const struct request *request, const struct report *repor
             table_value(table, values[i]);
         if (report->figures != FIGURES_NONE) {
             table_text(table, row->full_name);
-            table_text(table, labels_get(&labels, row));
+            table_text(table, request->scope.shapes ? row->full_name : labels_get(&labels, row));
         }
     }
     table_close(table);

@@ -2,6 +2,7 @@
  * and asks it the same questions that a reader does. */
 #pragma once
 
+#include "base/string_list.h"
 #include "db/args.h"
 #include "db/events.h"
 #include "db/node.h"
@@ -89,6 +90,7 @@ struct trace {
     VEC(struct property) properties;
     int32_t name_count;
     VEC(struct name_row) names; /* by id; loaded when asked for */
+    string_list shown_names;    /* by id too; NULL where the stored name serves */
     struct call_detail_row *call_details;
     struct op_detail_row *op_details;
     struct arg_set *arg_sets;

@@ -205,6 +205,7 @@ void trace_close(struct trace *trace)
     rows_unload(&TABLE_PROPERTIES, &trace->properties);
     rows_unload(&TABLE_STACK_FRAMES, &trace->frames);
     rows_unload(&TABLE_NAMES, &trace->names);
+    strings_free(&trace->shown_names);
     map_free(&trace->stream_tracks);
     map_free(&trace->noticed);
     free(trace->call_details);

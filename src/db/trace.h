@@ -53,7 +53,10 @@ int trace_lane_count(const struct trace *trace, int64_t track);
 
 /* Names have the ids 1 to their count; any other id gives "". */
 int32_t trace_name_count(const struct trace *trace);
+/* For people: the part that tells most (names_shown). */
 const char *trace_name(struct trace *trace, int64_t name);
+/* For programs: the `name` of SQL, JSON and CSV. */
+const char *trace_stored_name(struct trace *trace, int64_t name);
 const char *trace_full_name(struct trace *trace, int64_t name);
 /* How many events of these categories bear the name. */
 int64_t trace_name_uses(struct trace *trace, int64_t name, uint32_t categories);

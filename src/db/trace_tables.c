@@ -1,4 +1,5 @@
 /* Answers questions about everything but the events: from memory, or by key from the file. */
+#include "base/names.h"
 #include "db/internal.h"
 
 #include <string.h>
@@ -108,24 +109,33 @@ static const struct name_row *name_row(struct trace *trace, int64_t id)
     static const struct name_row none;
     if (id < 1 || id > trace->name_count)
         return &none;
-    while (trace->names.count <= (size_t)id)
+    while (trace->names.count <= (size_t)id) {
         vec_push(&trace->names, none);
+        vec_push(&trace->shown_names, NULL);
+    }
     struct name_row *row = &trace->names.items[id];
-    if (!row->id)
-        rows_get(&trace->store, &TABLE_NAMES, row, "WHERE id = ?", id);
+    if (!row->id && rows_get(&trace->store, &TABLE_NAMES, row, "WHERE id = ?", id) && row->name)
+        trace->shown_names.items[id] = names_shown(row->name, row->full_name);
     return row;
 }
 
-const char *trace_name(struct trace *trace, int64_t name)
+const char *trace_stored_name(struct trace *trace, int64_t name)
 {
     const struct name_row *row = name_row(trace, name);
     return row->name ? row->name : "";
 }
 
+const char *trace_name(struct trace *trace, int64_t name)
+{
+    const struct name_row *row = name_row(trace, name);
+    const char *shown = row->id ? trace->shown_names.items[name] : NULL;
+    return shown ? shown : row->name ? row->name : "";
+}
+
 const char *trace_full_name(struct trace *trace, int64_t name)
 {
     const struct name_row *row = name_row(trace, name);
-    return row->full_name ? row->full_name : trace_name(trace, name);
+    return row->full_name ? row->full_name : trace_stored_name(trace, name);
 }
 
 int64_t trace_name_uses(struct trace *trace, int64_t name, uint32_t categories)

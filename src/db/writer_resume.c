@@ -58,7 +58,7 @@ struct writer *writer_resume(const char *path, struct error *error)
     resume_counts(writer);
     vec_push(&writer->call_categories, CATEGORY_CALL_OTHER);
     for (int32_t name = 1; name <= trace->name_count; name++)
-        writer_resume_name(writer, trace_full_name(trace, name), trace_name(trace, name));
+        writer_resume_name(writer, trace_full_name(trace, name), trace_stored_name(trace, name));
     vec_each (track, &trace->tracks)
         writer_resume_track(writer, track);
     vec_each (lane, &trace->index.lanes)

@@ -73,7 +73,7 @@ static int64_t name_id(struct nsys *nsys, int32_t name, bool in_full)
 {
     int64_t *id = map_slot(&nsys->names, name, in_full);
     if (!*id)
-        *id = string_id(nsys, (in_full ? trace_full_name : trace_name)(nsys->trace, name));
+        *id = string_id(nsys, (in_full ? trace_full_name : trace_stored_name)(nsys->trace, name));
     return *id;
 }
 

@@ -1,6 +1,7 @@
 #include "db/events.h"
 #include "explain/calls/captured.h"
 #include "explain/captions/caption_parts.h"
+#include "explain/work/operators.h"
 
 #include <string.h>
 
@@ -57,11 +58,16 @@ void caption_set_verdict(struct caption *caption, enum tone tone, const char *fo
 void caption_surroundings(struct explainer *explainer, const struct event *event, struct caption *caption)
 {
     struct trace *trace = explainer->trace;
-    struct event around;
+    struct event around, operator;
     bool borrowed;
-    if (ranges_operator(explainer->ranges, event, &around))
-        caption_say(caption, CLAIM_SEEN, "Inside operator %s.", phrase_name(trace, around.name).text);
-    if (!ranges_innermost(explainer->ranges, event, &around, &borrowed))
+    struct buffer shapes = {0};
+    if (ranges_operator(explainer->ranges, event, &operator))
+        caption_say(caption, CLAIM_SEEN, "Inside operator %s%s.", phrase_name(trace, operator.name).text,
+                    operator_shapes(&shapes, trace, &operator)
+                        ? phrase_format(", on shapes %s", shapes.data).text
+                        : "");
+    buffer_free(&shapes);
+    if (!ranges_innermost(explainer->ranges, event, &around, &borrowed) || around.id == operator.id)
         return;
     if (borrowed)
         caption_say(caption, CLAIM_LIKELY, "It belongs to range \"%s\", which another thread had open.",

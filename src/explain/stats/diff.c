@@ -63,7 +63,7 @@ static void append_skeleton(struct buffer *out, const char *name)
 static int64_t *slot(struct index *index, const struct stats_row *row, enum key_kind kind)
 {
     buffer_clear(&index->key);
-    buffer_printf(&index->key, "%s%c%s%c", row->domain ? row->domain : "", 0, row->name, 0);
+    buffer_printf(&index->key, "%s%c%s%c", row->domain ? row->domain : "", 0, stats_stored_name(row), 0);
     if (kind == KEY_FULL_NAME)
         buffer_puts(&index->key, row->full_name);
     else if (kind == KEY_SKELETON)

@@ -18,6 +18,30 @@ struct group *grouping_by_text(struct grouping *grouping, const char *domain, co
     return group;
 }
 
+static struct group *group_of_kernel(struct grouping *grouping, int32_t name)
+{
+    struct trace *trace = grouping->trace;
+    const char *stored = trace_stored_name(trace, name);
+    struct group *group =
+        grouping->selection->scope->short_names
+            ? grouping_by_text(grouping, NULL, stored, stored)
+            : grouping_by_text(grouping, NULL, trace_name(trace, name), trace_full_name(trace, name));
+    group->row.stored_name = stored;
+    return group;
+}
+
+/* "ProfilerStep#7" goes to the row "ProfilerStep#*", unless the user chose among the names. */
+static struct group *group_of_series(struct grouping *grouping, const char *domain, int32_t name)
+{
+    const char *text = trace_name(grouping->trace, name), *mark = strrchr(text, '#');
+    if (!mark || !mark[1] || mark[1 + strspn(mark + 1, "0123456789")] || grouping->selection->scope->name)
+        return grouping_by_text(grouping, domain, text, text);
+    char *series = xasprintf("%.*s#*", (int)(mark - text), text);
+    struct group *group = grouping_by_text(grouping, domain, series, series);
+    free(series);
+    return group;
+}
+
 struct group *grouping_by_name(struct grouping *grouping, const struct event *event)
 {
     struct trace *trace = grouping->trace;
@@ -25,10 +49,8 @@ struct group *grouping_by_name(struct grouping *grouping, const struct event *ev
     int64_t *number = &grouping->by_name[event->name];
     if (*number && grouping->groups.items[*number - 1].row.domain == domain)
         return &grouping->groups.items[*number - 1];
-    const char *name = trace_name(trace, event->name);
-    bool in_full = event->category == CATEGORY_KERNEL && !grouping->selection->scope->short_names;
-    struct group *group =
-        grouping_by_text(grouping, domain, name, in_full ? trace_full_name(trace, event->name) : name);
+    struct group *group = event->category == CATEGORY_KERNEL ? group_of_kernel(grouping, event->name)
+                                                             : group_of_series(grouping, domain, event->name);
     *number = group - grouping->groups.items + 1;
     return group;
 }

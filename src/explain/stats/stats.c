@@ -88,6 +88,7 @@ static bool read_events(struct pass pass)
     bool in_order = false, going = true;
     for (const struct grouping *each = pass.first; each < pass.end; each++) {
         filter.categories |= each->report->categories;
+        filter.names = each->report->names_are_its_own ? NULL : filter.names;
         in_order |= each->report->in_order;
     }
     struct cursor *cursor = in_order ? events_open(trace, &filter) : NULL;

@@ -18,6 +18,7 @@ struct stats_scope {
     bool by_pid, by_device, by_stream;
     int64_t pid, device, stream;
     bool short_names; /* kernels that differ only in template arguments or parameters share a row */
+    bool shapes;      /* an operator has a row for each set of shapes */
 };
 
 /* The steps that a scope asks for: its range marks them. */
@@ -41,14 +42,20 @@ enum {
 };
 
 struct stats_row {
-    char *name, *full_name; /* one string if they are equal */
-    const char *domain;     /* of a range; the trace's own, and NULL for the default one */
-    uint8_t category;       /* of the example */
-    int64_t example_id;     /* the longest event */
+    char *name, *full_name;  /* one string if they are equal */
+    const char *stored_name; /* a kernel's name for programs, the trace's own; else NULL */
+    const char *domain;      /* of a range; the trace's own, and NULL for the default one */
+    uint8_t category;        /* of the example */
+    int64_t example_id;      /* the longest event */
     struct figures time;
     struct figures *parts; /* STATS_PARTS of them, where the report splits an event's time */
     void *own;             /* the report's */
 };
+
+static inline const char *stats_stored_name(const struct stats_row *row)
+{
+    return row->stored_name ? row->stored_name : row->name;
+}
 
 struct stats {
     VEC(struct stats_row) rows; /* by total time, greatest first */

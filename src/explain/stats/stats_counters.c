@@ -45,7 +45,7 @@ static bool add_kernel(void *context, const struct event *event)
     struct adder *adder = context;
     struct trace *trace = adder->selection.trace;
     const char *name =
-        (adder->selection.scope->short_names ? trace_name : trace_full_name)(trace, event->name);
+        (adder->selection.scope->short_names ? trace_stored_name : trace_full_name)(trace, event->name);
     const int64_t *place = bytemap_find(&adder->kernels, name, strlen(name));
     if (!place || !selection_has(&adder->selection, event))
         return selection_keep_going(&adder->selection);

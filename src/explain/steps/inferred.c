@@ -16,7 +16,8 @@ static uint8_t roles_of(struct step_search *search, const struct op *op, uint8_t
     if (op->state == GPU_COPY)
         return op->category == CATEGORY_UPLOAD || op->category == CATEGORY_DOWNLOAD ? ROLE_HANDOVER : 0;
     for (size_t i = 0; !(by_name[op->name] & ROLES_KNOWN) && i < COUNT_OF(optimizers); i++) {
-        const char *name = trace_name(search->trace, op->name), *found = strcasestr(name, optimizers[i]);
+        const char *name = trace_stored_name(search->trace, op->name),
+                   *found = strcasestr(name, optimizers[i]);
         if (found && !strcasestr(name, "hadamard"))
             by_name[op->name] = ROLE_OPTIMIZER;
     }

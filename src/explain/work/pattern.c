@@ -8,6 +8,7 @@ bool *pattern_names(struct trace *trace, const char *pattern)
     bool *matches = xcalloc(count + 1, sizeof *matches);
     for (int32_t id = 1; id <= count; id++)
         matches[id] = pattern_matches(pattern, trace_name(trace, id)) ||
+                      pattern_matches(pattern, trace_stored_name(trace, id)) ||
                       pattern_matches(pattern, trace_full_name(trace, id));
     return matches;
 }

@@ -4,5 +4,6 @@
 #include "base/pattern.h"
 #include "db/trace.h"
 
-/* For filter.names: the names that match in short or in full. NULL for no pattern; the caller frees it. */
+/* For filter.names: the names that match as shown, as stored or in full. NULL for no pattern; the caller
+ * frees it. */
 bool *pattern_names(struct trace *trace, const char *pattern);

@@ -1,6 +1,7 @@
 #include "explain/work/ranges.h"
 
 #include "base/map.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "explain/work/busy.h"
 
@@ -16,7 +17,7 @@ struct thread {
     VEC(int32_t) tracks; /* of its ranges, one for each domain */
     int32_t operators;   /* the track of those, or 0 */
     bool launches, is_backward, is_examined;
-    struct memo innermost, named;
+    struct memo innermost, named, operator;
     size_t slice; /* where ranges_work last put its work */
 };
 
@@ -192,14 +193,52 @@ bool ranges_innermost(struct ranges *ranges, const struct event *call, struct ev
     return range != NULL;
 }
 
+static void find_operator(struct ranges *ranges, const struct thread *thread, struct memo *memo)
+{
+    struct trace *trace = ranges->trace;
+    if (thread->operators) {
+        find_innermost(ranges, (struct filter){CATEGORY_BIT(CATEGORY_OPERATOR), .track = thread->operators},
+                       false, memo);
+        /* Older PyTorch files list each whole step as an operator. */
+        if (text_starts_with(trace_name(trace, memo->range.name), "ProfilerStep#"))
+            memo->range = (struct event){0};
+        return;
+    }
+    vec_each (track, &thread->tracks) {
+        if (trace_track(trace, *track)->domain)
+            continue;
+        find_innermost(ranges, (struct filter){.track = *track}, false, memo);
+        if (!names_operator_details(trace_stored_name(trace, memo->range.name)))
+            memo->range = (struct event){0};
+    }
+}
+
 bool ranges_operator(struct ranges *ranges, const struct event *call, struct event *out)
 {
-    struct filter operators = {CATEGORY_BIT(CATEGORY_OPERATOR), .track = thread_of(ranges, call)->operators};
-    struct memo memo = {.from_ns = call->start_ns};
-    if (operators.track && !call->untimed)
-        find_innermost(ranges, operators, false, &memo);
-    *out = memo.range;
+    struct thread *thread = thread_of(ranges, call);
+    if (!call->untimed && !is_current(&thread->operator, call->start_ns)) {
+        thread->operator=(struct memo){.from_ns = call->start_ns, .to_ns = INT64_MAX};
+        find_operator(ranges, thread, &thread->operator);
+    }
+    *out = call->untimed ? (struct event){0} : thread->operator.range;
     return out->id != 0;
+}
+
+int64_t ranges_same_until(struct ranges *ranges, const struct event *call)
+{
+    struct event ignored;
+    bool borrowed;
+    ranges_operator(ranges, call, &ignored);
+    ranges_innermost(ranges, call, &ignored, &borrowed);
+    const struct thread *thread = thread_of(ranges, call);
+    const struct memo *lent = &ranges->lent[trace_track(ranges->trace, call->track)->process];
+    int64_t until_ns = MIN(thread->operator.to_ns, thread->innermost.to_ns);
+    return thread->innermost.range.id ? until_ns : MIN(until_ns, lent->to_ns);
+}
+
+bool ranges_is_backward(struct ranges *ranges, int32_t track)
+{
+    return is_backward(ranges->trace, &ranges->threads[ranges->thread_of[track]]);
 }
 
 bool ranges_hold(struct ranges *ranges, const struct event *range, const struct event *call)

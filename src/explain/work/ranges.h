@@ -23,8 +23,12 @@ bool ranges_end_is_lost(struct trace *trace, const struct event *range);
 
 /* The innermost range around a call: its own thread's, or else a `borrowed` one. False if there is none. */
 bool ranges_innermost(struct ranges *ranges, const struct event *call, struct event *out, bool *borrowed);
-/* The innermost framework operator on its own thread. */
+/* The innermost framework operator on its own thread, which may be a range that emit_nvtx made. */
 bool ranges_operator(struct ranges *ranges, const struct event *call, struct event *out);
+/* A later time, before which those two answer the same for the thread. The call must have times. */
+int64_t ranges_same_until(struct ranges *ranges, const struct event *call);
+/* Whether a track's thread is one on which PyTorch runs backward passes. */
+bool ranges_is_backward(struct ranges *ranges, int32_t track);
 /* Whether the call is inside `range`, of which only the track and the times matter. */
 bool ranges_hold(struct ranges *ranges, const struct event *range, const struct event *call);
 /* Until when the call's ranges that have one of `names` (as in filter.names) stay open; UNKNOWN if it is in
