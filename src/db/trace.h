@@ -79,6 +79,8 @@ void trace_graph_clones(struct trace *trace, int64_t process, int64_t original, 
 void trace_graph_parents(struct trace *trace, int64_t process, int64_t child_graph, graph_node_list *out);
 void trace_graph_edges_into(struct trace *trace, int64_t process, int64_t node, graph_edge_list *out);
 void trace_graph_edges_from(struct trace *trace, int64_t process, int64_t node, graph_edge_list *out);
+/* All of them, by process, allocation and correlation. */
+void trace_buffer_uses(struct trace *trace, buffer_use_list *out);
 void trace_buffer_uses_of_call(struct trace *trace, int64_t process, int64_t correlation,
                                buffer_use_list *out);
 /* The last `limit` uses of the same allocation before this one, latest first. */

@@ -201,6 +201,11 @@ void trace_graph_edges_from(struct trace *trace, int64_t process, int64_t node, 
     rows_load(&trace->store, &TABLE_GRAPH_EDGES, out, WHERE_PROCESS_AND("from_node"), process, node);
 }
 
+void trace_buffer_uses(struct trace *trace, buffer_use_list *out)
+{
+    rows_load(&trace->store, &TABLE_BUFFER_USES, out, "ORDER BY process_id, allocation, correlation");
+}
+
 void trace_buffer_uses_of_call(struct trace *trace, int64_t process, int64_t correlation,
                                buffer_use_list *out)
 {

@@ -64,8 +64,7 @@ bool find_races(struct analysis *analysis)
     buffer_use_list uses = {0};
     bool going = true;
     if (order_has_parallel_streams(analysis->explainer->order))
-        trace_buffer_uses_of_call(analysis->trace, 0, 0, &uses);
-    vec_sort_by(&uses, RISING(process), RISING(allocation), RISING(correlation));
+        trace_buffer_uses(analysis->trace, &uses);
     for (size_t at = 0; going && at < uses.count; at++, going = analysis_advance(analysis))
         if (uses.items[at].bytes != UNKNOWN) {
             check_around(&races, &uses, at, -1);
