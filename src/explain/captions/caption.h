@@ -39,6 +39,9 @@ void caption_of(struct explainer *explainer, const struct event *event, struct c
 struct verdict;
 void caption_of_call(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
                      struct caption *out);
+/* The same for a stretch in which a GPU was idle (explain/work/gaps.h). */
+struct idle_gap;
+void caption_of_gap(struct explainer *explainer, const struct idle_gap *gap, struct caption *out);
 void caption_free(struct caption *caption);
 const char *claim_name(enum claim claim); /* "seen", "CUDA says", "likely" */
 

@@ -5,7 +5,7 @@
 
 #define REPORTS(X) \
     X(kernels)     \
-    X(calls) X(copies) X(ranges) X(operators) X(launches) X(sites) X(steps) X(gpus) X(counters)
+    X(calls) X(copies) X(ranges) X(operators) X(idle) X(launches) X(sites) X(steps) X(gpus) X(counters)
 
 #define DECLARE_REPORT(name) extern const struct report report_##name;
 REPORTS(DECLARE_REPORT)

@@ -1,0 +1,18 @@
+/* The stretches in which a GPU runs nothing, of any stream or process: the other side of busy.h. */
+#pragma once
+
+#include "db/events.h"
+
+struct idle_gap {
+    int64_t start_ns, end_ns;
+    struct event before, next; /* the operations that bound it; one of them may have the id 0 */
+};
+
+/* The gap around a time on the GPU of a stream's track. False if the GPU is busy then, or the time lies
+ * outside the trace. Before the first operation and after the last, a gap reaches to the trace's edge. */
+bool gaps_find(struct trace *trace, int32_t stream, int64_t at_ns, struct idle_gap *out);
+
+/* Visits every GPU's gaps, cut to the time from from_ns until before to_ns, and each GPU's in order. Returns
+ * false if `visit` did. */
+bool gaps_each(struct trace *trace, int64_t from_ns, int64_t to_ns,
+               bool (*visit)(void *context, const struct idle_gap *gap), void *context);
