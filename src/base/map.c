@@ -11,7 +11,7 @@ static size_t home_of(const struct map *map, int64_t a, int64_t b)
     return XXH3_64bits((const int64_t[]){a, b}, 2 * sizeof a) & (map->capacity - 1);
 }
 
-static struct map_entry *probe(const struct map *map, int64_t a, int64_t b)
+static inline struct map_entry *probe(const struct map *map, int64_t a, int64_t b)
 {
     size_t at = home_of(map, a, b);
     while (map->entries[at].used && (map->entries[at].a != a || map->entries[at].b != b))
@@ -25,7 +25,8 @@ int64_t *map_find(const struct map *map, int64_t a, int64_t b)
     return entry && entry->used ? &entry->value : NULL;
 }
 
-static void grow(struct map *map)
+/* Apart, so that a look-up saves no registers for it. */
+__attribute__((noinline)) static void grow(struct map *map)
 {
     struct map old = *map;
     map->capacity = MAX(old.capacity * 2, 16);

@@ -57,8 +57,9 @@ static bool decode_leaf(struct node *leaf, const struct event *like, struct vari
     leaf->events.capacity = count;
     leaf->ends_ascend = leaf->correlations_ascend = true;
     struct event event = {.track = like->track, .lane = like->lane, .untimed = like->lane == LANE_UNTIMED};
-    for (leaf->events.count = 0; leaf->events.count < count;) {
-        const struct event previous = event;
+    struct event *events = leaf->events.items;
+    leaf->events.count = 0;
+    for (size_t i = 0; i < count; i++) {
         uint64_t flags = varint_get(&in);
         event.category = flags & CATEGORY_MASK;
         event.unfinished = flags & FLAG_UNFINISHED;
@@ -78,14 +79,15 @@ static bool decode_leaf(struct node *leaf, const struct event *like, struct vari
             !is_time(event.start_ns) || !is_time(event.end_ns) || event.end_ns < event.start_ns ||
             event.correlation < 0 || event.name < 0 || event.name > like->name)
             return false;
-        if (leaf->events.count) {
-            if (!event_precedes(&previous, event.start_ns, event.id))
+        if (i > 0) {
+            if (!event_precedes(&events[i - 1], event.start_ns, event.id))
                 return false;
-            leaf->ends_ascend &= previous.end_ns <= event.end_ns;
-            leaf->correlations_ascend &= previous.correlation <= event.correlation;
+            leaf->ends_ascend &= events[i - 1].end_ns <= event.end_ns;
+            leaf->correlations_ascend &= events[i - 1].correlation <= event.correlation;
         }
-        leaf->events.items[leaf->events.count++] = event;
+        events[i] = event;
     }
+    leaf->events.count = count;
     return !in.overrun;
 }
 

@@ -198,14 +198,6 @@ void store_execf(struct store *store, const char *format, ...)
     buffer_free(&sql);
 }
 
-void store_bind(sqlite3_stmt *statement, int parameter, int64_t value)
-{
-    if (value == UNKNOWN)
-        sqlite3_bind_null(statement, parameter);
-    else
-        sqlite3_bind_int64(statement, parameter, value);
-}
-
 int64_t store_column(sqlite3_stmt *statement, int column)
 {
     return sqlite3_column_type(statement, column) == SQLITE_NULL ? UNKNOWN

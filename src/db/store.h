@@ -50,7 +50,14 @@ void store_exec(struct store *store, const char *sql);
 void store_execf(struct store *store, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 /* UNKNOWN stands for NULL in both. */
-void store_bind(sqlite3_stmt *statement, int parameter, int64_t value);
+static inline void store_bind(sqlite3_stmt *statement, int parameter, int64_t value)
+{
+    if (value == UNKNOWN)
+        sqlite3_bind_null(statement, parameter);
+    else
+        sqlite3_bind_int64(statement, parameter, value);
+}
+
 int64_t store_column(sqlite3_stmt *statement, int column);
 double store_column_real(sqlite3_stmt *statement, int column); /* NaN for NULL */
 /* Text is not copied: it must last until the statement has run, and a column's lasts until the next row. */

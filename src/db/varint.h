@@ -34,6 +34,8 @@ struct varint_reader {
 
 static inline uint64_t varint_get(struct varint_reader *in)
 {
+    if (in->at < in->end && *in->at < 0x80) /* as most are */
+        return *in->at++;
     uint64_t value = 0;
     for (int shift = 0; in->at < in->end && shift < 64; shift += 7) {
         uint8_t byte = *in->at++;

@@ -169,8 +169,12 @@ sqlite3_stmt *foreign_select(struct foreign *foreign, const char *table, const c
     return query;
 }
 
-static int64_t blob_value(sqlite3_value *value)
+/* Apart, since nearly every value is an integer or NULL. */
+__attribute__((noinline)) static int64_t convert(sqlite3_value *value)
 {
+    int type = sqlite3_value_numeric_type(value);
+    if (type != SQLITE_BLOB)
+        return type == SQLITE_TEXT ? UNKNOWN : sqlite3_value_int64(value);
     const unsigned char *bytes = sqlite3_value_blob(value);
     uint64_t result = 0;
     for (int i = MIN(sqlite3_value_bytes(value), 8) - 1; i >= 0; i--)
@@ -181,11 +185,9 @@ static int64_t blob_value(sqlite3_value *value)
 int64_t foreign_value(sqlite3_value *value)
 {
     int type = sqlite3_value_type(value);
-    if (type == SQLITE_TEXT)
-        type = sqlite3_value_numeric_type(value);
-    if (type == SQLITE_INTEGER || type == SQLITE_FLOAT)
-        return sqlite3_value_int64(value);
-    return type == SQLITE_BLOB ? blob_value(value) : UNKNOWN;
+    return type == SQLITE_INTEGER ? sqlite3_value_int64(value)
+           : type == SQLITE_NULL  ? UNKNOWN
+                                  : convert(value);
 }
 
 int64_t foreign_integer(sqlite3_stmt *query, int column)
