@@ -1,121 +1,24 @@
 /* cutline explain: ranked findings, a verdict for every call or operation, or one event's caption. */
 #include "base/text.h"
 #include "cli/explain_calls.h"
+#include "cli/explain_findings.h"
 #include "cli/explain_ops.h"
 #include "cli/input.h"
 #include "cli/progress_bar.h"
 #include "cli/prose.h"
+#include "cli/stats_common.h"
 #include "cli/warnings.h"
 #include "db/events.h"
 #include "explain/calls/no_work.h"
 #include "explain/captions/phrases.h"
-#include "explain/findings/findings.h"
 #include "explain/rules/results.h"
 
 #include <inttypes.h>
 #include <string.h>
 
 enum {
-    FINDINGS_SHOWN = 10,
-    OTHER_SITES_SHOWN = 5,
-    FINDING_INDENT = 4,
     LABEL_INDENT = 13
 };
-
-static void print_finding(size_t rank, const struct finding *finding)
-{
-    struct buffer text = {0};
-    buffer_printf(&text, "%s  %s%s", finding->error ? "ERROR" : units_duration(finding->lost_ns).text,
-                  finding->title, finding->inferred ? " (likely)" : "");
-    putchar('\n');
-    prose_print(phrase_format("%2zu.", rank).text, FINDING_INDENT, buffer_text(&text));
-    buffer_clear(&text);
-    if (finding->site)
-        buffer_printf(&text, "%s, ", finding->site);
-    if (finding->range) {
-        buffer_puts(&text, "range \"");
-        text_fit(&text, finding->range, 60, false);
-        buffer_puts(&text, "\", ");
-    }
-    buffer_printf(&text, "%sid %" PRId64, finding->count > 1 ? "for example " : "", finding->example);
-    prose_print("    where", LABEL_INDENT, buffer_text(&text));
-    prose_print("    what", LABEL_INDENT, finding->text);
-    prose_print("    remedy", LABEL_INDENT, finding->remedy);
-    buffer_free(&text);
-}
-
-static bool is_first_at_its_site(const struct findings *findings, const struct finding *finding)
-{
-    for (const struct finding *earlier = findings->list.items; finding->site && earlier < finding; earlier++)
-        if (earlier->site && strcmp(earlier->site, finding->site) == 0)
-            return false;
-    return finding->site != NULL;
-}
-
-/* Start-up can fill the list, and a line that costs a little in every step would then go unmentioned. */
-static void print_other_sites(const struct findings *findings, size_t shown)
-{
-    for (size_t i = shown, printed = 0; i < findings->list.count && printed < OTHER_SITES_SHOWN; i++) {
-        const struct finding *finding = &findings->list.items[i];
-        if (!is_first_at_its_site(findings, finding))
-            continue;
-        if (!printed++)
-            puts("\nFurther down, at other lines:");
-        char *text =
-            xasprintf("%s  %s%s: %s", finding->error ? "ERROR" : units_duration(finding->lost_ns).text,
-                      finding->title, finding->inferred ? " (likely)" : "", finding->site);
-        prose_print(phrase_format("%2zu.", i + 1).text, FINDING_INDENT, text);
-        free(text);
-    }
-}
-
-static bool any_inferred(const struct findings *findings, size_t shown)
-{
-    for (size_t i = 0; i < shown; i++)
-        if (findings->list.items[i].inferred)
-            return true;
-    return false;
-}
-
-static void print_findings(const struct findings *findings, bool all)
-{
-    size_t shown = all ? findings->list.count : MIN(findings->list.count, FINDINGS_SHOWN);
-    prose_print("", 0, findings->summary);
-    for (size_t i = 0; i < shown; i++)
-        print_finding(i + 1, &findings->list.items[i]);
-    print_other_sites(findings, shown);
-    if (shown)
-        putchar('\n');
-    if (shown < findings->list.count)
-        printf("--all lists the other %zu. ", findings->list.count - shown);
-    if (shown)
-        puts("--id N explains an example.");
-    if (any_inferred(findings, shown))
-        puts("(likely) marks a cause that is inferred: the trace does not state it.");
-}
-
-static void tabulate_findings(const struct findings *findings, enum table_format format)
-{
-    static const struct column COLUMNS[] = {{.key = "cause"},   {.key = "title"},    {.key = "count"},
-                                            {.key = "lost_ns"}, {.key = "example"},  {.key = "range"},
-                                            {.key = "site"},    {.key = "inferred"}, {.key = "error"},
-                                            {.key = "text"},    {.key = "remedy"},   {0}};
-    struct table *table = table_open(stdout, format, COLUMNS);
-    vec_each (finding, &findings->list) {
-        table_text(table, finding->cause);
-        table_text(table, finding->title);
-        table_integer(table, finding->count);
-        table_integer(table, finding->lost_ns);
-        table_integer(table, finding->example);
-        table_text(table, finding->range);
-        table_text(table, finding->site);
-        table_bool(table, finding->inferred);
-        table_bool(table, finding->error);
-        table_text(table, finding->text);
-        table_text(table, finding->remedy);
-    }
-    table_close(table);
-}
 
 /* What a damaged trace gave is not worth printing; input_close says what is wrong with it. */
 static bool is_sound(struct explainer *explainer)
@@ -124,19 +27,20 @@ static bool is_sound(struct explainer *explainer)
     return trace_ok(explainer_trace(explainer), &damage);
 }
 
-static void explain_findings(struct explainer *explainer, enum table_format format, bool all)
+static int explain_job(struct explainer *explainer, const struct stats_scope *chosen,
+                       const struct findings_scope *scope, const struct findings_output *output)
 {
+    struct error error;
+    if (!scope_check(explainer_trace(explainer), chosen, &error))
+        return verb_fail(&error);
     struct findings findings = {0};
     struct progress_bar bar;
-    bool done = findings_of(explainer, progress_bar_begin(&bar), &findings);
+    bool done = findings_within(explainer, scope, progress_bar_begin(&bar), &findings);
     progress_bar_end(&bar);
-    if (done && is_sound(explainer) && format == TABLE_TEXT) {
-        print_findings(&findings, all);
-    } else if (done && is_sound(explainer)) {
-        verb_say("%s", findings.summary);
-        tabulate_findings(&findings, format);
-    }
+    if (done && is_sound(explainer))
+        explain_findings(&findings, output);
     findings_free(&findings);
+    return EXIT_DONE;
 }
 
 static void tabulate_no_work(struct trace *trace, const struct no_work_digest *digest,
@@ -248,12 +152,16 @@ static int run(const struct verb *verb, int argc, char **argv)
     bool calls = false, ops = false, no_work = false, all = false;
     int64_t id = UNKNOWN;
     struct table_choice choice = {0};
+    struct stats_scope chosen = NO_SCOPE_CHOICE;
     const struct flag flags[] = {
         {.name = "calls", .help = "every call: when it returned, and what it waited for", .on = &calls},
         {.name = "ops", .help = "every GPU operation, and what held it", .on = &ops},
         {.name = "no-work", .help = "the calls that have no GPU work, by reason", .on = &no_work},
         {.name = "id", .value = "N", .help = "the caption of one event", .integer = &id, .once = true},
-        {.name = "all", .help = "list every finding, not only the worst ten", .on = &all},
+        {.name = "all", .help = "list every finding in full, those of start-up too", .on = &all},
+        {"range", 0, "PATTERN", "only findings inside such ranges", .text = &chosen.range, .once = true},
+        {"from", 0, "TIME", "only findings after this time, such as 1.5s", .duration_ns = &chosen.from_ns},
+        {"to", 0, "TIME", "only findings before this time", .duration_ns = &chosen.to_ns},
         TABLE_FLAGS(&choice),
         {0}};
     int status = EXIT_DONE;
@@ -262,8 +170,11 @@ static int run(const struct verb *verb, int argc, char **argv)
         return status;
     if (calls + ops + no_work + all + (id != UNKNOWN) > 1)
         return verb_misused(verb, "choose one of --calls, --ops, --no-work, --id and --all");
-    if (!table_choose(verb, choice, &format))
+    struct findings_scope scope = {.range = chosen.range, .from_ns = chosen.from_ns, .to_ns = chosen.to_ns};
+    if (!table_choose(verb, choice, &format) || !scope_finish(verb, &chosen))
         return EXIT_USAGE;
+    if ((chosen.range || chosen.by_time) && (calls || ops || no_work || id != UNKNOWN))
+        return verb_misused(verb, "--range, --from and --to choose among findings; `cutline sql` chooses among events");
     if (id != UNKNOWN && format == TABLE_CSV)
         return verb_misused(verb, "--id prints no table; use --json, or --calls --csv");
     struct trace *trace = input_open(argc, argv);
@@ -283,13 +194,13 @@ static int run(const struct verb *verb, int argc, char **argv)
     else if (id != UNKNOWN)
         status = explain_id(explainer, id, format);
     else
-        explain_findings(explainer, format, all);
+        status = explain_job(explainer, &chosen, &scope, &(struct findings_output){format, all, argc, argv});
     explainer_close(explainer);
     return input_close(trace, status);
 }
 
 const struct verb verb_explain = {
     .name = "explain",
-    .usage = "[FILE...] [--calls | --ops | --no-work | --id N | --all] [--json | --csv]",
-    .summary = "what cost the most time, and what each call waited for",
+    .usage = "[FILE...] [--calls | --ops | --no-work | --id N | --all] [OPTIONS]",
+    .summary = "what to change and what that saves, and what each call waited for",
     .run = run};

@@ -187,6 +187,19 @@ bool events_each(struct trace *trace, const struct filter *filter,
     return !search.stopped;
 }
 
+static bool count_down(void *left, const struct event *event)
+{
+    (void)event;
+    return --*(int64_t *)left > 0;
+}
+
+int64_t events_count(struct trace *trace, const struct filter *filter, int64_t most)
+{
+    int64_t left = most;
+    events_each(trace, filter, count_down, &left);
+    return most - left;
+}
+
 static bool keep_call(void *context, const struct event *call)
 {
     struct search *search = context;

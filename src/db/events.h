@@ -40,6 +40,9 @@ bool events_last_to_end(struct trace *trace, const struct filter *filter, struct
 bool events_each(struct trace *trace, const struct filter *filter,
                  bool (*visit)(void *context, const struct event *event), void *context);
 
+/* How many match; it stops at `most`, which is positive. */
+int64_t events_count(struct trace *trace, const struct filter *filter, int64_t most);
+
 /* Every match in order, in bounded memory. Other queries may run while cursors are open. */
 struct cursor;
 struct cursor *events_open(struct trace *trace, const struct filter *filter);

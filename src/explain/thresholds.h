@@ -66,8 +66,8 @@ enum {
     FOREIGN_LAUNCH_COST_NS = 6500,
     /* The recorder's cost is mentioned from this percentage of a saving. */
     NOTABLE_RECORDER_PERCENT = 20,
-    /* The same host code differs by about this percentage from one process to the next. */
-    HOST_NOISE_PERCENT = 2,
+    /* The same host code runs 4 to 14% slower in one process than in the next. */
+    HOST_NOISE_PERCENT = 10,
     /* Busy workers beside it can slow the main thread by this percentage, through caches and shared memory.
      */
     WORKER_DRAG_PERCENT = 35,
@@ -144,8 +144,29 @@ enum {
     EXAMINED_GAP_NS = 150000,
     /* The GPU starts queued work within this. A longer delay needs a cause, or counts as unexplained. */
     ORDINARY_DELAY_NS = 50000,
-    /* A trace is called clean only if the GPU was busy for this share of its span. */
-    CLEAN_BUSY_PERCENT = 90,
+    /* A remedy that saves this share of a step is worth making, and one that saves this worth a mention. */
+    WORTHWHILE_PERCENT = 5,
+    NOTABLE_PERCENT = 2,
+    /* A cause, or a smaller change, goes ahead of a remedy for the same time if it saves this much of that. */
+    NEARLY_AS_MUCH_PERCENT = 70,
+    /* A job is bound by what takes this share of its critical path. */
+    BOUND_PERCENT = 80,
+    /* Searching this many events takes about a second, so of more a sample is taken, sized by its operations. */
+    MOST_EVENTS_SEARCHED = 4000000,
+    EVENTS_FOR_A_SAMPLED_OP = 8,
+    /* Remedies are tried on this many events, which keeps each to some milliseconds. Without steps there is no
+     * sample to take, so it is worth waiting longer. */
+    MOST_EVENTS_TRIED = 200000,
+    MOST_EVENTS_TRIED_WITHOUT_STEPS = 1000000,
+    /* Nobody reads past so many findings, compares more, or removes more waits as one change. */
+    MOST_REMEDIES_REPLAYED = 24,
+    MOST_REMEDIES_COMPARED = 4,
+    MOST_WAITS_JOINED = 8,
+    /* A call's place in the pattern is told by so many launches before it. One is too few: two lines that
+     * each read a sum back follow the same kernel. */
+    PLACING_LAUNCHES = 2,
+    /* One call with a stack may be from another line that ran once. */
+    LEAST_WITNESSES = 2,
     /* A finding is listed if it cost a hundredth of the GPU's span, kept within these bounds: a long run
      * must not hide a millisecond, and a short one must not list noise. */
     ALWAYS_LISTED_NS = 1000000,
@@ -207,6 +228,10 @@ enum {
     MOST_SYNCS_READ = 64,
     /* For a cudaFreeAsync before a synchronisation: where a pool is in use, most memory calls are its own. */
     MOST_MEMORY_CALLS_READ = 64,
+    /* For the launches that place a call, and for the calls of its name that have a stack. */
+    MOST_PLACING_CALLS_READ = 12,
+    MOST_UNPLACED_CALLS_READ = 200000,
+    MOST_WITNESSES = 4096,
     /* For the first report of a fault: all calls after it fail alike, so it is among the first failures. */
     MOST_FAILURES_READ = 1000,
     /* For the migrations during one event: enough to show that page faults were its trouble. */

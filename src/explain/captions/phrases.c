@@ -92,7 +92,12 @@ const char *phrase_engine(const struct op_detail *detail, enum category category
 
 struct phrase phrase_site(struct trace *trace, const struct event *call)
 {
-    const struct frame *frame = site_of_stack(trace, trace_call_detail(trace, call)->stack);
+    return phrase_stack_site(trace, trace_call_detail(trace, call)->stack);
+}
+
+struct phrase phrase_stack_site(struct trace *trace, int64_t stack)
+{
+    const struct frame *frame = site_of_stack(trace, stack);
     struct buffer text = {0};
     bool named = frame && frame->function && !text_starts_with(frame->function, "0x");
     if (frame && (named || frame->file || frame->module)) /* a bare address helps nobody */

@@ -21,5 +21,6 @@ const char *phrase_engine(const struct op_detail *detail, enum category category
 const char *phrase_noun(enum category category);
 /* The user's own line that made the call, or "". */
 struct phrase phrase_site(struct trace *trace, const struct event *call);
+struct phrase phrase_stack_site(struct trace *trace, int64_t stack);
 /* "3%", or "under 1%" */
 struct phrase phrase_share(int64_t part, int64_t whole);

@@ -2,11 +2,17 @@
 #pragma once
 
 #include "db/events.h"
+#include "explain/calls/likely_stack.h"
 #include "explain/explainer_state.h"
 #include "explain/findings/findings.h"
 #include "explain/findings/losses.h"
 #include "explain/steps/steps.h"
 #include "explain/thresholds.h"
+
+/* When a process's steps after warm-up ran. The host may have begun to launch them earlier. */
+struct steady_time {
+    int64_t host_start_ns, start_ns, end_ns;
+};
 
 struct analysis {
     struct explainer *explainer;
@@ -18,6 +24,13 @@ struct analysis {
     const struct loop *loop; /* the main one, or NULL */
     int64_t from_ns, to_ns;  /* the time to search: all of it, the part asked for, or a sample of steps */
     bool sampled;
+    struct findings_scope scope;
+    bool *range_names;           /* of the ranges to look inside, or NULL */
+    struct ranges *chosen_ranges; /* which answers about those */
+    struct steady_time *steady;  /* by process */
+    int64_t steps, steady_ns;    /* in the time to search and after warm-up, summed over the processes */
+    struct likely_stacks stacks;
+    char *unpredicted; /* why there are no savings, or NULL */
     struct findings *findings;
     struct losses losses; /* which become findings at the end */
 
@@ -35,6 +48,8 @@ struct analysis {
  * saved_share. */
 struct finding *analysis_add(struct analysis *analysis, enum cause cause, const char *subject,
                              const struct event *call);
+/* A stack's site as a finding words it, or NULL. Sets *source if the line can be read. The caller frees both. */
+char *analysis_site(struct analysis *analysis, int64_t stack, char **source);
 /* Counts one event towards the progress report. Returns false if the analysis was cancelled. */
 bool analysis_advance(struct analysis *analysis);
 /* The filter, narrowed to the time to search unless it has a time of its own. */
@@ -44,3 +59,10 @@ bool analysis_each(struct analysis *analysis, const struct filter *filter,
                    void (*visit)(void *context, const struct event *event), void *context);
 /* Whether a stretch with no operations in the trace means that the process's GPU was idle. */
 bool analysis_trusts_gaps(const struct trace *trace, int64_t process);
+
+/* Finds the steps and sets the time to search. Returns false if it was cancelled. */
+bool part_choose(struct analysis *analysis, const struct findings_scope *scope);
+/* Of an event, or of a moment on a track, given as an event with no id. */
+enum phase part_phase(struct analysis *analysis, const struct event *event);
+/* Once the findings are in order. */
+void summary_write(struct analysis *analysis);

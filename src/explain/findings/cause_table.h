@@ -2,6 +2,26 @@
  * file once for each use. To add one, add a row, and a file with the function that the row names. */
 
 /* clang-format off */
+#define READ_LESS_OFTEN                                                                                      \
+    {"Keep the values on the GPU, and read them once, or a step later."},                                    \
+    {".item(), .cpu(), .tolist(), print and an `if` on a tensor each wait, as do nonzero and indexing by a " \
+     "mask. torch.stack gathers many values for one read.", .only = FOR_PYTORCH},                            \
+    {"float(), print, numpy.asarray and jax.device_get each wait.", .only = FOR_JAX},                        \
+    {"float(), .get(), .item(), cupy.asnumpy and an `if` on an array each wait.", .only = FOR_CUPY}
+#define PIN_UPLOADS                                                                                          \
+    {"Allocate this memory with cudaMallocHost, or pin it once with cudaHostRegister. The GPU then reaches " \
+     "it directly, and not through a buffer of the driver's.", .only = FOR_CUDA},                            \
+    {"Pin these tensors beforehand: pin_memory=True in the DataLoader, or one .pin_memory() buffer that "    \
+     "is reused.", .only = FOR_PYTORCH},                                                                     \
+    {"Keep the arrays on the GPU between calls, or jax.device_put the next batch ahead of time.",            \
+     .only = FOR_JAX},                                                                                       \
+    {"Keep the host's array in cupyx.empty_pinned memory, and reuse it.", .only = FOR_CUPY}
+#define KEEP_MEMORY_CACHED                                                                                   \
+    {"PyTorch calls the driver only when its cache has no block to fit: leave out torch.cuda.empty_cache(), " \
+     "keep shapes alike, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.", .only = FOR_PYTORCH,     \
+     .unless_seen = "cuMemMap"},                                                                             \
+    {"Leave CuPy's memory pool on, and do not call free_all_blocks in the loop.", .only = FOR_CUPY}
+
 CAUSE(GPU_FAULT, find_errors, "gpu_fault", "A kernel faulted with %s", .rank = RANK_ERROR,
       .remedy = {{"Run the program under compute-sanitizer for the faulting line."},
                  {"With CUDA_LAUNCH_BLOCKING=1 the launch itself reports it.",
@@ -19,33 +39,46 @@ CAUSE(RACE, find_races, "unordered_buffer", "A copy and a kernel used one buffer
       .remedy = {{"Put the two in one stream, or record an event after the first and call "
                   "cudaStreamWaitEvent before the second."}})
 
-CAUSE(BLOCKING_ASYNC, find_lost_time, "blocking_async", "%s blocked, because its host memory is pageable",
-      "call", "held the host for", .example = EXAMPLE_QUOTED,
-      .remedy = {{"Give it pinned memory (cudaMallocHost; in PyTorch, pin_memory and non_blocking=True) and "
-                  "wait only when the data is needed. If it fetches a single value, as .item() does, keep "
-                  "the value on the GPU or fetch it less often."}})
+CAUSE(BLOCKING_ASYNC, find_lost_time, "blocking_async", "%s blocked, to read values into pageable memory",
+      "call", "held the host for", .example = EXAMPLE_QUOTED, .replay = "--no-wait %s", .target = TARGET_LINE,
+      .remedy = {READ_LESS_OFTEN,
+                 {"With pinned memory (cudaMallocHost) the call returns at once.", .only = FOR_CUDA}})
+CAUSE(BLOCKING_DOWNLOAD, find_lost_time, "blocking_async", "%s blocked, because its host memory is pageable",
+      "call", "held the host for", .example = EXAMPLE_QUOTED, .rank = RANK_CAUSE, .replay = "--pinned",
+      .remedy = {{"Copy into pinned memory that is reused, and wait only when the data is needed."},
+                 {"cudaMallocHost allocates it.", .only = FOR_CUDA},
+                 {"Make it with torch.empty(..., pin_memory=True), and fill it with copy_(x, "
+                  "non_blocking=True).", .only = FOR_PYTORCH},
+                 {"Pass a cupyx.empty_pinned array to .get(out=...).", .only = FOR_CUPY}})
+CAUSE(BLOCKING_UPLOAD, find_lost_time, "blocking_async", "%s blocked, because its host memory is pageable",
+      "call", "held the host for", .example = EXAMPLE_QUOTED, .rank = RANK_CAUSE, .replay = "--pinned",
+      .remedy = {PIN_UPLOADS})
 CAUSE(BLOCKING_COPY, find_lost_time, "blocking_copy", "%s blocked the host until the GPU caught up",
       "call", "waited for the GPU for", .example = EXAMPLE_QUOTED,
+      .replay = "--no-wait %s", .target = TARGET_LINE,
       .remedy = {{"If the host has other work to do, or other streams to feed, let it go on and synchronise "
                   "later. A copy leaves the host free only if it is Async and its host memory is pinned."}})
 CAUSE(PAGEABLE_TRANSFER, find_lost_time, "pageable_transfer", "%s staged pageable memory on the host",
-      "call", "held the host for", .example = EXAMPLE_QUOTED,
-      .remedy = {{"Ordinary (pageable) memory has to pass through a buffer of the driver's, which is called "
-                  "staging. Allocate this memory with cudaMallocHost, or pin it once with cudaHostRegister "
-                  "(in PyTorch, pin_memory). The GPU then reaches it directly."}})
+      "call", "held the host for", .example = EXAMPLE_QUOTED, .rank = RANK_CAUSE, .replay = "--pinned",
+      .remedy = {PIN_UPLOADS})
 CAUSE(SMALL_COPIES, find_lost_time, "small_copies", "%s made many copies of 64 KiB or less",
       "call", "kept the host busy for", .example = EXAMPLE_QUOTED, .least_count = LEAST_SMALL_COPIES,
-      .remedy = {{"Each copy costs microseconds however small it is. Pack them into one buffer, or pass "
-                  "small values as kernel arguments. Keep single results on the GPU, and fetch them (in "
-                  "PyTorch, .item()) less often."},
-                 {"cudaMemcpyBatchAsync makes many copies in one call.", "*MemcpyBatchAsync"}})
+      .rank = RANK_SYMPTOM, .replay = "--faster %s=10",
+      .remedy = {{"Each copy costs microseconds however small it is: make one copy of ten or more."},
+                 {"Pack them into one buffer, or pass small values as kernel arguments.", .only = FOR_CUDA},
+                 {"cudaMemcpyBatchAsync makes many copies in one call.", "*MemcpyBatchAsync", .only = FOR_CUDA},
+                 {"Stack the tensors first, and make constants on the GPU once.", .only = FOR_PYTORCH}})
 CAUSE(HIDDEN_SYNC, find_lost_time, "hidden_sync", "%s waited for the whole GPU",
-      "call", "waited for earlier work for", .example = EXAMPLE_QUOTED,
+      "call", "waited for earlier work for", .example = EXAMPLE_QUOTED, .replay = "--no-wait %s",
+      .target = TARGET_LINE,
       .remedy = {{"Move it out of the busy part of the program: keep buffers and reuse them, and load or "
                   "warm up kernels before long work starts."},
-                 {"cudaFreeAsync frees without waiting.", "*FreeAsync"}})
+                 {"cudaFreeAsync frees without waiting.", "*FreeAsync", .if_seen = "cudaFree cuMemFree*",
+                  .only = FOR_CUDA},
+                 KEEP_MEMORY_CACHED})
 CAUSE(LAUNCH_BLOCKING, find_lost_time, "launch_blocking",
       "CUDA_LAUNCH_BLOCKING made launches wait for their kernels", "call", "blocked the host for",
+      .rank = RANK_CAUSE, .replay = "--no-wait %s",
       .remedy = {{"Unset CUDA_LAUNCH_BLOCKING. It is for finding faults, and it removes all overlap."}})
 CAUSE(QUEUE_FULL, find_lost_time, "queue_full", "Calls met a full launch queue",
       "call", "blocked the host for",
@@ -56,10 +89,13 @@ CAUSE(POLLING, find_polling, "polling", "%s was polled in a tight loop", "loop",
       .remedy = {{"Wait with cudaEventSynchronize on an event made with cudaEventBlockingSync, or do other "
                   "work between queries."}})
 CAUSE(ALLOCATION, find_lost_time, "allocation", "%s was slow", "call", "kept the host busy for",
+      .replay = "--faster %s=1000",
       .remedy = {{"Allocate and pin once, then reuse the memory."},
                  {"Device memory can also come from a pool that keeps it (cudaMallocAsync, with a high "
-                  "release threshold).", "*lloc*Async"}})
+                  "release threshold).", "*lloc*Async", .only = FOR_CUDA},
+                 KEEP_MEMORY_CACHED})
 CAUSE(POOL_TRIM, find_lost_time, "allocation", "%s gave a pool's memory back", "call", "kept the host busy for",
+      .replay = "--faster %s=1000",
       .remedy = {{"A pool keeps freed memory only up to its cudaMemPoolAttrReleaseThreshold, which is 0 by "
                   "default. Make that cover what the program reuses."}})
 CAUSE(LOADING, find_lost_time, "loading", "%s had to load code", "call", "loaded or compiled code for",
@@ -76,13 +112,16 @@ CAUSE(FIRST_LAUNCH, find_lost_time, "first_launch", "First launches of kernels w
                   .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
 CAUSE(START_UP, find_lost_time, "start_up", "%s paid for starting CUDA", "call", "kept the host busy for",
       .rank = RANK_UNAVOIDABLE,
+      .warm_up = true,
       .remedy = {{"This happens once a process, and a profiler makes it longer. Leave it out of timings."}})
 CAUSE(FIRST_ALLOCATION, find_lost_time, "start_up", "The first %s set up its allocator",
       "call", "kept the host busy for", .rank = RANK_UNAVOIDABLE,
+      .warm_up = true,
       .remedy = {{"This happens once a process. Leave it out of timings."}})
 CAUSE(UNLOADING, find_lost_time, "loading", "%s had to unload code", "call", "kept the host busy for",
       .warm_up = true, .remedy = {{"Unless the program is ending, keep the code loaded."}})
 CAUSE(GRAPH_SETUP, find_lost_time, "graph_setup", "%s prepared a graph", "call", "kept the host busy for",
+      .replay = "--faster %s=1000",
       .remedy = {{"This takes longer the more nodes a graph has. It pays off only over many launches, so "
                   "keep it out of the part that matters."}})
 CAUSE(LARGE_GRAPH, find_lost_time, "graph_setup", "%s handed many nodes to the GPU",
@@ -109,9 +148,23 @@ CAUSE(PAGE_FAULTS, find_lost_time, "page_faults", "Managed memory moved on page 
                  {"cudaMemPrefetchAsync does that.", "*MemPrefetch*"}})
 
 CAUSE(EXPLICIT_SYNC, find_lost_time, "explicit_sync", "%s left the GPU with nothing queued",
-      "call", "left the GPU idle for", .example = EXAMPLE_QUOTED,
+      "call", "left the GPU idle for", .example = EXAMPLE_QUOTED, .replay = "--no-wait %s",
+      .target = TARGET_LINE,
       .remedy = {{"Queue the next work before waiting, or wait less often."},
-                 {"An event lets the host wait for just the result that it needs.", "*EventSynchronize"}})
+                 {"An event lets the host wait for just the result that it needs.", "*EventSynchronize",
+                  .only = FOR_CUDA | FOR_CUPY},
+                 {"Work on one stream stays in order without a synchronize(), and torch.cuda.Event times it.",
+                  .only = FOR_PYTORCH},
+                 {"Call block_until_ready only where the host needs the result.", .only = FOR_JAX}})
+CAUSE(READ_BACK, find_lost_time, "explicit_sync", "Reading values back stalled the GPU",
+      "wait", "left the GPU idle for", .replay = "--no-wait %s", .target = TARGET_LINE,
+      .remedy = {READ_LESS_OFTEN,
+                 {"Queue the next work before waiting for the copy.", .only = FOR_CUDA}})
+CAUSE(UPLOAD_SYNC, find_lost_time, "explicit_sync", "Waiting after an upload stalled the GPU",
+      "wait", "left the GPU idle for", .replay = "--no-wait %s", .target = TARGET_LINE,
+      .remedy = {{"Later work in the stream waits for the copy by itself, so the host need not."},
+                 {"Pass non_blocking=True to .to() or .cuda(), and make constants on the GPU once: "
+                  "torch.tensor(..., device=...) waits each time.", .only = FOR_PYTORCH}})
 CAUSE(QUEUED_IDLE, find_lost_time, "queued_idle", "The GPU ran nothing although work was queued",
       "gap", "lasted",
       .remedy = {{"The launches came in time. The example's caption says what is known to have held it. "
@@ -139,10 +192,18 @@ CAUSE(GRAPH_GAPS, find_lost_time, "graph_gaps", "The trace may lack kernels of C
                   "the program with cutline record to see every node."}})
 CAUSE(LAUNCH_BOUND, find_lost_time, "launch_bound", "The GPU kept waiting for the next launch",
       "short gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP, .least_count = LEAST_SHORT_GAPS,
-      .remedy = {{"At these moments the GPU had finished all its work before the next launch arrived. Give "
-                  "each launch more work."},
-                 {"A CUDA graph replays a whole sequence with one launch.", "*GraphLaunch"},
-                 {"In PyTorch, torch.compile fuses kernels.", "triton_*"}})
+      .rank = RANK_SYMPTOM, .replay = "--graph %s", .target = TARGET_STEP,
+      .remedy = {{"The host launches work more slowly than the GPU runs it."},
+                 {"Bring the remaining launches into the graphs that the job already uses.",
+                  .if_seen = "*GraphLaunch*"},
+                 {"Capture the launches as a CUDA graph (cudaStreamBeginCapture), and replay that.",
+                  "*GraphLaunch*", .only = FOR_CUDA},
+                 {"Replay them as a CUDA graph: torch.compile(mode=\"reduce-overhead\"), or torch.cuda.graph.",
+                  "*GraphLaunch*", .only = FOR_PYTORCH},
+                 {"Capture them as a CUDA graph with stream.begin_capture().", "*GraphLaunch*",
+                  .only = FOR_CUPY},
+                 {"Put the whole step under one jax.jit, with lax.scan for its loops.", .only = FOR_JAX},
+                 {"Or give each launch more work."}})
 CAUSE(IDLE_IN_CALLS, find_lost_time, "idle_gap", "The GPU was idle while the host was in %s",
       "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
       .remedy = {{"Make these calls earlier or on another thread, or queue GPU work ahead of them."}})
@@ -152,13 +213,41 @@ CAUSE(IDLE_IN_MIXED_CALLS, find_lost_time, "idle_gap",
       .remedy = {{"Make these calls earlier or on another thread, or queue GPU work ahead of them."}})
 CAUSE(IDLE_IN_OPERATOR, find_lost_time, "idle_gap", "The GPU was idle while the host ran operator %s",
       "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
+      .rank = RANK_SYMPTOM, .replay = "--no-gap %s", .target = TARGET_GAP,
       .remedy = {{"Move that operator's host work to another thread or process, or queue GPU work ahead "
                   "of it."}})
 CAUSE(IDLE, find_lost_time, "idle_gap", "The GPU was idle while the host ran code outside CUDA",
       "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
-      .remedy = {{"Overlap that code with the GPU's work, by preparing the next input while this one runs. "
-                  "A CPU profiler, or an NVTX range around each part of it, will show what it is."}})
+      .rank = RANK_SYMPTOM, .replay = "--no-gap %s", .target = TARGET_GAP,
+      .remedy = {{"Overlap that code with the GPU's work, by preparing the next input while this one runs."},
+                 {"If it waits for a DataLoader, raise num_workers.", .only = FOR_PYTORCH},
+                 {"A CPU profiler, or an NVTX range around each part of it, will show what it is."}})
 
+CAUSE(GPU_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound", .replay = "--faster %s=2",
+      .remedy = {{"Make those kernels faster or run fewer: the host's code and the other kernels matter "
+                  "little. `cutline record --counters` shows what limits each."},
+                 {"Its matrix products run in full float32: try torch.autocast, or "
+                  "torch.set_float32_matmul_precision(\"high\").", "*bf16* *f16* *tf32* *fp8* *884* *1688*",
+                  .if_seen = "*sgemm* *gemm_f32f32_f32f32*", .only = FOR_PYTORCH},
+                 {"torch.compile fuses elementwise kernels.", "triton_*", .if_seen = "*elementwise_kernel*",
+                  .only = FOR_PYTORCH}})
+CAUSE(COPY_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound, and most of all by its copies",
+      .replay = "--faster %s=2",
+      .remedy = {{"Move fewer bytes, or copy in a stream of its own while kernels run."}})
+CAUSE(COMMUNICATION_BOUND, find_after_ranking, "gpu_bound",
+      "The job is GPU-bound, and most of all by its communication", .replay = "--faster %s=2",
+      .remedy = {{"A collective's kernel also runs while it waits for other ranks. Open all the ranks' traces "
+                  "together to tell waiting from transfer."}})
+CAUSE(HOST_BOUND, find_after_ranking, "host_bound", "The host limits the job, with no one cause",
+      .replay = "--faster %s=2",
+      .remedy = {{"`cutline stats --report idle` shows what the host did while the GPU was idle."}})
+
+CAUSE(HELD_BY_LOADING, find_lost_concurrency, "loading", "Work waited for other streams, to load its code",
+      "operation", "could not overlap other streams' work for", .warm_up = true,
+      .remedy = {{"Loading a kernel on first use waits for all running work. Launch it once before the long "
+                  "work starts."},
+                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                  .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
 CAUSE(DEFAULT_STREAM, find_lost_concurrency, "default_stream",
       "The default stream made other streams take turns", "operation", "could not overlap other streams' work for",
       .remedy = {{"If the work is independent, keep it off stream 0, make the streams with "
@@ -177,4 +266,7 @@ CAUSE(GPU_FULL, find_lost_concurrency, "gpu_full", "Kernels in separate streams 
       "kernel", "waited for room for",
       .remedy = {{"The GPU was at work, so streams can win little of this back. Give the large kernels fewer "
                   "blocks, or the urgent ones a higher stream priority than those."}})
+#undef READ_LESS_OFTEN
+#undef PIN_UPLOADS
+#undef KEEP_MEMORY_CACHED
 /* clang-format on */

@@ -54,12 +54,23 @@ enum framework framework_of(struct trace *trace)
     return most;
 }
 
+static bool is_seen(const char *text, struct trace *trace)
+{
+    string_list patterns = {0};
+    bool seen = false;
+    strings_split(&patterns, text, " ");
+    vec_each (pattern, &patterns)
+        for (int32_t name = 1; !seen && name <= trace_name_count(trace); name++)
+            seen = (pattern_matches(*pattern, trace_name(trace, name)) || pattern_matches(*pattern, trace_full_name(trace, name))) &&
+                   trace_name_uses(trace, name, CATEGORIES_CALL | CATEGORIES_OP);
+    strings_free(&patterns);
+    return seen;
+}
+
 static bool is_followed(const struct advice *advice, struct trace *trace)
 {
-    for (int32_t name = 1; advice->unless_seen && name <= trace_name_count(trace); name++)
-        if (pattern_matches(advice->unless_seen, trace_name(trace, name)) &&
-            trace_name_uses(trace, name, CATEGORIES_CALL | CATEGORIES_OP))
-            return true;
+    if (is_seen(advice->unless_seen, trace))
+        return true;
     if (!advice->unless_set)
         return false;
     const char *wanted = strchr(advice->unless_set, '=');
@@ -78,7 +89,7 @@ char *cause_remedy(enum cause cause, struct trace *trace, enum framework framewo
     const struct advice *remedy = CAUSES[cause].remedy;
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(CAUSES[cause].remedy) && remedy[i].text; i++)
-        if ((!remedy[i].only || remedy[i].only & framework) && !is_followed(&remedy[i], trace))
+        if ((!remedy[i].only || remedy[i].only & framework) && (!remedy[i].if_seen || is_seen(remedy[i].if_seen, trace)) && !is_followed(&remedy[i], trace))
             buffer_printf(&text, "%s%s", text.size ? " " : "", remedy[i].text);
     return buffer_take(&text);
 }

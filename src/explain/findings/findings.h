@@ -16,6 +16,7 @@ struct finding {
     char *range;        /* the enclosing range's name, or NULL */
     char *site;         /* the user's source line, or NULL */
     char *source;       /* the text of that line, or NULL */
+    char *next_site; /* for a gap: the line of the call that ended it, whose text `source` then is */
     bool site_inferred; /* most of the calls have no stack, and are placed by others like them */
     int64_t rank;       /* of the process to blame, in a job of several; or UNKNOWN */
     int64_t count, lost_ns;
@@ -24,12 +25,17 @@ struct finding {
     bool error;      /* a failure or a hazard, which ranks above any loss of time */
     bool start_up;   /* it lies outside the steady steps, or happens once; these come last */
 
-    /* The options of `cutline whatif` that replay the remedy (see changes_add_options); often empty. */
+    /* The options of `cutline whatif` that replay the remedy (see changes_add_options); often empty.
+     * Where no saving goes with them, they only illustrate: a kernel twice as fast. */
     string_list whatif;
     /* What they save of a steady step, or without steps of the GPU's span. UNKNOWN if that is not predicted,
      * and then the share means nothing. */
     int64_t saved_ns;
     double saved_share;
+    int64_t mean_saved_ns; /* of the mean step, if it is mostly outliers that gain; otherwise UNKNOWN */
+    int64_t added_ns;      /* what it saves once the first finding's remedy is made, or UNKNOWN */
+    double added_share;
+    bool covered; /* an earlier finding has the same remedy, and its saving */
     /* What ranks it among the rest when it has no saving: how much of lost_ns the GPU lost too. UNKNOWN
      * stands for all of it. */
     int64_t gpu_lost_ns;

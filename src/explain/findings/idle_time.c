@@ -130,7 +130,7 @@ static int64_t blame_wait(const struct gap *gap, int64_t last_op, const struct e
     if (wait->group >= 0)
         analysis->losses.groups.items[wait->group].idle_ns += idle_ns;
     else
-        losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_EXPLICIT_SYNC,
+        losses_add(&analysis->losses, &(struct loss){.cause = slow_calls_sync_cause(analysis, &call),
                                                      .subject = call.name,
                                                      .lost_ns = idle_ns,
                                                      .place = &call});

@@ -1,5 +1,5 @@
 /* Concurrency lost to causes that the program did not ask for: the default stream, a shared channel, a busy
- * copy engine and a full GPU. */
+ * copy engine, a full GPU and the loading of code. */
 #include "db/events.h"
 #include "explain/findings/analysis.h"
 #include "explain/graph/sweep.h"
@@ -19,6 +19,8 @@ static enum cause cause_of(const struct edge *holder)
 {
     if (holder->kind == EDGE_RESOURCES)
         return holder->to.category == CATEGORY_KERNEL ? CAUSE_GPU_FULL : CAUSE_COPY_ENGINE_BUSY;
+    if (holder->kind == EDGE_LOADING)
+        return CAUSE_HELD_BY_LOADING;
     if (holder->kind == EDGE_DEFAULT_STREAM)
         return CAUSE_DEFAULT_STREAM;
     return holder->kind == EDGE_CHANNEL ? CAUSE_SHARED_CHANNEL : CAUSE_COUNT;
@@ -51,8 +53,8 @@ static void note_wait(struct sweep *sweep, struct trace *trace, const struct eve
 
 static bool gather_waits(struct analysis *analysis, wait_list *waits)
 {
-    struct sweep *sweep =
-        sweep_open(analysis->explainer, &(struct filter){.categories = CATEGORIES_OP}, NULL);
+    struct filter ops = analysis_filter(analysis, (struct filter){.categories = CATEGORIES_OP});
+    struct sweep *sweep = sweep_open(analysis->explainer, &ops, NULL);
     int64_t *stream_ends_ns = xcalloc((size_t)trace_track_count(analysis->trace) + 1, sizeof *stream_ends_ns);
     int64_t busy_until_ns = INT64_MIN;
     struct needs needs = {0};

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "explain/calls/verdict.h"
+#include "explain/graph/needs.h"
 
 /* A call whose time is being shared among causes. */
 struct account {
@@ -18,6 +19,7 @@ static int64_t charge(struct account *account, struct loss loss)
     account->last_ns = loss.lost_ns;
     if (loss.lost_ns <= 0)
         return -1;
+    loss.of_host = true;
     loss.place = account->call;
     loss.subject = account->call->name;
     int64_t group = (int64_t)losses_add(&account->analysis->losses, &loss);
@@ -103,7 +105,7 @@ static int64_t charge_copy(struct account *account)
             ? earlier_ns || own_ns
             : verdict->rule == RULE_ASYNC_UPLOAD_PAGEABLE && earlier_ns)
         return charge(account,
-                      (struct loss){CAUSE_BLOCKING_ASYNC, .lost_ns = earlier_ns + own_ns + other_ns,
+                      (struct loss){verdict->rule == RULE_ASYNC_UPLOAD_PAGEABLE ? CAUSE_BLOCKING_UPLOAD : bytes > SMALL_COPY_BYTES ? CAUSE_BLOCKING_DOWNLOAD : CAUSE_BLOCKING_ASYNC, .lost_ns = earlier_ns + own_ns + other_ns,
                                     .bytes = bytes, .inferred = verdict->returned != RETURNED_AFTER_END});
     struct loss wait = {CAUSE_BLOCKING_COPY, .lost_ns = earlier_ns, .inferred = inferred};
     bool pageable = copy.source_kind == MEMORY_PAGEABLE || copy.destination_kind == MEMORY_PAGEABLE;
@@ -175,6 +177,21 @@ static bool account_for(void *context, const struct event *call)
     return analysis_advance(account.analysis);
 }
 
+enum cause slow_calls_sync_cause(struct analysis *analysis, const struct event *sync)
+{
+    struct filter calls = {.categories = CATEGORIES_LEADING, .track = sync->track};
+    struct event before, copy;
+    if (!events_previous(analysis->trace, &calls, sync->start_ns, sync->id, &before) ||
+        before.category != CATEGORY_CALL_COPY || sync->start_ns - before.end_ns > PROMPT_CALL_NS)
+        return CAUSE_EXPLICIT_SYNC;
+    struct filter work = events_work_of(analysis->trace, &before);
+    if (!events_next(analysis->trace, &work, INT64_MIN, 0, &copy))
+        return CAUSE_EXPLICIT_SYNC;
+    return copy.category == CATEGORY_DOWNLOAD ? CAUSE_READ_BACK
+           : copy.category == CATEGORY_UPLOAD ? CAUSE_UPLOAD_SYNC
+                                              : CAUSE_EXPLICIT_SYNC;
+}
+
 bool slow_calls_find(struct slow_calls *calls)
 {
     struct trace *trace = calls->analysis->trace;
@@ -191,6 +208,8 @@ bool slow_calls_find(struct slow_calls *calls)
                               .min_duration_ns = SHORTEST_EXAMINED_CALL_NS};
         (rule_launches_block(trace, process) ? &every : &slow)->categories |=
             CATEGORY_BIT(CATEGORY_CALL_LAUNCH);
+        every = analysis_filter(calls->analysis, every);
+        slow = analysis_filter(calls->analysis, slow);
         going =
             events_each(trace, &every, account_for, calls) && events_each(trace, &slow, account_for, calls);
     }

@@ -20,3 +20,5 @@ struct slow_calls {
 
 /* Returns false if it was cancelled. */
 bool slow_calls_find(struct slow_calls *calls);
+/* Of an explicit synchronisation, by the copy that it follows. */
+enum cause slow_calls_sync_cause(struct analysis *analysis, const struct event *sync);

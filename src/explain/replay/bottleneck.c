@@ -1,9 +1,12 @@
 /* Sums up the critical path of a schedule, by walking back along whichever link came last. */
 #include "explain/replay/replay_state.h"
 
-#include "base/buffer.h"
+#include "base/text.h"
+
+#include <string.h>
 
 #define NAMES_GIVEN 3
+#define NAME_COLUMNS 40
 
 static uint32_t last_link(const struct schedule *schedule, uint32_t vertex)
 {
@@ -62,6 +65,24 @@ static void walk_back(const struct schedule *schedule, uint32_t at, int64_t star
     }
 }
 
+/* A kernel's instantiations count as one, as they do for --faster. */
+static void join_namesakes(struct trace *trace, struct bottleneck *out)
+{
+    __typeof__(out->work) parts = out->work;
+    struct bytemap places = {0};
+    out->work = (__typeof__(out->work)){0};
+    vec_sort_by(&parts, FALLING(time_ns), RISING(name));
+    vec_each (part, &parts) {
+        const char *name = trace_name(trace, part->name);
+        vec_at_slot(&out->work, bytemap_slot(&places, name, strlen(name)),
+                    (struct path_part){part->name, part->category, 0, part->example})
+            ->time_ns += part->time_ns;
+    }
+    vec_sort_by(&out->work, FALLING(time_ns), RISING(name));
+    bytemap_free(&places);
+    vec_free(&parts);
+}
+
 void bottleneck_find(const struct replay *replay, struct bottleneck *out)
 {
     const struct schedule *schedule = &replay->schedule;
@@ -84,7 +105,7 @@ void bottleneck_find(const struct replay *replay, struct bottleneck *out)
     if (!replay->steps.count)
         walk_back(schedule, schedule_last(schedule, CATEGORIES_OP), schedule->start_ns[first_op], &parts,
                   out);
-    vec_sort_by(&out->work, FALLING(time_ns), RISING(name));
+    join_namesakes(replay->trace, out);
     map_free(&parts);
 }
 
@@ -109,12 +130,11 @@ char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottlene
     buffer_puts(&text, (double)gpu_ns * percent >= 90 ? "the job is GPU-bound: "
                                                       : "both the GPU and the host limit the job: ");
     size_t count = MIN(bottleneck->work.count, NAMES_GIVEN);
+    while (count > 1 && (double)bottleneck->work.items[count - 1].time_ns * percent < 1)
+        count--;
     for (size_t i = 0; i < count; i++) {
-        buffer_printf(&text, "%s%s",
-                      !i              ? ""
-                      : i + 1 < count ? ", "
-                                      : " and ",
-                      trace_name(trace, bottleneck->work.items[i].name));
+        buffer_puts(&text, !i ? "" : i + 1 < count ? ", " : " and ");
+        text_fit(&text, trace_name(trace, bottleneck->work.items[i].name), NAME_COLUMNS, false);
         named_ns += bottleneck->work.items[i].time_ns;
     }
     buffer_printf(&text, " take%s %.0f%% of the critical path", count == 1 ? "s" : "",

@@ -1,10 +1,6 @@
 /* --no-wait CALL, and --no-wait FILE:LINE */
 #include "explain/replay/replay_state.h"
 
-#include "base/buffer.h"
-#include "explain/calls/site.h"
-
-#include <inttypes.h>
 #include <string.h>
 
 #define WAITS_OFFERED 4
@@ -55,34 +51,39 @@ static void remove_wait(struct replay *replay, uint32_t last)
         *length_ns = MIN(*length_ns, USUAL_CALL_NS) + USUAL_CALL_NS;
 }
 
+void replay_waits(struct replay *replay, bool by_line, size_t most, string_list *out)
+{
+    const struct graph *graph = replay->graph;
+    struct map seen = {0};
+    for (uint32_t at = (uint32_t)graph->vertices.count; at-- > 1 && out->count < most;) {
+        if (!is_last_of_waiting_call(graph, at))
+            continue;
+        bool inferred, is_new = true;
+        int64_t stack = by_line ? replay_stack(replay, at, &inferred) : UNKNOWN;
+        if ((*map_slot(&seen, stack, graph->vertices.items[at].name))++)
+            continue;
+        char *line = replay_line_of(replay->trace, stack);
+        char *name = line ? line : xstrdup(trace_name(replay->trace, graph->vertices.items[at].name));
+        vec_each (known, out)
+            is_new &= strcmp(*known, name) != 0;
+        if (is_new)
+            vec_push(out, name);
+        else
+            free(name);
+    }
+    map_free(&seen);
+}
+
 /* The calls, or the lines, that do wait. */
 static bool offer_waits(struct replay *replay, const struct call_choice *choice, struct error *error)
 {
-    const struct graph *graph = replay->graph;
     string_list offered = {0};
     error_format(error,
                  choice->names ? "no call named %s waits for the GPU" : "no call from %s waits for the GPU",
                  choice->target);
-    for (uint32_t at = (uint32_t)graph->vertices.count; at-- > 1 && offered.count < WAITS_OFFERED;) {
-        struct event call;
-        if (!is_last_of_waiting_call(graph, at) ||
-            !events_get(replay->trace, graph->vertices.items[at].id, &call))
-            continue;
-        const struct frame *site =
-            choice->names ? NULL
-                          : site_of_stack(replay->trace, trace_call_detail(replay->trace, &call)->stack);
-        char *name = site && site->file ? xasprintf("%s:%" PRId64, basename(site->file), site->line)
-                                        : xstrdup(trace_name(replay->trace, call.name));
-        bool is_new = true;
-        vec_each (known, &offered)
-            is_new &= strcmp(*known, name) != 0;
-        if (!is_new) {
-            free(name);
-            continue;
-        }
-        error_format(error, "%s%s%s", error->message, offered.count ? ", " : "; these do: ", name);
-        vec_push(&offered, name);
-    }
+    replay_waits(replay, !choice->names, WAITS_OFFERED, &offered);
+    vec_each (name, &offered)
+        error_format(error, "%s%s%s", error->message, name > offered.items ? ", " : "; these do: ", *name);
     if (!offered.count)
         error_format(error, "%s, and nor does any other; `cutline explain` says what else costs time",
                      error->message);
@@ -105,6 +106,9 @@ bool change_waits(struct replay *replay, const struct change *change, struct err
             replay,
             "The program stays correct without those waits. cutline cannot know that: check what the host "
             "reads or frees after them.");
+    if (choice.inferred)
+        replay_assume(replay, "%s of the %s calls have no recorded line, and are taken to be from %s like others at the same place in the pattern.",
+                      units_count(choice.inferred).text, units_count(count).text, change->target);
     if (count && choice.unplaced)
         replay_assume(replay, "%s other calls that wait have no recorded line, and still wait.",
                       units_count(choice.unplaced).text);

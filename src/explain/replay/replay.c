@@ -5,29 +5,20 @@
 
 #include <string.h>
 
-static bool count_event(void *context, const struct event *event)
+static int64_t events_between(struct trace *trace, int64_t from_ns, int64_t to_ns, int64_t most)
 {
-    (void)event;
-    ++*(int64_t *)context;
-    return true;
-}
-
-static int64_t events_between(struct trace *trace, int64_t from_ns, int64_t to_ns)
-{
-    int64_t count = 0;
-    events_each(trace,
+    return events_count(trace,
                 &(struct filter){.categories = CATEGORIES_OP | CATEGORIES_PROGRESS,
                                  .by_time = true,
                                  .from_ns = from_ns,
                                  .to_ns = to_ns},
-                count_event, &count);
-    return count;
+                most);
 }
 
 /* Narrows the replay to the last steps that fit, but for the very last, which may hold the job's ending. */
 static void choose_sample(struct replay *replay, const struct loop *loop, int64_t most_events)
 {
-    int64_t events = events_between(replay->trace, loop->median->start_ns, loop->median->end_ns);
+    int64_t events = events_between(replay->trace, loop->median->start_ns, loop->median->end_ns, most_events);
     size_t wanted = (size_t)MAX(most_events / MAX(events, 1), FEWEST_SAMPLED_STEPS);
     const struct step *last = vec_last(&loop->steps), *first;
     while (last > loop->steps.items &&
@@ -84,7 +75,7 @@ static bool build(struct replay *replay, const struct replay_scope *scope, const
     replay->end_ns = scope->to_ns == UNKNOWN ? extent.end_ns : MIN(extent.end_ns, scope->to_ns);
     bool is_whole = scope->from_ns == UNKNOWN && scope->to_ns == UNKNOWN;
     if (extent.count > scope->most_events &&
-        (is_whole || events_between(replay->trace, replay->start_ns, replay->end_ns) > scope->most_events)) {
+        (is_whole || events_between(replay->trace, replay->start_ns, replay->end_ns, scope->most_events + 1) > scope->most_events)) {
         if (!loop)
             return error_set(error,
                              "the trace has over %s events and no steps to take a sample of; choose a part "
@@ -108,7 +99,7 @@ struct replay *replay_open(struct explainer *explainer, const struct replay_scop
 {
     struct replay *replay = xcalloc(1, sizeof *replay);
     *replay =
-        (struct replay){.explainer = explainer, .trace = explainer_trace(explainer), .loops = scope->loops};
+        (struct replay){.explainer = explainer, .trace = explainer_trace(explainer), .loops = scope->loops, .stacks = {.trace = explainer_trace(explainer)}};
     if (can_be_replayed(replay->trace, error) && build(replay, scope, progress, error))
         return replay;
     replay_close(replay);
@@ -123,6 +114,8 @@ void replay_close(struct replay *replay)
         vec_free(&replay->threads[track]);
     free(replay->threads);
     map_free(&replay->thread_tracks);
+    map_free(&replay->call_stacks);
+    likely_stacks_free(&replay->stacks);
     host_pace_free(&replay->pace);
     schedule_free(&replay->schedule);
     vec_free(&replay->recorded.work);

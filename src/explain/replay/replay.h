@@ -56,6 +56,12 @@ void prediction_free(struct prediction *prediction);
 /* "The job is then GPU-bound: gemm and softmax take 56% of its critical path." The caller frees it. */
 char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottleneck, bool changed);
 
+/* A stack's site as --no-wait and --no-gap take it, FILE:LINE; or NULL. The caller frees it. */
+char *replay_line_of(struct trace *trace, int64_t stack);
+/* Appends up to `most` of what --no-wait can be given, from the last step back: names of calls, or `by_line`
+ * their lines where those are known. */
+void replay_waits(struct replay *replay, bool by_line, size_t most, string_list *out);
+
 /* Gives an event its times in the last prediction. False for one that is not there: it lies outside what was
  * replayed, or it was a wait that the change removed. */
 bool replay_move(struct replay *replay, struct event *event);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/nearest.h"
+#include "explain/calls/likely_stack.h"
 #include "explain/graph/schedule.h"
 #include "explain/replay/host_pace.h"
 #include "explain/replay/replay.h"
@@ -20,6 +21,8 @@ struct replay {
     bool sampled;
     struct graph *graph;
     VEC(struct timed_step) steps; /* of the main loop, after its warm-up */
+    struct likely_stacks stacks;
+    struct map call_stacks; /* by vertex: replay_stack's answers, negative where inferred */
     struct bottleneck recorded;   /* its length is 0 until a prediction needs it */
 
     /* Of the prediction in hand. */
@@ -49,8 +52,11 @@ struct call_choice {
     int64_t line;
     struct map stacks; /* by stack: 1 if it matches, 2 if not */
     int64_t unplaced;  /* how many of the calls that were asked about have no stack */
+    int64_t inferred; /* how many were chosen by the line of others like them */
 };
 
+/* As likely_stack, for a call's vertex. */
+int64_t replay_stack(struct replay *replay, uint32_t vertex, bool *inferred);
 void call_choice_open(struct call_choice *choice, struct replay *replay, const char *target);
 bool call_choice_has(struct call_choice *choice, uint32_t vertex);
 void call_choice_close(struct call_choice *choice);

@@ -1,0 +1,218 @@
+#include "cli/explain_findings.h"
+
+#include "base/text.h"
+#include "cli/prose.h"
+#include "cli/verb.h"
+#include "explain/captions/phrases.h"
+#include "explain/thresholds.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    SHOWN_IN_FULL = 3,
+    SHOWN_IN_ALL = 10,
+    FINDING_INDENT = 4,
+    LABEL_INDENT = 13,
+    RANGE_COLUMNS = 60
+};
+
+static struct quantity percent(double share)
+{
+    return share < 0.001 ? units_format("under 0.1%%") : units_format("%.*f%%", share < 0.095, share * 100);
+}
+
+static struct phrase headline_figure(const struct findings *findings, const struct finding *finding)
+{
+    if (finding->error)
+        return phrase_format("ERROR  ");
+    if (finding->mean_saved_ns != UNKNOWN)
+        return phrase_format("saves %s of the mean step (%s)  ", units_duration(finding->mean_saved_ns).text,
+                             percent(finding->worth).text);
+    if (finding->saved_ns != UNKNOWN && finding->saved_share < 0.001)
+        return phrase_format("saves nothing  ");
+    if (finding->saved_ns != UNKNOWN)
+        return phrase_format("saves %s%s (%s)  ", units_duration(finding->saved_ns).text,
+                             findings->has_steps ? " a step" : "", percent(finding->saved_share).text);
+    if (!finding->lost_ns)
+        return phrase_format("%s", "");
+    return phrase_format("%s%s  ", units_duration(finding->lost_ns).text,
+                         finding->start_up ? " once" : " in all");
+}
+
+static void print_headline(const struct findings *findings, const struct finding *finding, bool with_site)
+{
+    const char *site = with_site ? finding->site : NULL;
+    char *text = xasprintf("%s%s%s%s%s", headline_figure(findings, finding).text, finding->title,
+                           finding->inferred ? " (likely)" : "", site ? ": " : "", site ? site : "");
+    prose_print(phrase_format("%2td.", finding - findings->list.items + 1).text, FINDING_INDENT, text);
+    free(text);
+}
+
+static void print_where(const struct finding *finding)
+{
+    struct buffer text = {0};
+    if (finding->site || finding->next_site)
+        buffer_printf(&text, "%s%s%s, ", finding->site ? "" : "before ",
+                      finding->site ? finding->site : finding->next_site,
+                      finding->site_inferred ? " (likely)" : "");
+    if (finding->range) {
+        buffer_puts(&text, "range \"");
+        text_fit(&text, finding->range, RANGE_COLUMNS, false);
+        buffer_puts(&text, "\", ");
+    }
+    buffer_printf(&text, "%sid %" PRId64, finding->count > 1 ? "for example " : "", finding->example);
+    prose_print("    where", LABEL_INDENT, buffer_text(&text));
+    if (finding->source)
+        prose_print("", LABEL_INDENT, finding->source);
+    buffer_free(&text);
+}
+
+static void add_word(struct buffer *command, const char *word)
+{
+    buffer_puts(command, " ");
+    text_shell_quote(command, word);
+}
+
+/* On one line however long, so that it can be pasted. */
+static void print_command(const struct findings *findings, const struct finding *finding,
+                          const struct findings_output *output)
+{
+    struct buffer command = {0};
+    for (int i = 0; i < output->input_count; i++) {
+        char *path = xasprintf("%s%s", *output->inputs[i] == '-' ? "./" : "", output->inputs[i]);
+        add_word(&command, path);
+        free(path);
+    }
+    vec_each (word, &finding->whatif)
+        add_word(&command, *word);
+    vec_each (word, &findings->scope)
+        add_word(&command, *word);
+    text_print(stdout, "%-*scutline whatif%s\n", LABEL_INDENT, "    try", buffer_text(&command));
+    buffer_free(&command);
+}
+
+static void print_finding(const struct findings *findings, const struct finding *finding,
+                          const struct findings_output *output)
+{
+    putchar('\n');
+    print_headline(findings, finding, false);
+    print_where(finding);
+    prose_print("    what", LABEL_INDENT, finding->text);
+    prose_print("    remedy", LABEL_INDENT, finding->remedy);
+    if (finding->whatif.count)
+        print_command(findings, finding, output);
+    /* Savings do not simply add up. */
+    if (finding->added_ns != UNKNOWN && llabs(finding->added_ns - finding->saved_ns) > finding->saved_ns / 5)
+        prose_print("    then", LABEL_INDENT,
+                    finding->added_share * 100 < NOTABLE_PERCENT
+                        ? "The first remedy recovers the same time: after it, this adds little."
+                        : phrase_format("After the first remedy, this saves %s more (%s).",
+                                        units_duration(finding->added_ns).text, percent(finding->added_share).text)
+                              .text);
+}
+
+/* The first after any errors. */
+static bool leads(const struct findings *findings, const struct finding *finding)
+{
+    return !finding->error && (finding == findings->list.items || finding[-1].error);
+}
+
+static bool is_notable(const struct finding *finding)
+{
+    return finding->worth * 100 >= NOTABLE_PERCENT;
+}
+
+/* A program with no steps may be a test of one call, whose wait matters though the GPU lost nothing. */
+static bool deserves_mention(const struct findings *findings, const struct finding *finding)
+{
+    return !finding->start_up && !finding->covered &&
+           (finding->error || leads(findings, finding) || is_notable(finding) || !findings->has_steps);
+}
+
+static void print_text(const struct findings *findings, const struct findings_output *output)
+{
+    size_t shown = 0, detailed = 0;
+    bool brief = false, hedged = false, predicted = false;
+    prose_print("", 0, findings->summary);
+    vec_each (finding, &findings->list) {
+        if (!output->all && (!deserves_mention(findings, finding) || shown == SHOWN_IN_ALL))
+            continue;
+        if (output->all || finding->error || (!brief && (leads(findings, finding) || is_notable(finding)) && detailed++ < SHOWN_IN_FULL)) {
+            print_finding(findings, finding, output);
+        } else {
+            fputs(brief ? "" : "\n", stdout);
+            print_headline(findings, finding, true);
+            brief = true;
+        }
+        if (findings->afterwards && leads(findings, finding)) {
+            putchar('\n');
+            prose_print("", 0, findings->afterwards);
+        }
+        shown++;
+        hedged |= finding->inferred || finding->site_inferred;
+        predicted |= finding->saved_ns != UNKNOWN;
+    }
+    if (!findings->list.count)
+        return;
+    putchar('\n');
+    if (findings->start_up && !output->all)
+        prose_print("", 0, findings->start_up);
+    prose_print("", 0,
+                phrase_format("%s%s%s--id N explains an example.",
+                              predicted ? "Savings are predicted, by replay. " : "",
+                              hedged ? "(likely) marks what is inferred, and not in the trace. " : "",
+                              brief || shown < findings->list.count ? "--all gives every finding in full. " : "")
+                    .text);
+}
+
+#define table_words(t, w, n) table_text(t, NULL) //TEMP
+static void print_rows(const struct findings *findings, enum table_format format)
+{
+    static const struct column COLUMNS[] = {
+        {.key = "cause"},    {.key = "title"},       {.key = "count"},    {.key = "lost_ns"},
+        {.key = "example"},  {.key = "range"},       {.key = "site"},     {.key = "inferred"},
+        {.key = "error"},    {.key = "text"},        {.key = "remedy"},   {.key = "saved_ns"},
+        {.key = "saved_share"}, {.key = "whatif"},   {.key = "rank"},     {.key = "site_inferred"},
+        {.key = "next_site"}, {.key = "mean_saved_ns"}, {.key = "start_up"}, {0}};
+    struct table *table = table_open(stdout, format, COLUMNS);
+    vec_each (finding, &findings->list) {
+        bool predicted = finding->saved_ns != UNKNOWN;
+        string_list options = {0};
+        vec_each (word, &finding->whatif)
+            vec_push(&options, *word);
+        vec_each (word, &findings->scope)
+            vec_push(&options, *word);
+        table_text(table, finding->cause);
+        table_text(table, finding->title);
+        table_integer(table, finding->count);
+        table_integer(table, finding->lost_ns);
+        table_integer(table, finding->example);
+        table_text(table, finding->range);
+        table_text(table, finding->site);
+        table_bool(table, finding->inferred);
+        table_bool(table, finding->error);
+        table_text(table, finding->text);
+        table_text(table, finding->remedy);
+        table_integer(table, finding->saved_ns);
+        table_real(table, predicted ? finding->saved_share : NAN);
+        table_words(table, options.items, predicted && finding->whatif.count ? options.count : 0);
+        table_integer(table, finding->rank);
+        table_bool(table, finding->site_inferred);
+        table_text(table, finding->next_site);
+        table_integer(table, finding->mean_saved_ns);
+        table_bool(table, finding->start_up);
+        vec_free(&options);
+    }
+    table_close(table);
+}
+
+void explain_findings(const struct findings *findings, const struct findings_output *output)
+{
+    if (output->format == TABLE_TEXT) {
+        print_text(findings, output);
+    } else {
+        verb_say("%s", findings->summary);
+        print_rows(findings, output->format);
+    }
+}
