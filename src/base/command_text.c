@@ -8,10 +8,8 @@
 char *command_line_join(const char *words, size_t bytes)
 {
     struct buffer line = {0};
-    for (const char *word = words; word < words + bytes; word += strlen(word) + 1) {
-        buffer_puts(&line, word == words ? "" : " ");
-        text_shell_quote(&line, word);
-    }
+    for (const char *word = words; word < words + bytes; word += strlen(word) + 1)
+        text_shell_word(&line, word);
     return buffer_take(&line);
 }
 

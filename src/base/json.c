@@ -129,22 +129,9 @@ void json_string(struct json *json, const char *key, const char *value)
     end_value(json);
 }
 
-/* By hand, because printf would be most of the time taken to list millions of calls. */
 void json_integer(struct json *json, const char *key, int64_t value)
 {
-    if (value == UNKNOWN) {
-        json_raw(json, key, "null");
-        return;
-    }
-    char digits[24], *first = digits + sizeof digits;
-    *--first = '\0';
-    int64_t rest = value < 0 ? -value : value;
-    do
-        *--first = (char)('0' + rest % 10);
-    while (rest /= 10);
-    if (value < 0)
-        *--first = '-';
-    json_raw(json, key, first);
+    json_raw(json, key, value == UNKNOWN ? "null" : units_digits(value).text);
 }
 
 void json_real(struct json *json, const char *key, double value)

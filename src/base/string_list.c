@@ -9,6 +9,17 @@ void strings_free(string_list *strings)
     vec_free(strings);
 }
 
+void strings_add(string_list *strings, const char *text)
+{
+    vec_push(strings, xstrdup(text));
+}
+
+void strings_extend(string_list *strings, const string_list *more)
+{
+    vec_each (text, more)
+        strings_add(strings, *text);
+}
+
 void strings_split(string_list *strings, const char *text, const char *separators)
 {
     for (size_t length; text && *(text += strspn(text, separators)); text += length) {

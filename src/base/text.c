@@ -195,6 +195,18 @@ void text_shell_quote(struct buffer *out, const char *word)
     buffer_puts(out, "'");
 }
 
+void text_shell_word(struct buffer *command, const char *word)
+{
+    buffer_puts(command, command->size ? " " : "");
+    text_shell_quote(command, word);
+}
+
+void text_shell_path(struct buffer *command, const char *path)
+{
+    buffer_printf(command, " %s", *path == '-' ? "./" : "");
+    text_shell_quote(command, path);
+}
+
 bool text_starts_with(const char *text, const char *prefix)
 {
     return strncmp(text, prefix, strlen(prefix)) == 0;

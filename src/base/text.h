@@ -32,6 +32,9 @@ int text_terminal_columns(FILE *stream, int otherwise);
 void text_print(FILE *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* Appends `word` quoted for a POSIX shell, if it needs quoting. */
 void text_shell_quote(struct buffer *out, const char *word);
+/* The same for the next word of a command, and for a path, which must not read as an option. */
+void text_shell_word(struct buffer *command, const char *word);
+void text_shell_path(struct buffer *command, const char *path);
 
 bool text_starts_with(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);

@@ -98,11 +98,24 @@ struct quantity units_rate(int64_t bytes, int64_t ns)
     return scaled((double)bytes / (double)ns * 1e9, 1000, units, COUNT_OF(units));
 }
 
+/* By hand, because printf would be most of the time taken to list millions of calls. */
+struct quantity units_digits(int64_t value)
+{
+    char digits[24], *first = digits + sizeof digits;
+    uint64_t rest = value < 0 ? -(uint64_t)value : (uint64_t)value;
+    do
+        *--first = (char)('0' + rest % 10);
+    while (rest /= 10);
+    struct quantity result = {"-"};
+    memcpy(result.text + (value < 0), first, (size_t)(digits + sizeof digits - first));
+    return result;
+}
+
 struct quantity units_count(int64_t count)
 {
     if (count == UNKNOWN)
         return units_format("?");
-    struct quantity digits = units_format("%" PRId64, count), result = {{0}};
+    struct quantity digits = units_digits(count), result = {{0}};
     size_t length = strlen(digits.text), out = 0;
     for (size_t i = 0; i < length; i++) {
         if (i > (size_t)(count < 0) && (length - i) % 3 == 0)

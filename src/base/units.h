@@ -18,6 +18,7 @@ struct quantity units_duration_precise(int64_t ns);    /* the same to three digi
 struct quantity units_time(int64_t ns);                /* a position, with three decimals: 151.812 ms */
 struct quantity units_bytes(int64_t bytes);            /* 4 B, 3.2 KiB, 2 MiB */
 struct quantity units_rate(int64_t bytes, int64_t ns); /* 12.3 GB/s */
+struct quantity units_digits(int64_t value);           /* 44034 */
 struct quantity units_count(int64_t count);            /* 44,034 */
 const char *units_plural(int64_t count);               /* "" or "s" */
 

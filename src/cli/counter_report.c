@@ -137,12 +137,11 @@ void counter_report_print(struct trace *trace, const struct stats_scope *scope, 
 {
     struct stats kernels = {0};
     struct counter_stats stats = {0};
-    struct progress_bar bar;
-    const struct progress *progress = progress_bar_begin(&bar);
+    const struct progress *progress = progress_bar_show();
     bool done = stats_compute(trace, &report_kernels, scope, progress, &kernels);
     stats_sort(&kernels, key, false);
     done = done && stats_counters(trace, scope, &kernels, progress, &stats);
-    progress_bar_end(&bar);
+    progress_bar_hide();
     struct error error;
     if (done && trace_ok(trace, &error)) {
         print_rows(&kernels, &stats, limit, format);
@@ -174,9 +173,9 @@ static struct omission omission_of(struct trace *trace, const struct measurement
                             .max_correlation = measurement->correlation};
     struct event call;
     if (!events_next(trace, &launch, INT64_MIN, 0, &call))
-        return (struct omission){measurement, "a kernel", 1, 0};
+        return (struct omission){measurement, "a kernel", 0, 0};
     int64_t kernel = trace_call_detail(trace, &call)->kernel;
-    return (struct omission){measurement, trace_name(trace, kernel > 0 ? kernel : call.name), 1, call.id};
+    return (struct omission){measurement, trace_name(trace, kernel > 0 ? kernel : call.name), 0, call.id};
 }
 
 /* Trouble comes before what was only passed over. */
@@ -211,12 +210,7 @@ int64_t counter_report_omissions(struct trace *trace)
         struct omission omission = omission_of(trace, each);
         int64_t *place = map_slot(&places, (int64_t)hash_bytes(omission.name, strlen(omission.name)),
                                   each->reason ? (int64_t)hash_bytes(each->reason, strlen(each->reason)) : 0);
-        if (*place && omissions.items) {
-            omissions.items[*place - 1].count++;
-        } else {
-            vec_push(&omissions, omission);
-            *place = (int64_t)omissions.count;
-        }
+        vec_at_slot(&omissions, place, omission)->count++;
     }
     vec_sort(&omissions, compare_omissions);
     for (size_t i = 0; i < MIN(omissions.count, MAX_OMISSIONS_SAID); i++)

@@ -3,29 +3,18 @@
 #include "cli/progress_bar.h"
 #include "explain/graph/sweep.h"
 
-static struct value integer(int64_t value)
-{
-    return (struct value){VALUE_INTEGER, .integer = value};
-}
-
-static struct value text(const char *value)
-{
-    return (struct value){VALUE_TEXT, .text = value};
-}
-
 static bool add_edge(struct query *query, struct trace *trace, const struct edge *edge, bool held)
 {
-    const struct value none = {.type = VALUE_NULL};
     bool has_source = edge->from.id != 0;
-    const struct value row[] = {has_source ? integer(edge->from.id) : none,
-                                has_source ? text(trace_stored_name(trace, edge->from.name)) : none,
-                                integer(edge->to.id),
-                                text(trace_stored_name(trace, edge->to.name)),
-                                text(edge_kind_name(edge->kind)),
-                                text(edge_certainty(edge)),
-                                integer(held),
-                                has_source ? integer(edge->release_ns) : none,
-                                edge->via ? integer(edge->via) : none};
+    const struct value row[] = {value_integer(has_source ? edge->from.id : UNKNOWN),
+                                value_text(has_source ? trace_stored_name(trace, edge->from.name) : NULL),
+                                value_integer(edge->to.id),
+                                value_text(trace_stored_name(trace, edge->to.name)),
+                                value_text(edge_kind_name(edge->kind)),
+                                value_text(edge_certainty(edge)),
+                                value_integer(held),
+                                value_integer(has_source ? edge->release_ns : UNKNOWN),
+                                value_integer(edge->via ? edge->via : UNKNOWN)};
     return query_add_row(query, row);
 }
 
@@ -44,10 +33,8 @@ static bool add_edges(struct query *query, struct trace *trace, const struct nee
 static bool fill(struct query *query, struct trace *trace, struct error *error)
 {
     struct explainer *explainer = explainer_open(trace);
-    struct progress_bar bar;
-    struct sweep *sweep =
-        sweep_open(explainer, &(struct filter){.categories = CATEGORIES_OP | CATEGORIES_PROGRESS},
-                   progress_bar_begin(&bar));
+    struct sweep *sweep = sweep_open(
+        explainer, &(struct filter){.categories = CATEGORIES_OP | CATEGORIES_PROGRESS}, progress_bar_show());
     struct needs needs = {0};
     bool going = true;
     while (going && sweep_next(sweep)) {
@@ -55,7 +42,7 @@ static bool fill(struct query *query, struct trace *trace, struct error *error)
         going = add_edges(query, trace, &needs);
     }
     going &= sweep_close(sweep);
-    progress_bar_end(&bar);
+    progress_bar_hide();
     needs_free(&needs);
     explainer_close(explainer);
     return going || error_set(error, "the edges could not be worked out");

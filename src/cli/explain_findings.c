@@ -68,27 +68,16 @@ static void print_where(const struct finding *finding)
     buffer_free(&text);
 }
 
-static void add_word(struct buffer *command, const char *word)
-{
-    buffer_puts(command, " ");
-    text_shell_quote(command, word);
-}
-
 /* On one line however long, so that it can be pasted. */
-static void print_command(const struct findings *findings, const struct finding *finding,
-                          const struct findings_output *output)
+static void print_command(const struct finding *finding, const struct findings_output *output)
 {
     struct buffer command = {0};
-    for (int i = 0; i < output->input_count; i++) {
-        char *path = xasprintf("%s%s", *output->inputs[i] == '-' ? "./" : "", output->inputs[i]);
-        add_word(&command, path);
-        free(path);
-    }
+    buffer_puts(&command, "cutline whatif");
+    for (int i = 0; i < output->input_count; i++)
+        text_shell_path(&command, output->inputs[i]);
     vec_each (word, &finding->whatif)
-        add_word(&command, *word);
-    vec_each (word, &findings->scope)
-        add_word(&command, *word);
-    text_print(stdout, "%-*scutline whatif%s\n", LABEL_INDENT, "    try", buffer_text(&command));
+        text_shell_word(&command, *word);
+    text_print(stdout, "%-*s%s\n", LABEL_INDENT, "    try", buffer_text(&command));
     buffer_free(&command);
 }
 
@@ -101,14 +90,15 @@ static void print_finding(const struct findings *findings, const struct finding 
     prose_print("    what", LABEL_INDENT, finding->text);
     prose_print("    remedy", LABEL_INDENT, finding->remedy);
     if (finding->whatif.count)
-        print_command(findings, finding, output);
+        print_command(finding, output);
     /* Savings do not simply add up. */
     if (finding->added_ns != UNKNOWN && llabs(finding->added_ns - finding->saved_ns) > finding->saved_ns / 5)
         prose_print("    then", LABEL_INDENT,
                     finding->added_share * 100 < NOTABLE_PERCENT
                         ? "The first remedy recovers the same time: after it, this adds little."
                         : phrase_format("After the first remedy, this saves %s more (%s).",
-                                        units_duration(finding->added_ns).text, percent(finding->added_share).text)
+                                        units_duration(finding->added_ns).text,
+                                        percent(finding->added_share).text)
                               .text);
 }
 
@@ -138,7 +128,8 @@ static void print_text(const struct findings *findings, const struct findings_ou
     vec_each (finding, &findings->list) {
         if (!output->all && (!deserves_mention(findings, finding) || shown == SHOWN_IN_ALL))
             continue;
-        if (output->all || finding->error || (!brief && (leads(findings, finding) || is_notable(finding)) && detailed++ < SHOWN_IN_FULL)) {
+        if (output->all || finding->error ||
+            (!brief && (leads(findings, finding) || is_notable(finding)) && detailed++ < SHOWN_IN_FULL)) {
             print_finding(findings, finding, output);
         } else {
             fputs(brief ? "" : "\n", stdout);
@@ -158,31 +149,26 @@ static void print_text(const struct findings *findings, const struct findings_ou
     putchar('\n');
     if (findings->start_up && !output->all)
         prose_print("", 0, findings->start_up);
-    prose_print("", 0,
-                phrase_format("%s%s%s--id N explains an example.",
-                              predicted ? "Savings are predicted, by replay. " : "",
-                              hedged ? "(likely) marks what is inferred, and not in the trace. " : "",
-                              brief || shown < findings->list.count ? "--all gives every finding in full. " : "")
-                    .text);
+    prose_print(
+        "", 0,
+        phrase_format("%s%s%s--id N explains an example.",
+                      predicted ? "Savings are predicted, by replay. " : "",
+                      hedged ? "(likely) marks what is inferred, and not in the trace. " : "",
+                      brief || shown < findings->list.count ? "--all gives every finding in full. " : "")
+            .text);
 }
 
-#define table_words(t, w, n) table_text(t, NULL) //TEMP
 static void print_rows(const struct findings *findings, enum table_format format)
 {
     static const struct column COLUMNS[] = {
-        {.key = "cause"},    {.key = "title"},       {.key = "count"},    {.key = "lost_ns"},
-        {.key = "example"},  {.key = "range"},       {.key = "site"},     {.key = "inferred"},
-        {.key = "error"},    {.key = "text"},        {.key = "remedy"},   {.key = "saved_ns"},
-        {.key = "saved_share"}, {.key = "whatif"},   {.key = "rank"},     {.key = "site_inferred"},
-        {.key = "next_site"}, {.key = "mean_saved_ns"}, {.key = "start_up"}, {0}};
+        {.key = "cause"},       {.key = "title"},         {.key = "count"},    {.key = "lost_ns"},
+        {.key = "example"},     {.key = "range"},         {.key = "site"},     {.key = "inferred"},
+        {.key = "error"},       {.key = "text"},          {.key = "remedy"},   {.key = "saved_ns"},
+        {.key = "saved_share"}, {.key = "whatif"},        {.key = "rank"},     {.key = "site_inferred"},
+        {.key = "next_site"},   {.key = "mean_saved_ns"}, {.key = "start_up"}, {0}};
     struct table *table = table_open(stdout, format, COLUMNS);
     vec_each (finding, &findings->list) {
         bool predicted = finding->saved_ns != UNKNOWN;
-        string_list options = {0};
-        vec_each (word, &finding->whatif)
-            vec_push(&options, *word);
-        vec_each (word, &findings->scope)
-            vec_push(&options, *word);
         table_text(table, finding->cause);
         table_text(table, finding->title);
         table_integer(table, finding->count);
@@ -196,13 +182,12 @@ static void print_rows(const struct findings *findings, enum table_format format
         table_text(table, finding->remedy);
         table_integer(table, finding->saved_ns);
         table_real(table, predicted ? finding->saved_share : NAN);
-        table_words(table, options.items, predicted && finding->whatif.count ? options.count : 0);
+        table_words(table, predicted ? &finding->whatif : &(string_list){0});
         table_integer(table, finding->rank);
         table_bool(table, finding->site_inferred);
         table_text(table, finding->next_site);
         table_integer(table, finding->mean_saved_ns);
         table_bool(table, finding->start_up);
-        vec_free(&options);
     }
     table_close(table);
 }

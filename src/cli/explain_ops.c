@@ -159,9 +159,8 @@ void explain_ops(struct explainer *explainer, enum table_format format)
 {
     struct trace *trace = explainer_trace(explainer);
     struct extent extent = trace_extent(trace, 0);
-    struct progress_bar bar;
-    struct graph *graph = graph_build(explainer, 0, extent.start_ns, extent.end_ns, progress_bar_begin(&bar));
-    progress_bar_end(&bar);
+    struct graph *graph = graph_build(explainer, 0, extent.start_ns, extent.end_ns, progress_bar_show());
+    progress_bar_hide();
     if (!graph)
         return;
     int64_t *slack_ns = schedule_slack_ns(graph);

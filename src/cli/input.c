@@ -13,9 +13,8 @@ static struct trace *open_recovered(int count, char *const *paths, struct error 
     struct stat status; /* looking into a pipe would wait for its writer */
     if (count == 1 && stat(paths[0], &status) == 0 && S_ISREG(status.st_mode) && trace_recognise(paths[0]))
         return trace_open(paths[0], error);
-    struct progress_bar bar;
-    struct trace *trace = cache_open(count, paths, progress_bar_begin(&bar), error);
-    progress_bar_end(&bar);
+    struct trace *trace = cache_open(count, paths, progress_bar_show(), error);
+    progress_bar_hide();
     return trace;
 }
 

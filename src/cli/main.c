@@ -4,7 +4,6 @@
 #include "cli/verb.h"
 #include "db/model.h"
 
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -74,12 +73,5 @@ static void survive_size_limit(void)
 int main(int argc, char **argv)
 {
     survive_size_limit();
-    int status = run(argc - 1, argv + 1);
-    errno = 0;
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        verb_say("cannot write the output: %s; check where it was sent",
-                 errno ? strerror(errno) : "write error");
-        return status == EXIT_DONE ? EXIT_FAILED : status;
-    }
-    return status;
+    verb_exit(run(argc - 1, argv + 1));
 }

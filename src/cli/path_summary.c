@@ -51,12 +51,9 @@ static void add_to_part(struct path_summary *summary, const struct path_segment 
     int64_t *place = segment->id
                          ? map_slot(&summary->places, segment->name, segment->share)
                          : map_slot(&summary->places, -1 - (segment->edge == EDGE_HOST_FUNC), segment->share);
-    if (!*place) {
-        vec_push(&summary->parts, (struct part){.first = *segment});
-        *place = (int64_t)summary->parts.count;
-    }
-    summary->parts.items[*place - 1].count++;
-    summary->parts.items[*place - 1].time_ns += segment_ns(segment);
+    struct part *part = vec_at_slot(&summary->parts, place, (struct part){.first = *segment});
+    part->count++;
+    part->time_ns += segment_ns(segment);
 }
 
 static void keep_if_long(struct path_summary *summary, const struct path_segment *segment)

@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 #include "base/text.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -15,6 +16,9 @@ enum {
 
 static const int SIGNALS[] = {SIGINT, SIGTERM, SIGHUP};
 static volatile sig_atomic_t caught;
+static struct sigaction saved[COUNT_OF(SIGNALS)];
+static int64_t next_draw_ns;
+static bool on_terminal, drawn;
 
 static void catch_signal(int number)
 {
@@ -41,40 +45,39 @@ static void draw(const char *what, int64_t done, int64_t total)
 
 static bool report(void *context, const char *what, int64_t done, int64_t total)
 {
-    struct progress_bar *bar = context;
-    if (bar->on_terminal && monotonic_ns() >= bar->next_draw_ns) {
+    (void)context;
+    if (on_terminal && monotonic_ns() >= next_draw_ns) {
         draw(what, done, total);
-        bar->drawn = true;
-        bar->next_draw_ns = monotonic_ns() + REDRAW_NS;
+        drawn = true;
+        next_draw_ns = monotonic_ns() + REDRAW_NS;
     }
     return !caught;
 }
 
-const struct progress *progress_bar_begin(struct progress_bar *bar)
+const struct progress *progress_bar_show(void)
 {
+    static const struct progress progress = {report, NULL};
     const char *terminal = getenv("TERM");
-    *bar = (struct progress_bar){
-        .progress = {report, bar},
-        .next_draw_ns = monotonic_ns() + FIRST_DRAW_NS,
-        .on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0),
-    };
+    next_draw_ns = monotonic_ns() + FIRST_DRAW_NS;
+    on_terminal = isatty(STDERR_FILENO) && !(terminal && strcmp(terminal, "dumb") == 0);
+    drawn = false;
     /* The handler lasts for one signal, so that a second Ctrl-C ends work that has stopped reporting. */
     struct sigaction action = {.sa_handler = catch_signal, .sa_flags = SA_RESETHAND};
     caught = 0;
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++) {
-        sigaction(SIGNALS[i], NULL, &bar->saved[i]);
-        if (bar->saved[i].sa_handler != SIG_IGN) /* as under nohup */
+        sigaction(SIGNALS[i], NULL, &saved[i]);
+        if (saved[i].sa_handler != SIG_IGN) /* as under nohup */
             sigaction(SIGNALS[i], &action, NULL);
     }
-    return &bar->progress;
+    return &progress;
 }
 
-void progress_bar_end(struct progress_bar *bar)
+void progress_bar_hide(void)
 {
-    if (bar->drawn)
+    if (drawn)
         fputs("\r\033[K", stderr);
     for (size_t i = 0; i < COUNT_OF(SIGNALS); i++)
-        sigaction(SIGNALS[i], &bar->saved[i], NULL);
+        sigaction(SIGNALS[i], &saved[i], NULL);
     if (caught)
         raise(caught);
 }

@@ -86,9 +86,8 @@ void steps_say_sampled(const loop_list *loops)
 static bool fill(struct query *query, struct trace *trace, struct error *error)
 {
     loop_list loops = {0};
-    struct progress_bar bar;
-    bool going = steps_find(trace, &(struct steps_request){0}, progress_bar_begin(&bar), &loops);
-    progress_bar_end(&bar);
+    bool going = steps_find(trace, &(struct steps_request){0}, progress_bar_show(), &loops);
+    progress_bar_hide();
     steps_say_sampled(&loops);
     vec_each (loop, &loops)
         vec_each (step, &loop->steps)

@@ -5,7 +5,6 @@
 #include "base/units.h"
 #include "base/vec.h"
 
-#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -37,14 +36,6 @@ struct table {
     int waiting_rows, last_shown;
     bool laid_out, ascii;
 };
-
-bool table_choose(const struct verb *verb, struct table_choice choice, enum table_format *format)
-{
-    *format = choice.json ? TABLE_JSON : choice.csv ? TABLE_CSV : TABLE_TEXT;
-    if (choice.csv && choice.json)
-        verb_misused(verb, "choose one of --csv and --json");
-    return !(choice.csv && choice.json);
-}
 
 static void write_line(struct table *table)
 {
@@ -179,15 +170,6 @@ void table_close(struct table *table)
     free(table);
 }
 
-/* The next cell's column, or NULL if this format leaves it out. */
-static const struct column *begin_cell(struct table *table)
-{
-    const struct column *column = &table->columns[table->next];
-    if (table->format == TABLE_JSON && table->next == 0)
-        json_object(&table->json, NULL);
-    return (table->format == TABLE_TEXT ? column->title : column->key) ? column : NULL;
-}
-
 static void end_cell(struct table *table)
 {
     if (++table->next < table->column_count)
@@ -201,35 +183,40 @@ static void end_cell(struct table *table)
         print_waiting_rows(table);
 }
 
-static void keep_cell(struct table *table, const char *text)
+static void show_cell(struct table *table, const char *text, bool is_number)
 {
-    if (!table->laid_out)
+    if (!table->laid_out) {
         measure(table, table->next, text);
+        table->layout[table->next].has_numbers |= is_number;
+    }
     buffer_append(&table->cells, text, strlen(text) + 1);
 }
 
-static void put_number(struct table *table, const char *text)
+/* `text` may be NULL. A literal is a number or a truth value, which JSON and CSV do not quote. */
+static void put_cell(struct table *table, const char *text, bool is_literal)
 {
-    if (table->format == TABLE_CSV) {
-        buffer_printf(&table->line, "%s,", text);
-        return;
+    const struct column *column = &table->columns[table->next];
+    if (table->format == TABLE_JSON && table->next == 0)
+        json_object(&table->json, NULL);
+    if (table->format == TABLE_TEXT && column->title) {
+        show_cell(table, text ? text : "-", is_literal);
+    } else if (table->format == TABLE_JSON && column->key) {
+        (is_literal ? json_raw : json_string)(&table->json, column->key, text);
+    } else if (table->format == TABLE_CSV && column->key) {
+        (is_literal ? buffer_puts : csv_text)(&table->line, text ? text : "");
+        buffer_puts(&table->line, ",");
     }
-    table->layout[table->next].has_numbers |= !table->laid_out;
-    keep_cell(table, text);
+    end_cell(table);
+}
+
+static enum column_style next_style(const struct table *table)
+{
+    return table->format == TABLE_TEXT ? table->columns[table->next].style : COLUMN_PLAIN;
 }
 
 void table_text(struct table *table, const char *value)
 {
-    const struct column *column = begin_cell(table);
-    if (column && table->format == TABLE_JSON) {
-        json_string(&table->json, column->key, value);
-    } else if (column && table->format == TABLE_CSV) {
-        csv_text(&table->line, value ? value : "");
-        buffer_puts(&table->line, ",");
-    } else if (column) {
-        keep_cell(table, value ? value : "-");
-    }
-    end_cell(table);
+    put_cell(table, value, false);
 }
 
 static struct quantity styled_integer(enum column_style style, int64_t value)
@@ -248,7 +235,7 @@ static struct quantity styled_integer(enum column_style style, int64_t value)
     case COLUMN_CHANGE:
         return units_format("%s%s", value > 0 ? "+" : "", units_duration(value).text);
     default:
-        return units_format("%" PRId64, value);
+        return units_digits(value);
     }
 }
 
@@ -260,38 +247,20 @@ void table_name(struct table *table, struct trace *trace, int64_t name)
 
 void table_integer(struct table *table, int64_t value)
 {
-    if (value == UNKNOWN) {
+    if (value == UNKNOWN)
         table_text(table, NULL);
-        return;
-    }
-    const struct column *column = begin_cell(table);
-    if (column && table->format == TABLE_JSON)
-        json_integer(&table->json, column->key, value);
-    else if (column)
-        put_number(table,
-                   styled_integer(table->format == TABLE_CSV ? COLUMN_PLAIN : column->style, value).text);
-    end_cell(table);
-}
-
-static struct quantity styled_real(enum column_style style, double value)
-{
-    if (style == COLUMN_PERCENT)
-        return units_format("%.1f%%", value);
-    return units_format(style == COLUMN_PERCENT_CHANGE ? "%+.1f%%" : "%.15g", value);
+    else
+        put_cell(table, styled_integer(next_style(table), value).text, true);
 }
 
 void table_real(struct table *table, double value)
 {
-    if (!isfinite(value)) {
-        table_text(table, NULL);
-        return;
-    }
-    const struct column *column = begin_cell(table);
-    if (column && table->format == TABLE_JSON)
-        json_real(&table->json, column->key, value);
-    else if (column)
-        put_number(table, styled_real(table->format == TABLE_CSV ? COLUMN_PLAIN : column->style, value).text);
-    end_cell(table);
+    enum column_style style = next_style(table);
+    struct quantity number = units_format(style == COLUMN_PERCENT          ? "%.1f%%"
+                                          : style == COLUMN_PERCENT_CHANGE ? "%+.1f%%"
+                                                                           : "%.15g",
+                                          value);
+    put_cell(table, isfinite(value) ? number.text : NULL, isfinite(value));
 }
 
 void table_value(struct table *table, struct value value)
@@ -304,14 +273,25 @@ void table_value(struct table *table, struct value value)
         table_text(table, value.text);
 }
 
-void table_bool(struct table *table, bool value)
+void table_words(struct table *table, const string_list *words)
 {
-    if (table->format != TABLE_JSON) {
-        table_text(table, table->format == TABLE_CSV ? (value ? "true" : "false") : (value ? "yes" : "no"));
+    if (table->format == TABLE_JSON && words->count) {
+        json_array(&table->json, table->columns[table->next].key);
+        vec_each (word, words)
+            json_string(&table->json, NULL, *word);
+        json_array_end(&table->json);
+        end_cell(table);
         return;
     }
-    const struct column *column = begin_cell(table);
-    if (column)
-        json_bool(&table->json, column->key, value);
-    end_cell(table);
+    struct buffer line = {0};
+    vec_each (word, words)
+        text_shell_word(&line, *word);
+    table_text(table, line.data);
+    buffer_free(&line);
+}
+
+void table_bool(struct table *table, bool value)
+{
+    bool for_people = table->format == TABLE_TEXT;
+    put_cell(table, for_people ? (value ? "yes" : "no") : (value ? "true" : "false"), !for_people);
 }

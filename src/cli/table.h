@@ -4,6 +4,7 @@
 #pragma once
 
 #include "base/column.h"
+#include "base/string_list.h"
 #include "cli/verb.h"
 #include "db/trace.h"
 
@@ -11,25 +12,12 @@
 #include <stdint.h>
 #include <stdio.h>
 
-enum table_format {
-    TABLE_TEXT,
-    TABLE_CSV,
-    TABLE_JSON
-};
-
-/* What --csv and --json set: put TABLE_FLAGS(&choice) among a verb's flags. */
-struct table_choice {
-    bool csv, json;
-};
-
-#define TABLE_FLAGS(choice)                                                           \
-    {.name = "csv", .help = "print comma-separated values", .on = &(choice)->csv},    \
-    {                                                                                 \
-        .name = "json", .help = "print one JSON object a line", .on = &(choice)->json \
+/* For a verb's flags. `chosen` points to a format that starts as TABLE_TEXT. */
+#define FORMAT_FLAGS(chosen)                                                       \
+    {.name = "csv", .help = "print comma-separated values", .format = (chosen)},   \
+    {                                                                              \
+        .name = "json", .help = "print one JSON object a line", .format = (chosen) \
     }
-
-/* Returns false after reporting a usage error, if both were given. */
-bool table_choose(const struct verb *verb, struct table_choice choice, enum table_format *format);
 
 struct table;
 
@@ -43,6 +31,8 @@ void table_name(struct table *table, struct trace *trace, int64_t name);
 void table_integer(struct table *table, int64_t value);
 void table_real(struct table *table, double value);
 void table_bool(struct table *table, bool value);
+/* An array in JSON, and otherwise the words as a shell takes them. No words are null. */
+void table_words(struct table *table, const string_list *words);
 void table_value(struct table *table, struct value value);
 /* Prints what is left and frees the table. With no rows, CSV has its header and the others nothing. */
 void table_close(struct table *table);

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "base/units.h"
 
+#include <errno.h>
 #include <getopt.h>
 #include <limits.h>
 #include <string.h>
@@ -11,20 +12,12 @@ enum {
     MAX_FLAGS = 64
 };
 
-static void say(const char *format, va_list arguments)
-{
-    struct buffer message = {0};
-    buffer_vprintf(&message, format, arguments);
-    text_print(stderr, "cutline: %s\n", buffer_text(&message));
-    buffer_free(&message);
-}
-
 void verb_say(const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    say(format, arguments);
-    va_end(arguments);
+    struct buffer message = {0};
+    buffer_print_arguments(&message, format);
+    text_print(stderr, "cutline: %s\n", message.data);
+    buffer_free(&message);
 }
 
 int verb_fail(const struct error *error)
@@ -35,12 +28,11 @@ int verb_fail(const struct error *error)
 
 int verb_misused(const struct verb *verb, const char *format, ...)
 {
-    va_list arguments;
-    va_start(arguments, format);
-    say(format, arguments);
-    va_end(arguments);
-    text_print(stderr, "usage: cutline %s %s\n'cutline %s --help' lists the options.\n", verb->name,
-               verb->usage, verb->name);
+    struct buffer message = {0};
+    buffer_print_arguments(&message, format);
+    text_print(stderr, "cutline: %s\nusage: cutline %s %s\n'cutline %s --help' lists the options.\n",
+               message.data, verb->name, verb->usage, verb->name);
+    buffer_free(&message);
     return EXIT_USAGE;
 }
 
@@ -76,6 +68,10 @@ static bool store(const struct flag *flag, const char *value, bool is_repeated, 
         return error_set(error, "--%s needs a whole number, not '%s'", flag->name, value);
     if (flag->duration_ns && !units_parse_duration(value, 1000000000, flag->duration_ns))
         return error_set(error, "--%s needs a time such as 2s, 1.5ms or 20us, not '%s'", flag->name, value);
+    if (flag->format && *flag->format != TABLE_TEXT && !is_repeated)
+        return error_set(error, "choose one of --csv and --json");
+    if (flag->format)
+        *flag->format = strcmp(flag->name, "csv") == 0 ? TABLE_CSV : TABLE_JSON;
     if (flag->on)
         *flag->on = true;
     if (flag->text)
@@ -106,13 +102,23 @@ static bool take(const struct flag *flags, const char *word, int code, bool *giv
     return store(flag, optarg, given[flag - flags], error) && (given[flag - flags] = true);
 }
 
-bool verb_parse(const struct verb *verb, const struct flag *flags, int *argc, char **argv, int *status)
+void verb_exit(int status)
+{
+    errno = 0;
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        exit(status);
+    verb_say("cannot write the output: %s; check where it was sent", errno ? strerror(errno) : "write error");
+    exit(status == EXIT_DONE ? EXIT_FAILED : status);
+}
+
+int verb_arguments(const struct verb *verb, const struct flag *flags, int argc, char **argv)
 {
     struct option options[MAX_FLAGS + 2] = {{"help", no_argument, NULL, 'h'}};
     /* With +, options end at the first other word. With -, other words come back in order, as the code 1. */
     char letters[2 * MAX_FLAGS + 4] = {verb->takes_command ? '+' : '-', ':', 'h'};
     for (const struct flag *flag = flags; flag->name; flag++) {
-        options[flag - flags + 1] = (struct option){flag->name, !flag->on, NULL, code_of(flags, flag)};
+        options[flag - flags + 1] =
+            (struct option){flag->name, !flag->on && !flag->format, NULL, code_of(flags, flag)};
         if (flag->letter)
             sprintf(strchr(letters, '\0'), "%c%s", flag->letter, flag->on ? "" : ":");
     }
@@ -121,21 +127,18 @@ bool verb_parse(const struct verb *verb, const struct flag *flags, int *argc, ch
     int kept = 0;
     char **words = argv - 1; /* getopt_long skips the first */
     optind = 0;
-    for (int at = 1, code; (code = getopt_long(*argc + 1, words, letters, options, NULL)) != -1;
-         at = optind) {
+    for (int at = 1, code; (code = getopt_long(argc + 1, words, letters, options, NULL)) != -1; at = optind) {
         if (code == 1 || text_starts_with(words[at], "-- ")) { /* a query may begin with a comment */
             argv[kept++] = words[at];
         } else if (code == 'h') {
             print_help(verb, flags);
-            *status = EXIT_DONE;
-            return false;
+            verb_exit(EXIT_DONE);
         } else if (!take(flags, words[at], code, given, &error)) {
-            *status = verb_misused(verb, "%s", error.message);
-            return false;
+            verb_exit(verb_misused(verb, "%s", error.message));
         }
     }
-    while (optind <= *argc)
+    while (optind <= argc)
         argv[kept++] = words[optind++];
-    argv[ *argc = kept] = NULL;
-    return true;
+    argv[kept] = NULL;
+    return kept;
 }

@@ -25,16 +25,23 @@ struct verb {
 extern const struct verb verb_record, verb_view, verb_explain, verb_steps, verb_path, verb_whatif, verb_stats,
     verb_info, verb_diff, verb_sql, verb_import, verb_export, verb_learn, verb_metrics, verb_doctor;
 
+enum table_format {
+    TABLE_TEXT,
+    TABLE_CSV,
+    TABLE_JSON
+};
+
 /* The words are the command line's own; the verb frees the list with vec_free. */
 typedef VEC(const char *) word_list;
 
-/* Set one of the five destinations. `--name VALUE`, `--name=VALUE` and `-x VALUE` all work. */
+/* Set one of the six destinations. `--name VALUE`, `--name=VALUE` and `-x VALUE` all work. */
 struct flag {
     const char *name; /* without its dashes */
     char letter;
     const char *value; /* what help calls the value: "FILE" */
     const char *help;
     bool *on;
+    enum table_format *format; /* becomes the one that the flag is named after */
     const char **text;
     int64_t *integer;
     int64_t *duration_ns; /* a bare number is seconds */
@@ -44,9 +51,11 @@ struct flag {
     bool once;  /* it selects something, so dropping a value would mislead */
 };
 
-/* Reads `flags`, at most 64 and then a zeroed entry, and moves the other words to the front of `argv`,
- * leaving their number in *argc. Returns false with *status set after --help or a usage error. */
-bool verb_parse(const struct verb *verb, const struct flag *flags, int *argc, char **argv, int *status);
+/* Reads `flags`, at most 64 and then a zeroed entry, moves the other words to the front of `argv`, and
+ * returns their number. After --help or a usage error it ends the program. */
+int verb_arguments(const struct verb *verb, const struct flag *flags, int argc, char **argv);
+/* Ends the program, as a failure if its output could not be written. */
+_Noreturn void verb_exit(int status);
 
 /* These print to stderr as "cutline: ...", cleaned; the last two return the exit status. */
 void verb_say(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -189,10 +189,9 @@ static void compare_report(struct comparison *comparison, const struct report *r
     bool sound = true;
     int with_rows = 0;
     for (int side = BEFORE; side <= AFTER; side++) {
-        struct progress_bar bar;
-        stats_compute(comparison->traces[side], report, &comparison->scope, progress_bar_begin(&bar),
+        stats_compute(comparison->traces[side], report, &comparison->scope, progress_bar_show(),
                       &stats[side]);
-        progress_bar_end(&bar);
+        progress_bar_hide();
         sound = sound && trace_ok(comparison->traces[side], &damage);
         with_rows += stats[side].rows.count > 0;
         if (stats[side].sampled)
@@ -296,7 +295,6 @@ static int open_and_compare(struct comparison *comparison)
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct comparison comparison = {.paths = argv, .scope = NO_SCOPE_CHOICE, .limit = UNKNOWN};
-    struct table_choice choice = {0};
     const char *report = NULL, *figure = "total", *threshold = NULL;
     const struct flag flags[] = {
         {"threshold", 0, "PERCENT", "exit with 1 if anything got slower by more than this",
@@ -308,12 +306,10 @@ static int run(const struct verb *verb, int argc, char **argv)
          .once = true},
         SCOPE_FLAGS(&comparison.scope),
         {"limit", 0, "N", "only the N greatest changes of each report", .integer = &comparison.limit},
-        TABLE_FLAGS(&choice),
+        FORMAT_FLAGS(&comparison.format),
         {0}};
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
-    if (!table_choose(verb, choice, &comparison.format) || !scope_finish(verb, &comparison.scope))
+    argc = verb_arguments(verb, flags, argc, argv);
+    if (!scope_finish(verb, &comparison.scope))
         return EXIT_USAGE;
     if (argc != 2)
         return verb_misused(verb, "diff needs two traces, the earlier one first");

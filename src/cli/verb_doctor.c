@@ -57,16 +57,14 @@ static int run(const struct verb *verb, int argc, char **argv)
         {.name = "cupti", .value = "PATH", .help = "the libcupti to check", .text = &cupti},
         {.name = "json", .help = "print one JSON object a line", .on = &as_json},
         {0}};
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     if (argc)
         return verb_misused(verb, "it takes no file");
     diagnosis_list list = {0};
     diagnose_recording(&list, cupti);
     check_terminal(&list);
     (as_json ? print_json : print_text)(&list);
-    status = EXIT_DONE;
+    int status = EXIT_DONE;
     vec_each (diagnosis, &list)
         if (diagnosis->health == HEALTH_FAILED)
             status = EXIT_FAILED;

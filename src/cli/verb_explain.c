@@ -34,9 +34,8 @@ static int explain_job(struct explainer *explainer, const struct stats_scope *ch
     if (!scope_check(explainer_trace(explainer), chosen, &error))
         return verb_fail(&error);
     struct findings findings = {0};
-    struct progress_bar bar;
-    bool done = findings_within(explainer, scope, progress_bar_begin(&bar), &findings);
-    progress_bar_end(&bar);
+    bool done = findings_within(explainer, scope, progress_bar_show(), &findings);
+    progress_bar_hide();
     if (done && is_sound(explainer))
         explain_findings(&findings, output);
     findings_free(&findings);
@@ -151,7 +150,7 @@ static int run(const struct verb *verb, int argc, char **argv)
 {
     bool calls = false, ops = false, no_work = false, all = false;
     int64_t id = UNKNOWN;
-    struct table_choice choice = {0};
+    enum table_format format = TABLE_TEXT;
     struct stats_scope chosen = NO_SCOPE_CHOICE;
     const struct flag flags[] = {
         {.name = "calls", .help = "every call: when it returned, and what it waited for", .on = &calls},
@@ -162,19 +161,17 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"range", 0, "PATTERN", "only findings inside such ranges", .text = &chosen.range, .once = true},
         {"from", 0, "TIME", "only findings after this time, such as 1.5s", .duration_ns = &chosen.from_ns},
         {"to", 0, "TIME", "only findings before this time", .duration_ns = &chosen.to_ns},
-        TABLE_FLAGS(&choice),
+        FORMAT_FLAGS(&format),
         {0}};
-    int status = EXIT_DONE;
-    enum table_format format;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     if (calls + ops + no_work + all + (id != UNKNOWN) > 1)
         return verb_misused(verb, "choose one of --calls, --ops, --no-work, --id and --all");
     struct findings_scope scope = {.range = chosen.range, .from_ns = chosen.from_ns, .to_ns = chosen.to_ns};
-    if (!table_choose(verb, choice, &format) || !scope_finish(verb, &chosen))
+    if (!scope_finish(verb, &chosen))
         return EXIT_USAGE;
     if ((chosen.range || chosen.by_time) && (calls || ops || no_work || id != UNKNOWN))
-        return verb_misused(verb, "--range, --from and --to choose among findings; `cutline sql` chooses among events");
+        return verb_misused(
+            verb, "--range, --from and --to choose among findings; `cutline sql` chooses among events");
     if (id != UNKNOWN && format == TABLE_CSV)
         return verb_misused(verb, "--id prints no table; use --json, or --calls --csv");
     struct trace *trace = input_open(argc, argv);
@@ -182,7 +179,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         return EXIT_FAILED;
 
     struct explainer *explainer = explainer_open(trace);
-    status = EXIT_DONE;
+    int status = EXIT_DONE;
     if (calls || ops)
         warnings_say_distortion(trace);
     if (calls)

@@ -33,9 +33,8 @@ static bool write_chrome(struct request *request, const struct output_file *file
 static int export_to_file(struct request *request, int input_count, char *const *inputs)
 {
     struct output_file file;
-    struct progress_bar bar;
     struct error error, damage;
-    const struct progress *progress = progress_bar_begin(&bar);
+    const struct progress *progress = progress_bar_show();
     bool done = output_file_begin(&file, request->path, request->force, input_count, inputs, &error);
     if (done) {
         done = request->as_nsys ? export_nsys(request->trace, request->keep_arguments, file.draft, progress,
@@ -46,7 +45,7 @@ static int export_to_file(struct request *request, int input_count, char *const 
                          error.message);
         done = output_file_end(&file, done && trace_ok(request->trace, &damage), &error);
     }
-    progress_bar_end(&bar);
+    progress_bar_hide();
     if (!done)
         return trace_ok(request->trace, &damage) ? verb_fail(&error) : EXIT_FAILED;
     if (request->left_out)
@@ -67,9 +66,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"force", 'f', NULL, "replace an existing file", .on = &request.force},
         KEEP_ARGUMENTS_FLAG(&request.keep_arguments),
         {0}};
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     request.as_nsys = strcmp(format, "nsys") == 0;
     if (!request.as_nsys && strcmp(format, "chrome") != 0)
         return verb_misused(verb, "choose --format chrome or --format nsys");
@@ -86,6 +83,7 @@ static int run(const struct verb *verb, int argc, char **argv)
     if (totals_load_series(request.trace))
         verb_say("the GPU's load is not exported; 'cutline sql --csv' reads it from `samples`");
     char *default_input[] = {DEFAULT_TRACE};
+    int status;
     if (to_stdout) /* a failure to write is reported with that of any other verb's output */
         status = export_chrome(request.trace, request.keep_arguments, stdout, NULL, &(struct error){0})
                      ? EXIT_DONE

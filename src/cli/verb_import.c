@@ -11,9 +11,8 @@ static bool import_to(const char *output, bool force, int count, char *const *pa
 {
     string_list current = input_recover(count, paths);
     if (options.counted) /* an input too, which even --force must not replace */
-        vec_push(&current, xstrdup(options.counted));
-    struct progress_bar bar;
-    const struct progress *progress = progress_bar_begin(&bar);
+        strings_add(&current, options.counted);
+    const struct progress *progress = progress_bar_show();
     struct output_file file;
     bool done = output_file_begin(&file, output, force, (int)current.count, current.items, error);
     if (done) {
@@ -21,7 +20,7 @@ static bool import_to(const char *output, bool force, int count, char *const *pa
                IMPORT_DONE;
         done = output_file_end(&file, done, error);
     }
-    progress_bar_end(&bar);
+    progress_bar_hide();
     strings_free(&current);
     return done;
 }
@@ -51,9 +50,7 @@ static int run(const struct verb *verb, int argc, char **argv)
         KEEP_ARGUMENTS_FLAG(&options.keep_arguments),
         {0},
     };
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     if (!argc)
         return verb_misused(verb, "name the files to import");
     if (!output || !*output)

@@ -223,17 +223,14 @@ static int run(const struct verb *verb, int argc, char **argv)
 {
     bool json = false;
     const struct flag flags[] = {{.name = "json", .help = "print one JSON object", .on = &json}, {0}};
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     struct trace *trace = input_open(argc, argv);
     if (!trace)
         return EXIT_FAILED;
 
     struct totals totals;
-    struct progress_bar bar;
-    totals_compute(trace, progress_bar_begin(&bar), &totals);
-    progress_bar_end(&bar);
+    totals_compute(trace, progress_bar_show(), &totals);
+    progress_bar_hide();
     struct error damage;
     if (trace_ok(trace, &damage)) {
         const char *file = argc > 1 ? NULL : argc ? argv[0] : DEFAULT_TRACE;

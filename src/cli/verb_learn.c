@@ -46,8 +46,8 @@ static int run_lesson(const struct lesson *lesson, struct request *request)
     char *path = xstrdup(request->trace ? request->trace : lesson->trace);
     struct trace *trace = input_open(1, &path);
     struct buffer command = {0};
-    buffer_puts(&command, "cutline view ");
-    text_shell_quote(&command, path);
+    buffer_puts(&command, "cutline view");
+    text_shell_path(&command, path);
     request->view.title = lesson->name;
     request->view.command = command.data;
     int status = EXIT_FAILED;
@@ -175,10 +175,9 @@ static int run_verb(const struct verb *verb, int argc, char **argv)
         {"theme", .value = "NAME", .help = "auto, dark, light, basic (8 colours) or mono", .text = &theme},
         {0},
     };
-    int status, width, height;
+    int width, height;
     struct error error;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     if (!check(&request, argc, theme, &error))
         return verb_misused(verb, "%s", error.message);
     request.view.print |= !terminal_size(&width, &height);

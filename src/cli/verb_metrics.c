@@ -80,20 +80,15 @@ static enum counters_outcome count_passes(const struct counters_request *request
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct counters_request request = {0};
-    struct table_choice choice = {0};
+    enum table_format format = TABLE_TEXT;
     const struct flag flags[] = {
         {"chip", 0, "NAME", "for this chip, such as GH100 or GA100; needs no GPU", .text = &request.chip},
         {"passes", 0, "LIST", "check a list for --metrics, and count its passes", .text = &request.metrics,
          .joint = ','},
         {"cupti", 0, "PATH", "the libcupti to load", .text = &request.cupti},
-        TABLE_FLAGS(&choice),
+        FORMAT_FLAGS(&format),
         {0}};
-    int status;
-    enum table_format format;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
-    if (!table_choose(verb, choice, &format))
-        return EXIT_USAGE;
+    argc = verb_arguments(verb, flags, argc, argv);
     if (argc > (request.metrics ? 0 : 1))
         return verb_misused(verb, "give one pattern, in quotes if it has a *, or else --passes LIST");
     struct error error;

@@ -128,11 +128,10 @@ static void print_path(struct printer *printer, const struct event *range)
 {
     struct path path = {0};
     concurrency_list gpus = {0};
-    struct progress_bar bar;
-    const struct progress *progress = progress_bar_begin(&bar);
+    const struct progress *progress = progress_bar_show();
     if (find_path(printer, range, progress, &path) && !printer->table)
         concurrency_of(printer->explainer, path.start_ns, path.end_ns, progress, &gpus);
-    progress_bar_end(&bar);
+    progress_bar_hide();
     if (printer->summary)
         path_summary_add(printer->summary, &path, &gpus);
     else if (printer->table)
@@ -223,7 +222,6 @@ static int answer(struct trace *trace, const struct request *request)
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct request request = {.id = UNKNOWN, .from_ns = UNKNOWN, .to_ns = UNKNOWN};
-    struct table_choice choice = {0};
     const struct flag flags[] = {
         {.name = "range",
          .value = "NAME",
@@ -241,14 +239,10 @@ static int run(const struct verb *verb, int argc, char **argv)
          .duration_ns = &request.from_ns},
         {.name = "to", .value = "TIME", .help = "end here", .duration_ns = &request.to_ns},
         {.name = "steps", .help = "list every segment in place of the summary", .on = &request.steps},
-        TABLE_FLAGS(&choice),
+        FORMAT_FLAGS(&request.format),
         {0},
     };
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
-    if (!table_choose(verb, choice, &request.format))
-        return EXIT_USAGE;
+    argc = verb_arguments(verb, flags, argc, argv);
     if ((request.range != NULL) + (request.id != UNKNOWN) +
             (request.from_ns != UNKNOWN || request.to_ns != UNKNOWN) >
         1)

@@ -108,10 +108,8 @@ static void summarise(const struct recording *recording, const struct recording_
     else if (!totals->calls && (settings->trigger != TRIGGER_NONE || settings->delay_ns))
         verb_say("no CUDA call fell in the part to be recorded; check --capture-range and --delay");
     struct buffer path = {0};
-    if (strcmp(recording->path, DEFAULT_TRACE) != 0) {
-        buffer_puts(&path, " ");
-        text_shell_quote(&path, recording->path);
-    }
+    if (strcmp(recording->path, DEFAULT_TRACE) != 0)
+        text_shell_path(&path, recording->path);
     verb_say("wrote %s: %s call%s, %s GPU operation%s; open it with: cutline%s", recording->path,
              units_count(totals->calls).text, units_plural(totals->calls),
              units_count(totals->operations).text, units_plural(totals->operations), buffer_text(&path));
@@ -183,9 +181,7 @@ static int run(const struct verb *verb, int argc, char **argv)
          .text = &choices.spool_size},
         {"cupti", 0, "PATH", "the libcupti to load", .text = &choices.cupti},
         {0}};
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     if (!argc)
         return verb_misused(verb, "name the program to record");
     argv[argc] = NULL;
@@ -195,7 +191,7 @@ static int run(const struct verb *verb, int argc, char **argv)
     if (!choose_trigger(&choices, settings, &error) || !choose_limits(&choices, &recording, &error) ||
         !(recording.path = path = output_name_expand(choices.output, &error)))
         return verb_misused(verb, "%s", error.message);
-    status = record(verb, &recording, choices.cupti, counters);
+    int status = record(verb, &recording, choices.cupti, counters);
     counters_free_plan(&recording.counters);
     free(path);
     return status;

@@ -72,20 +72,14 @@ static bool ends_with_query(int argc, char **argv)
 
 static int run(const struct verb *verb, int argc, char **argv)
 {
-    struct table_choice choice = {0};
-    const struct flag flags[] = {TABLE_FLAGS(&choice), {0}};
-    enum table_format format;
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
-    if (!table_choose(verb, choice, &format))
-        return EXIT_USAGE;
+    enum table_format format = TABLE_TEXT;
+    argc = verb_arguments(verb, (const struct flag[]){FORMAT_FLAGS(&format), {0}}, argc, argv);
     const char *sql = ends_with_query(argc, argv) ? argv[--argc] : QUERY_CONTENTS;
     struct trace *trace = input_open(argc, argv);
     if (!trace)
         return EXIT_FAILED;
     struct buffer piped = {0};
-    status = answer(trace, strcmp(sql, "-") == 0 ? read_standard_input(&piped) : sql, format);
+    int status = answer(trace, strcmp(sql, "-") == 0 ? read_standard_input(&piped) : sql, format);
     buffer_free(&piped);
     return input_close(trace, status);
 }

@@ -148,11 +148,10 @@ static int answer(struct request *request)
     const struct report *const *reports = request->report ? &request->report : OVERVIEW;
     size_t last = request->report ? 0 : COUNT_OF(OVERVIEW) - 1;
     struct stats results[COUNT_OF(OVERVIEW)] = {0};
-    struct progress_bar bar;
-    const struct progress *progress = progress_bar_begin(&bar);
+    const struct progress *progress = progress_bar_show();
     if (!last || stats_compute_all(request->trace, reports, last, &request->scope, progress, results))
         stats_compute(request->trace, reports[last], &request->scope, progress, &results[last]);
-    progress_bar_end(&bar);
+    progress_bar_hide();
     bool sound = trace_ok(request->trace, &error);
     for (size_t i = 0; i <= last; i++) {
         if (sound)
@@ -171,19 +170,16 @@ static int answer(struct request *request)
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct request request = {.scope = NO_SCOPE_CHOICE, .limit = UNKNOWN};
-    struct table_choice choice = {0};
     const char *report = NULL, *sort = "total";
     const struct flag flags[] = {
         {"report", 0, "NAME", "one of:" REPORTS(REPORT_NAME), .text = &report, .once = true},
         SCOPE_FLAGS(&request.scope),
         {"sort", 0, "KEY", "total (the default), count, mean, median, min, max or name", .text = &sort},
         {"limit", 0, "N", "only the first N rows", .integer = &request.limit},
-        TABLE_FLAGS(&choice),
+        FORMAT_FLAGS(&request.format),
         {0}};
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
-    if (!table_choose(verb, choice, &request.format) || !scope_finish(verb, &request.scope))
+    argc = verb_arguments(verb, flags, argc, argv);
+    if (!scope_finish(verb, &request.scope))
         return EXIT_USAGE;
     struct error error;
     report = report || request.format == TABLE_TEXT ? report : report_kernels.name;

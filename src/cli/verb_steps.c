@@ -209,9 +209,8 @@ static int answer(struct trace *trace, const struct stats_scope *scope, bool inf
     loop_list loops = {0};
     struct steps_request request = stats_steps_request(scope);
     request.infer = infer;
-    struct progress_bar bar;
-    steps_find(trace, &request, progress_bar_begin(&bar), &loops);
-    progress_bar_end(&bar);
+    steps_find(trace, &request, progress_bar_show(), &loops);
+    progress_bar_hide();
     if (trace_ok(trace, &error)) {
         if (loops.count)
             qsort_r(loops.items, loops.count, sizeof *loops.items, by_rank, trace);
@@ -235,7 +234,7 @@ static int answer(struct trace *trace, const struct stats_scope *scope, bool inf
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct stats_scope scope = NO_SCOPE_CHOICE;
-    struct table_choice choice = {0};
+    enum table_format format = TABLE_TEXT;
     bool infer = false;
     const struct flag flags[] = {
         {"range", 0, "PATTERN", "the ranges that mark the steps", .text = &scope.range, .once = true},
@@ -244,13 +243,10 @@ static int run(const struct verb *verb, int argc, char **argv)
          .duration_ns = &scope.from_ns},
         {"to", 0, "TIME", "only steps that start before this time", .duration_ns = &scope.to_ns},
         {"pid", 0, "PID", "only this process", .integer = &scope.pid, .once = true},
-        TABLE_FLAGS(&choice),
+        FORMAT_FLAGS(&format),
         {0}};
-    enum table_format format;
-    int status;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
-    if (!table_choose(verb, choice, &format) || !scope_finish(verb, &scope))
+    argc = verb_arguments(verb, flags, argc, argv);
+    if (!scope_finish(verb, &scope))
         return EXIT_USAGE;
     if (infer && scope.range)
         return verb_misused(verb, "give --range or --infer, not both");

@@ -39,10 +39,8 @@ static int view(int count, char **paths, struct tui_options *options)
     struct buffer title = {0}, command = {0};
     buffer_printf(&title, count > 1 ? "%s and %d more" : "%s", basename(first), count - 1);
     buffer_puts(&command, "cutline view");
-    for (int i = 0; i < count; i++) {
-        buffer_puts(&command, paths[i][0] == '-' ? " ./" : " ");
-        text_shell_quote(&command, paths[i]);
-    }
+    for (int i = 0; i < count; i++)
+        text_shell_path(&command, paths[i]);
     options->title = buffer_text(&title);
     options->command = buffer_text(&command);
     struct error error;
@@ -87,10 +85,8 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"scroll", .value = "LINES", .help = "scroll the rows down", .integer = &start->scroll},
         {0},
     };
-    int status;
     struct error error;
-    if (!verb_parse(verb, flags, &argc, argv, &status))
-        return status;
+    argc = verb_arguments(verb, flags, argc, argv);
     return check(size, theme, &options, &error) ? view(argc, argv, &options)
                                                 : verb_misused(verb, "%s", error.message);
 }

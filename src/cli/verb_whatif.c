@@ -147,11 +147,10 @@ static int answer(struct trace *trace, const struct request *request)
     if (request->output && !output_file_begin(&file, request->output, request->force, request->input_count,
                                               request->inputs, &error))
         return verb_fail(&error);
-    struct progress_bar bar;
-    bool done = predict(trace, request, progress_bar_begin(&bar), file.draft, &prediction, &error);
+    bool done = predict(trace, request, progress_bar_show(), file.draft, &prediction, &error);
     if (request->output)
         done = output_file_end(&file, done, &error);
-    progress_bar_end(&bar);
+    progress_bar_hide();
     if (done) {
         warnings_say(trace, NULL);
         (request->json ? print_json : print_text)(trace, request, &prediction);
@@ -173,7 +172,7 @@ static bool add_change(struct request *request, const struct change_kind *kind, 
 }
 
 /* Returns false with *status set after --help or a usage error. */
-static bool parse(const struct verb *verb, struct request *request, int *status)
+static void parse(const struct verb *verb, struct request *request)
 {
     word_list values[MOST_CHANGE_KINDS] = {0};
     bool given[MOST_CHANGE_KINDS] = {0};
@@ -196,7 +195,8 @@ static bool parse(const struct verb *verb, struct request *request, int *status)
                                      .list = kind->value ? &values[count] : NULL};
     for (size_t i = 0; i < COUNT_OF(others); i++)
         flags[count + i] = others[i];
-    bool parsed = verb_parse(verb, flags, &request->input_count, request->inputs, status), valid = true;
+    request->input_count = verb_arguments(verb, flags, request->input_count, request->inputs);
+    bool valid = true;
     struct error error;
     for (size_t i = 0; i < count; i++) {
         valid = valid && (!given[i] || add_change(request, &CHANGE_KINDS[i], NULL, &error));
@@ -206,19 +206,16 @@ static bool parse(const struct verb *verb, struct request *request, int *status)
     }
     if (request->to_ns != UNKNOWN && request->from_ns >= request->to_ns)
         valid = error_set(&error, "--from must come before --to");
-    if (parsed && !valid)
-        *status = verb_misused(verb, "%s", error.message);
-    return parsed && valid;
+    if (!valid)
+        verb_exit(verb_misused(verb, "%s", error.message));
 }
 
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct request request = {.from_ns = UNKNOWN, .to_ns = UNKNOWN, .input_count = argc, .inputs = argv};
-    int status;
-    if (parse(verb, &request, &status)) {
-        struct trace *trace = input_open(request.input_count, request.inputs);
-        status = trace ? input_close(trace, answer(trace, &request)) : EXIT_FAILED;
-    }
+    parse(verb, &request);
+    struct trace *trace = input_open(request.input_count, request.inputs);
+    int status = trace ? input_close(trace, answer(trace, &request)) : EXIT_FAILED;
     changes_free(&request.changes);
     buffer_free(&request.options);
     return status;

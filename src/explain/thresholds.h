@@ -147,15 +147,17 @@ enum {
     /* A remedy that saves this share of a step is worth making, and one that saves this worth a mention. */
     WORTHWHILE_PERCENT = 5,
     NOTABLE_PERCENT = 2,
-    /* A cause, or a smaller change, goes ahead of a remedy for the same time if it saves this much of that. */
+    /* A cause, or a smaller change, goes ahead of a remedy for the same time if it saves this much of that.
+     */
     NEARLY_AS_MUCH_PERCENT = 70,
     /* A job is bound by what takes this share of its critical path. */
     BOUND_PERCENT = 80,
-    /* Searching this many events takes about a second, so of more a sample is taken, sized by its operations. */
+    /* Searching this many events takes about a second, so of more a sample is taken, sized by its operations.
+     */
     MOST_EVENTS_SEARCHED = 4000000,
     EVENTS_FOR_A_SAMPLED_OP = 8,
-    /* Remedies are tried on this many events, which keeps each to some milliseconds. Without steps there is no
-     * sample to take, so it is worth waiting longer. */
+    /* Remedies are tried on this many events, which keeps each to some milliseconds. Without steps there is
+     * no sample to take, so it is worth waiting longer. */
     MOST_EVENTS_TRIED = 200000,
     MOST_EVENTS_TRIED_WITHOUT_STEPS = 1000000,
     /* Nobody reads past so many findings, compares more, or removes more waits as one change. */

@@ -41,7 +41,7 @@ static bool add_choice(struct slide *slide, const char *text, bool is_right, str
     if (slide->choices.count == LESSON_MAX_CHOICES || (is_right && slide->answer))
         return error_set(error, "a question takes one right answer, and at most %d in all",
                          LESSON_MAX_CHOICES);
-    vec_push(&slide->choices, xstrdup(text));
+    strings_add(&slide->choices, text);
     if (is_right)
         slide->answer = (int)slide->choices.count;
     return true;
@@ -103,7 +103,7 @@ static bool take_entry(struct lesson *lesson, char *entry, int line, struct erro
     }
     if (strcmp(key, "say") == 0) {
         string_list *say = lesson->slides.count ? &vec_last(&lesson->slides)->say : &lesson->say;
-        vec_push(say, xstrdup(value));
+        strings_add(say, value);
         return true;
     }
     return (lesson->slides.count ? take_for_slide : take_for_lesson)(lesson, key, value, error);

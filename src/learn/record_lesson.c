@@ -55,8 +55,8 @@ static bool build(const struct lesson *lesson, const char *program, struct error
                          "--record needs the CUDA Toolkit's nvcc; put it on the PATH or set CUDA_HOME");
     vec_push(&words, nvcc);
     strings_split(&words, "-O2 -g -arch=native -o", " ");
-    vec_push(&words, xstrdup(program));
-    vec_push(&words, xstrdup(lesson->program.path));
+    strings_add(&words, program);
+    strings_add(&words, lesson->program.path);
     char *bundled = catalogue_bundled_folder();
     if (bundled) /* so that "../lesson.cuh" is found from a lesson that lies elsewhere */
         vec_push(&words, xasprintf("-I%s/early-return", bundled));
@@ -71,8 +71,8 @@ static bool record(const struct lesson *lesson, const char *program, const char 
 {
     string_list words = {0};
     strings_split(&words, force ? "/proc/self/exe record --force -o" : "/proc/self/exe record -o", " ");
-    vec_push(&words, xstrdup(trace));
-    vec_push(&words, xstrdup(program));
+    strings_add(&words, trace);
+    strings_add(&words, program);
     strings_split(&words, lesson->arguments, " ");
     return succeeds(&words) ||
            error_set(error, "the lesson could not be recorded here; 'cutline doctor' checks the GPU, and "

@@ -4,9 +4,10 @@
 #include "cli/verb.h"
 #include "support/test.h"
 
+#include <sys/wait.h>
 #include <unistd.h>
 
-/* Parses words parted by |. Gives the values and the other words, or else the status and the complaint. */
+/* Parses words parted by |. Gives the values and the other words. */
 static const char *parse(const char *line, bool takes_command)
 {
     static struct buffer result;
@@ -23,31 +24,41 @@ static const char *parse(const char *line, bool takes_command)
                                  {0}};
     string_list words = {0};
     strings_split(&words, line, "|");
-    char *argv[16] = {"try"}, said[200] = "";
-    int argc = 0, status = -1, saved = dup(STDERR_FILENO);
+    char *argv[16] = {"try"};
+    int argc = 0;
     vec_each (word, &words)
         argv[++argc] = *word;
-    FILE *log = tmpfile();
-    dup2(fileno(log), STDERR_FILENO);
-    bool parsed = verb_parse(&verb, flags, &argc, argv + 1, &status);
-    dup2(saved, STDERR_FILENO);
-    close(saved);
+    argc = verb_arguments(&verb, flags, argc, argv + 1);
     buffer_clear(&result);
-    if (parsed) {
-        buffer_printf(&result, "f=%d o=%s id=%d", force, output, (int)id);
-        vec_each (change, &faster)
-            buffer_printf(&result, " +%s", *change);
-        for (int i = 1; i <= argc; i++)
-            buffer_printf(&result, " [%s]", argv[i]);
-        assert_null(argv[argc + 1]);
-    } else {
-        fseek(log, 0, SEEK_SET);
-        buffer_printf(&result, "%d %s", status, fgets(said, sizeof said, log));
-    }
-    fclose(log);
+    buffer_printf(&result, "f=%d o=%s id=%d", force, output, (int)id);
+    vec_each (change, &faster)
+        buffer_printf(&result, " +%s", *change);
+    for (int i = 1; i <= argc; i++)
+        buffer_printf(&result, " [%s]", argv[i]);
+    assert_null(argv[argc + 1]);
     vec_free(&faster);
     strings_free(&words);
     return buffer_text(&result);
+}
+
+/* A mistake ends the program, so a child makes it. Gives its status and its complaint. */
+static const char *complaint(const char *line)
+{
+    static char result[200];
+    FILE *log = tmpfile();
+    fflush(NULL);
+    if (fork() == 0) {
+        dup2(fileno(log), STDERR_FILENO);
+        parse(line, false);
+        _exit(0);
+    }
+    int status;
+    wait(&status);
+    int length = sprintf(result, "%d ", WEXITSTATUS(status));
+    fseek(log, 0, SEEK_SET);
+    assert_non_null(fgets(result + length, (int)sizeof result - length, log));
+    fclose(log);
+    return result;
 }
 
 static void every_spelling_works(void **state)
@@ -84,8 +95,8 @@ static void mistakes_are_named(void **state)
                                            {"--id|x", "--id needs a whole number, not 'x'"},
                                            {"--name|a|--name|b", "--name was given twice"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        assert_contains(parse(cases[i][0], false), cases[i][1]);
-        assert_contains(parse(cases[i][0], false), "2 cutline: ");
+        assert_contains(complaint(cases[i][0]), cases[i][1]);
+        assert_contains(complaint(cases[i][0]), "2 cutline: ");
     }
 }
 

@@ -58,8 +58,8 @@ static bool gather_witnesses(struct likely_stacks *stacks, const struct event *l
         trace, &(struct filter){.categories = CATEGORIES_CALL, .names = names}, -1, INT64_MAX, INT64_MAX);
     struct event call;
     int found = 0;
-    for (int read = 0; read < MOST_UNPLACED_CALLS_READ && found < MOST_WITNESSES && events_read(cursor, &call);
-         read++) {
+    for (int read = 0;
+         read < MOST_UNPLACED_CALLS_READ && found < MOST_WITNESSES && events_read(cursor, &call); read++) {
         int64_t stack = trace_call_detail(trace, &call)->stack;
         int64_t place = stack == UNKNOWN ? 0 : place_of(trace, &call);
         if (!place)

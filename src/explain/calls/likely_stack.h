@@ -1,6 +1,7 @@
 /* Nsight Systems, and recordings by release 0.1.0, keep a stack for only some calls. A call without one most
  * likely came from the same line as others that hold the same place in the program's repeating pattern: the
- * same call, after the same calls and the same two kernels. Several of those must have a stack, and all agree.
+ * same call, after the same calls and the same two kernels. Several of those must have a stack, and all
+ * agree.
  */
 #pragma once
 

@@ -25,10 +25,11 @@ struct analysis {
     int64_t from_ns, to_ns;  /* the time to search: all of it, the part asked for, or a sample of steps */
     bool sampled;
     struct findings_scope scope;
-    bool *range_names;           /* of the ranges to look inside, or NULL */
+    string_list scope_options;    /* that make `cutline whatif` replay the same steps */
+    bool *range_names;            /* of the ranges to look inside, or NULL */
     struct ranges *chosen_ranges; /* which answers about those */
-    struct steady_time *steady;  /* by process */
-    int64_t steps, steady_ns;    /* in the time to search and after warm-up, summed over the processes */
+    struct steady_time *steady;   /* by process */
+    int64_t steps, steady_ns;     /* in the time to search and after warm-up, summed over the processes */
     struct likely_stacks stacks;
     char *unpredicted; /* why there are no savings, or NULL */
     struct findings *findings;
@@ -48,7 +49,8 @@ struct analysis {
  * saved_share. */
 struct finding *analysis_add(struct analysis *analysis, enum cause cause, const char *subject,
                              const struct event *call);
-/* A stack's site as a finding words it, or NULL. Sets *source if the line can be read. The caller frees both. */
+/* A stack's site as a finding words it, or NULL. Sets *source if the line can be read. The caller frees both.
+ */
 char *analysis_site(struct analysis *analysis, int64_t stack, char **source);
 /* Counts one event towards the progress report. Returns false if the analysis was cancelled. */
 bool analysis_advance(struct analysis *analysis);

@@ -9,11 +9,15 @@ enum {
 static void describe_work(struct buffer *text, struct trace *trace, const struct bottleneck *path)
 {
     size_t count = 1;
-    while (count < MIN(path->work.count, NAMES_GIVEN) && path->work.items[count].time_ns >= path->length_ns / 100)
+    while (count < MIN(path->work.count, NAMES_GIVEN) &&
+           path->work.items[count].time_ns >= path->length_ns / 100)
         count++;
     buffer_puts(text, " Of the critical path,");
     for (size_t i = 0; i < count; i++)
-        buffer_printf(text, "%s %s%s %s", !i ? "" : i + 1 < count ? "," : " and",
+        buffer_printf(text, "%s %s%s %s",
+                      !i              ? ""
+                      : i + 1 < count ? ","
+                                      : " and",
                       phrase_name(trace, path->work.items[i].name).text, i ? "" : " takes",
                       phrase_share(path->work.items[i].time_ns, path->length_ns).text);
     buffer_puts(text, ".");
@@ -28,8 +32,8 @@ static void illustrate(struct buffer *text, struct analysis *analysis, struct re
     if (saving.ns == UNKNOWN)
         strings_free(&finding->whatif);
     else
-        buffer_printf(text, " Twice as fast, %s would save %s%s (%.0f%%).", what, units_duration(saving.ns).text,
-                      analysis->loop ? " a step" : "", saving.share * 100);
+        buffer_printf(text, " Twice as fast, %s would save %s%s (%.0f%%).", what,
+                      units_duration(saving.ns).text, analysis->loop ? " a step" : "", saving.share * 100);
 }
 
 void bound_add(struct analysis *analysis, struct replay *replay)
@@ -51,8 +55,8 @@ void bound_add(struct analysis *analysis, struct replay *replay)
                        : launched && gpu_state_of(analysis->trace, &example) == GPU_COMMUNICATION
                            ? CAUSE_COMMUNICATION_BOUND
                            : CAUSE_GPU_BOUND;
-    struct finding *finding = analysis_add(analysis, cause, phrase_name(analysis->trace, most->name).text,
-                                           launched ? &call : NULL);
+    struct finding *finding =
+        analysis_add(analysis, cause, phrase_name(analysis->trace, most->name).text, launched ? &call : NULL);
     struct buffer text = {0};
     buffer_printf(&text, "No remedy that was tried saves %d%%.", WORTHWHILE_PERCENT);
     if (on_gpu) {

@@ -61,7 +61,8 @@ static bool is_seen(const char *text, struct trace *trace)
     strings_split(&patterns, text, " ");
     vec_each (pattern, &patterns)
         for (int32_t name = 1; !seen && name <= trace_name_count(trace); name++)
-            seen = (pattern_matches(*pattern, trace_name(trace, name)) || pattern_matches(*pattern, trace_full_name(trace, name))) &&
+            seen = (pattern_matches(*pattern, trace_name(trace, name)) ||
+                    pattern_matches(*pattern, trace_full_name(trace, name))) &&
                    trace_name_uses(trace, name, CATEGORIES_CALL | CATEGORIES_OP);
     strings_free(&patterns);
     return seen;
@@ -89,7 +90,8 @@ char *cause_remedy(enum cause cause, struct trace *trace, enum framework framewo
     const struct advice *remedy = CAUSES[cause].remedy;
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(CAUSES[cause].remedy) && remedy[i].text; i++)
-        if ((!remedy[i].only || remedy[i].only & framework) && (!remedy[i].if_seen || is_seen(remedy[i].if_seen, trace)) && !is_followed(&remedy[i], trace))
+        if ((!remedy[i].only || remedy[i].only & framework) &&
+            (!remedy[i].if_seen || is_seen(remedy[i].if_seen, trace)) && !is_followed(&remedy[i], trace))
             buffer_printf(&text, "%s%s", text.size ? " " : "", remedy[i].text);
     return buffer_take(&text);
 }

@@ -31,7 +31,7 @@ enum rank {
 enum target {
     TARGET_NAME, /* the call's name */
     TARGET_LINE, /* its FILE:LINE, or failing that its name */
-    TARGET_GAP, /* the operator or range around a gap, or the line or name of the call after it */
+    TARGET_GAP,  /* the operator or range around a gap, or the line or name of the call after it */
     TARGET_STEP  /* "step", or without steps the enclosing range */
 };
 
@@ -55,7 +55,7 @@ struct advice {
     const char *text;
     const char *unless_seen; /* patterns for the full name of a call or a kernel, parted by spaces */
     const char *unless_set;  /* VARIABLE=VALUE */
-    const char *if_seen; /* like unless_seen */
+    const char *if_seen;     /* like unless_seen */
     unsigned only;           /* the frameworks that it is for; 0 for all */
 };
 

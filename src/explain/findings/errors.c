@@ -70,7 +70,11 @@ bool find_errors(struct analysis *analysis)
     struct filter at_end = {
         .categories = CATEGORIES_CALL, .by_time = true, .from_ns = end_ns - 1, .to_ns = end_ns + 1};
     /* An error matters wherever it is, so these are not left to a sample. */
-    struct filter failed = {.categories = CATEGORY_BIT(CATEGORY_CALL_FAILED), .by_time = true, .from_ns = MAX(analysis->scope.from_ns, -TIME_LIMIT_NS), .to_ns = analysis->scope.to_ns == UNKNOWN ? TIME_LIMIT_NS : analysis->scope.to_ns};
+    struct filter failed = {.categories = CATEGORY_BIT(CATEGORY_CALL_FAILED),
+                            .by_time = true,
+                            .from_ns = MAX(analysis->scope.from_ns, -TIME_LIMIT_NS),
+                            .to_ns =
+                                analysis->scope.to_ns == UNKNOWN ? TIME_LIMIT_NS : analysis->scope.to_ns};
     struct failures failures = {.analysis = analysis};
     bool done = analysis_each(analysis, &at_end, see_last_call, analysis) &&
                 analysis_each(analysis, &failed, see_failure, &failures);

@@ -54,14 +54,13 @@ void findings_free(struct findings *findings)
         free(finding->range);
         free(finding->site);
         free(finding->source);
- free(finding->next_site);
+        free(finding->next_site);
         strings_free(&finding->whatif);
     }
     vec_free(&findings->list);
     free(findings->summary);
     free(findings->afterwards);
     free(findings->start_up);
-    strings_free(&findings->scope);
     *findings = (struct findings){0};
 }
 
@@ -83,7 +82,9 @@ struct finding *analysis_add(struct analysis *analysis, enum cause cause, const 
                               .title = cause_title(cause, subject),
                               .remedy = cause_remedy(cause, trace, analysis->framework),
                               .rank = UNKNOWN,
-                              .saved_ns = UNKNOWN, .mean_saved_ns = UNKNOWN, .added_ns = UNKNOWN,
+                              .saved_ns = UNKNOWN,
+                              .mean_saved_ns = UNKNOWN,
+                              .added_ns = UNKNOWN,
                               .gpu_lost_ns = UNKNOWN,
                               .error = CAUSES[cause].rank == RANK_ERROR};
     if (call) {
@@ -127,9 +128,13 @@ bool findings_within(struct explainer *explainer, const struct findings_scope *s
     findings_free(out);
     bool done = part_choose(&analysis, scope) && run_finders(&analysis);
     int64_t whole_ns = analysis.loop ? analysis.steady_ns : analysis.span_ns;
-    int64_t least_ns = analysis.gpus ? CLAMP(whole_ns / 100, NEVER_LISTED_NS, ALWAYS_LISTED_NS) : ALWAYS_LISTED_NS;
+    int64_t least_ns =
+        analysis.gpus ? CLAMP(whole_ns / 100, NEVER_LISTED_NS, ALWAYS_LISTED_NS) : ALWAYS_LISTED_NS;
     losses_finish(&analysis.losses, done ? least_ns : INT64_MAX);
     done = done && savings_rank(&analysis);
+    vec_each (finding, &out->list)
+        if (finding->whatif.count)
+            strings_extend(&finding->whatif, &analysis.scope_options);
     if (done)
         summary_write(&analysis);
     else
@@ -137,6 +142,7 @@ bool findings_within(struct explainer *explainer, const struct findings_scope *s
     steps_free(&analysis.loops);
     ranges_close(analysis.chosen_ranges);
     likely_stacks_free(&analysis.stacks);
+    strings_free(&analysis.scope_options);
     free(analysis.range_names);
     free(analysis.steady);
     free(analysis.unpredicted);
@@ -145,5 +151,6 @@ bool findings_within(struct explainer *explainer, const struct findings_scope *s
 
 bool findings_of(struct explainer *explainer, const struct progress *progress, struct findings *out)
 {
-    return findings_within(explainer, &(struct findings_scope){.from_ns = UNKNOWN, .to_ns = UNKNOWN}, progress, out);
+    return findings_within(explainer, &(struct findings_scope){.from_ns = UNKNOWN, .to_ns = UNKNOWN},
+                           progress, out);
 }

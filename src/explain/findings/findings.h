@@ -16,7 +16,7 @@ struct finding {
     char *range;        /* the enclosing range's name, or NULL */
     char *site;         /* the user's source line, or NULL */
     char *source;       /* the text of that line, or NULL */
-    char *next_site; /* for a gap: the line of the call that ended it, whose text `source` then is */
+    char *next_site;    /* for a gap: the line of the call that ended it, whose text `source` then is */
     bool site_inferred; /* most of the calls have no stack, and are placed by others like them */
     int64_t rank;       /* of the process to blame, in a job of several; or UNKNOWN */
     int64_t count, lost_ns;
@@ -49,7 +49,6 @@ struct findings {
     char *afterwards;         /* what limits the job after the first finding's remedy, or NULL */
     char *start_up;           /* one sentence on the findings of start-up, or NULL */
     bool has_steps;           /* so savings are of a step */
-    string_list scope;        /* the options that make `cutline whatif` replay the same steps */
 };
 
 /* The part of a trace to explain. */

@@ -25,7 +25,8 @@ static site_list sites_of(struct trace *trace, const struct group *group)
     vec_reserve(&sites, group->stacks.count + 1);
     struct bytemap places = {0};
     vec_each (stack, &group->stacks) {
-        struct site_total total = {phrase_stack_site(trace, stack->stack), stack->stack, .first_call = stack->first_call};
+        struct site_total total = {phrase_stack_site(trace, stack->stack), stack->stack,
+                                   .first_call = stack->first_call};
         if (!*total.site.text)
             continue;
         struct buffer key = {0};
@@ -59,7 +60,8 @@ static void describe_totals(struct buffer *text, const struct analysis *analysis
         buffer_printf(text, "In %s steps, ", units_count(steps).text);
     buffer_printf(text, "%s %s%s", units_count(count).text, words->unit, units_plural(count));
     if (group->calls)
-        buffer_printf(text, " of %s calls%s", units_count(group->calls / each).text, count > 1 ? " in all" : "");
+        buffer_printf(text, " of %s calls%s", units_count(group->calls / each).text,
+                      count > 1 ? " in all" : "");
     if (group->parts > 1)
         buffer_printf(text, ", spread over %s places,", units_count(group->parts).text);
     buffer_printf(text, " %s %s", words->measure, units_duration(group->lost_ns / each).text);
@@ -119,7 +121,8 @@ static void describe_sites(struct buffer *text, struct trace *trace, const struc
         buffer_printf(text, " Also from %s (%s).", sites->items[i].site.text,
                       units_duration(sites->items[i].lost_ns / each).text);
     if (group->lost_ns - placed_ns > group->lost_ns / 10)
-        buffer_printf(text, " No line is known for %s.", units_duration((group->lost_ns - placed_ns) / each).text);
+        buffer_printf(text, " No line is known for %s.",
+                      units_duration((group->lost_ns - placed_ns) / each).text);
 }
 
 static char *range_of(struct trace *trace, const struct group *group)

@@ -24,7 +24,7 @@ static int64_t target_number(struct losses *losses, const char *text)
 {
     int64_t *number = bytemap_slot(&losses->target_numbers, text, strlen(text));
     if (!*number) {
-        vec_push(&losses->targets, xstrdup(text));
+        strings_add(&losses->targets, text);
         *number = (int64_t)losses->targets.count;
     }
     return *number;
@@ -91,7 +91,8 @@ static int64_t gap_target(struct losses *losses, const struct loss *loss, const 
     int64_t line = line_target(losses, place->stack);
     if (place->range.id && (!is_step || !line))
         return range_target(losses, place->range.name);
-    return line || !place->call.id ? line : target_number(losses, trace_name(analysis->trace, place->call.name));
+    return line || !place->call.id ? line
+                                   : target_number(losses, trace_name(analysis->trace, place->call.name));
 }
 
 /* 0 if the loss has no replay. */
@@ -116,9 +117,9 @@ static enum phase phase_of(struct analysis *analysis, const struct loss *loss)
 {
     const struct cause_row *row = &CAUSES[loss->cause];
     struct event example;
-    enum phase phase = loss->place                                           ? part_phase(analysis, loss->place)
+    enum phase phase = loss->place ? part_phase(analysis, loss->place)
                        : events_get(analysis->trace, loss->example, &example) ? part_phase(analysis, &example)
-                                                                             : PHASE_STEADY;
+                                                                              : PHASE_STEADY;
     bool once = row->warm_up && (!analysis->loop || row->rank == RANK_UNAVOIDABLE);
     return phase == PHASE_STEADY && once ? PHASE_START_UP : phase;
 }
@@ -129,10 +130,11 @@ static struct group *group_for(struct losses *losses, const struct loss *loss, c
     int64_t phase = phase_of(losses->analysis, loss), range = place->range.name;
     int64_t target = phase == PHASE_STEADY ? target_of(losses, loss, place) : 0;
     int64_t family = family_of(losses, place->range.name);
-    struct group *group = vec_at_slot(
-        &losses->groups,
-        map_slot(&losses->places, (phase * CAUSE_COUNT + loss->cause) << 32 | subject, target ? -target : family),
-        (struct group){phase, loss->cause, subject, range, .of_host = loss->of_host, .parts = 1});
+    struct group *group =
+        vec_at_slot(&losses->groups,
+                    map_slot(&losses->places, (phase * CAUSE_COUNT + loss->cause) << 32 | subject,
+                             target ? -target : family),
+                    (struct group){phase, loss->cause, subject, range, .of_host = loss->of_host, .parts = 1});
     if (!group->targets.count)
         vec_push(&group->targets, target);
     if (group->range != range) {
@@ -169,8 +171,9 @@ size_t losses_add(struct losses *losses, const struct loss *loss)
                                   .example = loss->example || !loss->place ? loss->example : loss->place->id,
                                   .example_ns = loss->lost_ns});
     if (place.stack != UNKNOWN) {
-        struct stack_loss *total = vec_at_slot(&group->stacks, map_slot(&losses->stacks, index, place.stack),
-                                               (struct stack_loss){.stack = place.stack, .first_call = place.call.id});
+        struct stack_loss *total =
+            vec_at_slot(&group->stacks, map_slot(&losses->stacks, index, place.stack),
+                        (struct stack_loss){.stack = place.stack, .first_call = place.call.id});
         losses_accumulate(&total->lost_ns, loss->lost_ns);
         total->count++;
         total->inferred_count += place.inferred;
@@ -180,17 +183,20 @@ size_t losses_add(struct losses *losses, const struct loss *loss)
 
 static bool is_worth_showing(const struct group *group, int64_t least_ns)
 {
-    return group->phase != PHASE_UNASKED && group->lost_ns >= least_ns && group->count >= CAUSES[group->cause].least_count;
+    return group->phase != PHASE_UNASKED && group->lost_ns >= least_ns &&
+           group->count >= CAUSES[group->cause].least_count;
 }
 
 static void fold_small_groups(struct losses *losses, int64_t least_ns)
 {
-    vec_sort_by(&losses->groups, RISING(phase), RISING(cause), RISING(subject), FALLING(lost_ns), RISING(example));
+    vec_sort_by(&losses->groups, RISING(phase), RISING(cause), RISING(subject), FALLING(lost_ns),
+                RISING(example));
     struct group *rest = NULL;
     int shown = 0;
     vec_each (group, &losses->groups) {
         if (group > losses->groups.items &&
-            (group->phase != group[-1].phase || group->cause != group[-1].cause || group->subject != group[-1].subject)) {
+            (group->phase != group[-1].phase || group->cause != group[-1].cause ||
+             group->subject != group[-1].subject)) {
             rest = NULL;
             shown = 0;
         }

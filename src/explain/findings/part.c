@@ -8,8 +8,8 @@ static void add_time_option(struct analysis *analysis, const char *flag, int64_t
 {
     if (time_ns == UNKNOWN)
         return;
-    vec_push(&analysis->findings->scope, xstrdup(flag));
-    vec_push(&analysis->findings->scope, xasprintf("%" PRId64 "ns", MAX(time_ns, 0)));
+    strings_add(&analysis->scope_options, flag);
+    vec_push(&analysis->scope_options, xasprintf("%" PRId64 "ns", MAX(time_ns, 0)));
 }
 
 static bool find_steps(struct analysis *analysis, const struct findings_scope *scope, const char *range)
@@ -30,8 +30,9 @@ static bool find_steps(struct analysis *analysis, const struct findings_scope *s
 /* Ranges that come too seldom to be steps may hold the loop instead. */
 static void narrow_to_ranges(struct analysis *analysis, struct findings_scope *scope)
 {
-    struct filter filter = analysis_filter(
-        analysis, (struct filter){.categories = CATEGORY_BIT(CATEGORY_RANGE), .names = analysis->range_names});
+    struct filter filter =
+        analysis_filter(analysis, (struct filter){.categories = CATEGORY_BIT(CATEGORY_RANGE),
+                                                  .names = analysis->range_names});
     struct event first, last;
     if (!events_next(analysis->trace, &filter, INT64_MIN, 0, &first) ||
         !events_last_to_end(analysis->trace, &filter, &last))
@@ -101,8 +102,8 @@ bool part_choose(struct analysis *analysis, const struct findings_scope *asked)
             return false;
     }
     if (scope.range) {
-        vec_push(&analysis->findings->scope, xstrdup("--range"));
-        vec_push(&analysis->findings->scope, xstrdup(scope.range));
+        strings_add(&analysis->scope_options, "--range");
+        strings_add(&analysis->scope_options, scope.range);
     }
     add_time_option(analysis, "--from", scope.from_ns);
     add_time_option(analysis, "--to", scope.to_ns);

@@ -20,7 +20,8 @@ static void close_loop(const struct polls *loop)
         losses_add(&loop->analysis->losses, &(struct loss){.cause = CAUSE_POLLING,
                                                            .subject = loop->first.name,
                                                            .lost_ns = loop->end_ns - loop->first.start_ns,
-                                                           .calls = loop->count, .of_host = true,
+                                                           .calls = loop->count,
+                                                           .of_host = true,
                                                            .place = &loop->first,
                                                            .inferred = unstated});
 }

@@ -18,7 +18,8 @@ struct saving saving_of(struct replay *replay, const string_list *options, const
         (!more || changes_add_options(&changes, more->items, more->count, &error)) &&
         replay_predict(replay, &changes, false, &prediction, &error)) {
         int64_t before_ns = prediction.steps ? prediction.step_before_ns : prediction.gpu_before_ns;
-        saving.ns = MAX(before_ns - (prediction.steps ? prediction.step_after_ns : prediction.gpu_after_ns), 0);
+        saving.ns =
+            MAX(before_ns - (prediction.steps ? prediction.step_after_ns : prediction.gpu_after_ns), 0);
         saving.share = (double)saving.ns / (double)MAX(before_ns, 1);
         saving.mean_ns = prediction.steps ? prediction.mean_before_ns - prediction.mean_after_ns : 0;
         saving.mean_share = (double)saving.mean_ns / (double)MAX(prediction.mean_before_ns, 1);
@@ -95,7 +96,8 @@ static void set_saving(struct finding *finding, struct saving saving)
     }
     finding->worth = saving.share;
     /* A cost that only some steps pay does not show in the median. */
-    if (finding->count >= LOOP_MIN_TURNS && saving.mean_share >= WORTHWHILE && saving.mean_ns > 2 * saving.ns) {
+    if (finding->count >= LOOP_MIN_TURNS && saving.mean_share >= WORTHWHILE &&
+        saving.mean_ns > 2 * saving.ns) {
         finding->worth = saving.mean_share;
         finding->mean_saved_ns = saving.mean_ns;
     }
@@ -151,8 +153,10 @@ static bool replay_each(struct analysis *analysis, struct replay *replay)
         double seen = finding->worth;
         set_saving(finding,
                    tried ? saving_of(replay, &finding->whatif, NULL, NULL) : (struct saving){.ns = UNKNOWN});
-        if (finding->worth > 2 * seen && finding->worth >= NOTABLE && has_option(&finding->whatif, "--no-wait", NULL))
-            add_sentence(finding, phrase_format("Waiting also keeps the host from queueing ahead, which costs more."));
+        if (finding->worth > 2 * seen && finding->worth >= NOTABLE &&
+            has_option(&finding->whatif, "--no-wait", NULL))
+            add_sentence(finding,
+                         phrase_format("Waiting also keeps the host from queueing ahead, which costs more."));
     }
     vec_sort(&analysis->findings->list, compare_findings);
     return true;
@@ -165,14 +169,15 @@ static bool outdoes(struct saving larger, double share)
 }
 
 /* Drops each --no-wait that adds little, the last first. */
-static void drop_needless_waits(struct replay *replay, string_list *options, size_t kept, struct saving *saving)
+static void drop_needless_waits(struct replay *replay, string_list *options, size_t kept,
+                                struct saving *saving)
 {
     double least_share = saving->share - NOTABLE;
     for (size_t at = options->count; at > kept; at -= 2) {
         string_list fewer = {0};
         for (size_t i = 0; i < options->count; i++)
             if (i != at - 1 && i != at - 2)
-                vec_push(&fewer, xstrdup(options->items[i]));
+                strings_add(&fewer, options->items[i]);
         struct saving without = saving_of(replay, &fewer, NULL, NULL);
         if (without.share >= least_share) {
             strings_free(options);
@@ -184,7 +189,8 @@ static void drop_needless_waits(struct replay *replay, string_list *options, siz
     }
 }
 
-/* Without one wait the host may only run into the next, which cost nothing as recorded and so is no finding. */
+/* Without one wait the host may only run into the next, which cost nothing as recorded and so is no finding.
+ */
 static void join_waits(struct findings *findings, struct replay *replay)
 {
     struct finding *wait = NULL;
@@ -194,13 +200,12 @@ static void join_waits(struct findings *findings, struct replay *replay)
     if (!wait)
         return;
     string_list options = {0}, waits = {0};
-    vec_each (word, &wait->whatif)
-        vec_push(&options, xstrdup(*word));
+    strings_extend(&options, &wait->whatif);
     replay_waits(replay, true, MOST_WAITS_JOINED, &waits);
     vec_each (target, &waits)
         if (!has_option(&options, "--no-wait", *target)) {
-            vec_push(&options, xstrdup("--no-wait"));
-            vec_push(&options, xstrdup(*target));
+            strings_add(&options, "--no-wait");
+            strings_add(&options, *target);
         }
     struct saving all = saving_of(replay, &options, NULL, NULL);
     if (outdoes(all, wait->worth)) {
@@ -208,9 +213,10 @@ static void join_waits(struct findings *findings, struct replay *replay)
         struct buffer others = {0};
         for (size_t i = wait->whatif.count + 1; i < options.count; i += 2)
             buffer_printf(&others, "%s%s", others.size ? ", " : "", options.items[i]);
-        add_sentence(wait, phrase_format("Removing only these saves %s: the host would then wait at %s, so the "
-                                         "saving needs that removed too.",
-                                         units_duration(wait->saved_ns).text, buffer_text(&others)));
+        add_sentence(wait,
+                     phrase_format("Removing only these saves %s: the host would then wait at %s, so the "
+                                   "saving needs that removed too.",
+                                   units_duration(wait->saved_ns).text, buffer_text(&others)));
         buffer_free(&others);
         strings_free(&wait->whatif);
         wait->whatif = options;
@@ -235,7 +241,8 @@ static bool recover_the_same(const struct finding *a, const struct finding *b, s
     return both.ns != UNKNOWN && both.ns < MAX(a->saved_ns, b->saved_ns) + MIN(a->saved_ns, b->saved_ns) / 2;
 }
 
-/* Of two that recover the same time, the cause and the smaller change go first if they save nearly as much. */
+/* Of two that recover the same time, the cause and the smaller change go first if they save nearly as much.
+ */
 static void put_causes_first(struct finding *first, struct finding *end, struct replay *replay)
 {
     for (struct finding *later = first + 1; later < end; later++)

@@ -105,8 +105,11 @@ static int64_t charge_copy(struct account *account)
             ? earlier_ns || own_ns
             : verdict->rule == RULE_ASYNC_UPLOAD_PAGEABLE && earlier_ns)
         return charge(account,
-                      (struct loss){verdict->rule == RULE_ASYNC_UPLOAD_PAGEABLE ? CAUSE_BLOCKING_UPLOAD : bytes > SMALL_COPY_BYTES ? CAUSE_BLOCKING_DOWNLOAD : CAUSE_BLOCKING_ASYNC, .lost_ns = earlier_ns + own_ns + other_ns,
-                                    .bytes = bytes, .inferred = verdict->returned != RETURNED_AFTER_END});
+                      (struct loss){verdict->rule == RULE_ASYNC_UPLOAD_PAGEABLE ? CAUSE_BLOCKING_UPLOAD
+                                    : bytes > SMALL_COPY_BYTES                  ? CAUSE_BLOCKING_DOWNLOAD
+                                                                                : CAUSE_BLOCKING_ASYNC,
+                                    .lost_ns = earlier_ns + own_ns + other_ns, .bytes = bytes,
+                                    .inferred = verdict->returned != RETURNED_AFTER_END});
     struct loss wait = {CAUSE_BLOCKING_COPY, .lost_ns = earlier_ns, .inferred = inferred};
     bool pageable = copy.source_kind == MEMORY_PAGEABLE || copy.destination_kind == MEMORY_PAGEABLE;
     bool small = bytes && bytes <= SMALL_COPY_BYTES && event_is(&verdict->work.first, CATEGORIES_MEMCPY);

@@ -19,8 +19,11 @@ static void describe_step(struct buffer *text, const struct analysis *analysis)
     int said = 0;
     for (int state = 0; state < GPU_STATE_COUNT; state++)
         if (state == GPU_IDLE || median->time_ns[state] * 100 >= step_duration_ns(median))
-            buffer_printf(text, "%s %s for %s", !said++ ? "" : state == GPU_IDLE ? " and" : ",", VERBS[state],
-                          units_duration(median->time_ns[state]).text);
+            buffer_printf(text, "%s %s for %s",
+                          !said++             ? ""
+                          : state == GPU_IDLE ? " and"
+                                              : ",",
+                          VERBS[state], units_duration(median->time_ns[state]).text);
     buffer_puts(text, ".");
 }
 
@@ -54,14 +57,17 @@ static void describe_busy_time(struct buffer *text, const struct analysis *analy
     struct phrase busy = phrase_format("%s%s", lacks_work ? "at least " : "",
                                        phrase_share(analysis->busy_ns, analysis->span_ns).text);
     if (!analysis->gpus)
-        buffer_printf(text, "%s holds no timed GPU work.", gpu.count ? "That part of the trace" : "The trace");
+        buffer_printf(text, "%s holds no timed GPU work.",
+                      gpu.count ? "That part of the trace" : "The trace");
     else if (analysis->gpus == 1)
-        buffer_printf(text, "No steps were found. The GPU was busy for %s of the %s from its first work to its last.",
-                      busy.text, units_duration(analysis->span_ns).text);
+        buffer_printf(
+            text, "No steps were found. The GPU was busy for %s of the %s from its first work to its last.",
+            busy.text, units_duration(analysis->span_ns).text);
     else
         buffer_printf(
             text,
-            "No steps were found. GPU work spans %s. Each process kept each of its GPUs busy for %s of the time on average.",
+            "No steps were found. GPU work spans %s. Each process kept each of its GPUs busy for %s of the "
+            "time on average.",
             units_duration(MIN(gpu.end_ns, analysis->to_ns) - MAX(gpu.start_ns, analysis->from_ns)).text,
             busy.text);
 }
@@ -102,11 +108,12 @@ static char *describe_start_up(const struct analysis *analysis)
     vec_each (finding, &analysis->findings->list)
         if (finding->start_up && (!largest || finding->lost_ns > largest->lost_ns))
             largest = finding;
-    return largest ? xasprintf("%s, the largest loss was %s: %s%s.",
-                               analysis->loop ? "Before and after the steady steps" : "In start-up and loading",
-                               units_duration(largest->lost_ns).text, largest->title,
-                               largest->inferred ? " (likely)" : "")
-                   : NULL;
+    return largest
+               ? xasprintf("%s, the largest loss was %s: %s%s.",
+                           analysis->loop ? "Before and after the steady steps" : "In start-up and loading",
+                           units_duration(largest->lost_ns).text, largest->title,
+                           largest->inferred ? " (likely)" : "")
+               : NULL;
 }
 
 void summary_write(struct analysis *analysis)
@@ -127,7 +134,8 @@ void summary_write(struct analysis *analysis)
     if (analysis->unpredicted && findings->list.count)
         buffer_printf(&text, " No savings are given, since %s.", analysis->unpredicted);
     if (!findings->list.count || findings->list.items->start_up)
-        buffer_puts(&text, findings->list.count ? " Only start-up was found." : " Nothing was found in what it does show.");
+        buffer_puts(&text, findings->list.count ? " Only start-up was found."
+                                                : " Nothing was found in what it does show.");
     findings->summary = buffer_take(&text);
     findings->start_up = describe_start_up(analysis);
 }

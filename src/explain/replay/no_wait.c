@@ -107,7 +107,9 @@ bool change_waits(struct replay *replay, const struct change *change, struct err
             "The program stays correct without those waits. cutline cannot know that: check what the host "
             "reads or frees after them.");
     if (choice.inferred)
-        replay_assume(replay, "%s of the %s calls have no recorded line, and are taken to be from %s like others at the same place in the pattern.",
+        replay_assume(replay,
+                      "%s of the %s calls have no recorded line, and are taken to be from %s like others at "
+                      "the same place in the pattern.",
                       units_count(choice.inferred).text, units_count(count).text, change->target);
     if (count && choice.unplaced)
         replay_assume(replay, "%s other calls that wait have no recorded line, and still wait.",

@@ -8,11 +8,11 @@
 static int64_t events_between(struct trace *trace, int64_t from_ns, int64_t to_ns, int64_t most)
 {
     return events_count(trace,
-                &(struct filter){.categories = CATEGORIES_OP | CATEGORIES_PROGRESS,
-                                 .by_time = true,
-                                 .from_ns = from_ns,
-                                 .to_ns = to_ns},
-                most);
+                        &(struct filter){.categories = CATEGORIES_OP | CATEGORIES_PROGRESS,
+                                         .by_time = true,
+                                         .from_ns = from_ns,
+                                         .to_ns = to_ns},
+                        most);
 }
 
 /* Narrows the replay to the last steps that fit, but for the very last, which may hold the job's ending. */
@@ -75,7 +75,8 @@ static bool build(struct replay *replay, const struct replay_scope *scope, const
     replay->end_ns = scope->to_ns == UNKNOWN ? extent.end_ns : MIN(extent.end_ns, scope->to_ns);
     bool is_whole = scope->from_ns == UNKNOWN && scope->to_ns == UNKNOWN;
     if (extent.count > scope->most_events &&
-        (is_whole || events_between(replay->trace, replay->start_ns, replay->end_ns, scope->most_events + 1) > scope->most_events)) {
+        (is_whole || events_between(replay->trace, replay->start_ns, replay->end_ns, scope->most_events + 1) >
+                         scope->most_events)) {
         if (!loop)
             return error_set(error,
                              "the trace has over %s events and no steps to take a sample of; choose a part "
@@ -98,8 +99,10 @@ struct replay *replay_open(struct explainer *explainer, const struct replay_scop
                            const struct progress *progress, struct error *error)
 {
     struct replay *replay = xcalloc(1, sizeof *replay);
-    *replay =
-        (struct replay){.explainer = explainer, .trace = explainer_trace(explainer), .loops = scope->loops, .stacks = {.trace = explainer_trace(explainer)}};
+    *replay = (struct replay){.explainer = explainer,
+                              .trace = explainer_trace(explainer),
+                              .loops = scope->loops,
+                              .stacks = {.trace = explainer_trace(explainer)}};
     if (can_be_replayed(replay->trace, error) && build(replay, scope, progress, error))
         return replay;
     replay_close(replay);

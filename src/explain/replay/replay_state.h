@@ -22,8 +22,8 @@ struct replay {
     struct graph *graph;
     VEC(struct timed_step) steps; /* of the main loop, after its warm-up */
     struct likely_stacks stacks;
-    struct map call_stacks; /* by vertex: replay_stack's answers, negative where inferred */
-    struct bottleneck recorded;   /* its length is 0 until a prediction needs it */
+    struct map call_stacks;     /* by vertex: replay_stack's answers, negative where inferred */
+    struct bottleneck recorded; /* its length is 0 until a prediction needs it */
 
     /* Of the prediction in hand. */
     struct schedule schedule;
@@ -52,7 +52,7 @@ struct call_choice {
     int64_t line;
     struct map stacks; /* by stack: 1 if it matches, 2 if not */
     int64_t unplaced;  /* how many of the calls that were asked about have no stack */
-    int64_t inferred; /* how many were chosen by the line of others like them */
+    int64_t inferred;  /* how many were chosen by the line of others like them */
 };
 
 /* As likely_stack, for a call's vertex. */

@@ -69,11 +69,10 @@ static void read_complaint(const char *log, struct buffer *out)
 static void advise_export(struct job *job, const char *cause)
 {
     struct buffer command = {0};
-    buffer_puts(&command, *job->name == '-' ? "./" : "");
-    text_shell_quote(&command, job->name);
+    text_shell_path(&command, job->name);
     job_format(job,
                "it is a native Nsight Systems report, and %s; open the file that this makes: "
-               "nsys export --type sqlite %s",
+               "nsys export --type sqlite%s",
                cause, buffer_text(&command));
     buffer_free(&command);
 }
