@@ -19,7 +19,9 @@ enum {
 
 static struct quantity percent(double share)
 {
-    return share < 0.001 ? units_format("under 0.1%%") : units_format("%.*f%%", share < 0.095, share * 100);
+    return share < 0.001 ? units_format("under 0.1%%")
+                         : units_format("%.*f%%", share < 0.095,
+                                        share < 0.095 ? floor(share * 1000) / 10 : share * 100);
 }
 
 static struct phrase headline_figure(const struct findings *findings, const struct finding *finding)
@@ -34,6 +36,8 @@ static struct phrase headline_figure(const struct findings *findings, const stru
     if (finding->saved_ns != UNKNOWN)
         return phrase_format("saves %s%s (%s)  ", units_duration(finding->saved_ns).text,
                              findings->has_steps ? " a step" : "", percent(finding->saved_share).text);
+    if (finding->step_lost_ns)
+        return phrase_format("costs %s a step  ", units_duration(finding->step_lost_ns).text);
     if (!finding->lost_ns)
         return phrase_format("%s", "");
     return phrase_format("%s%s  ", units_duration(finding->lost_ns).text,
@@ -108,16 +112,19 @@ static bool leads(const struct findings *findings, const struct finding *finding
     return !finding->error && (finding == findings->list.items || finding[-1].error);
 }
 
-static bool is_notable(const struct finding *finding)
+/* What a loop did only once or twice must be large to matter. */
+static bool is_notable(const struct findings *findings, const struct finding *finding)
 {
-    return finding->worth * 100 >= NOTABLE_PERCENT;
+    bool is_rare = findings->has_steps && finding->count < LOOP_MIN_TURNS;
+    return finding->worth * 100 >= (is_rare ? WORTHWHILE_PERCENT : NOTABLE_PERCENT);
 }
 
 /* A program with no steps may be a test of one call, whose wait matters though the GPU lost nothing. */
 static bool deserves_mention(const struct findings *findings, const struct finding *finding)
 {
     return !finding->start_up && !finding->covered &&
-           (finding->error || leads(findings, finding) || is_notable(finding) || !findings->has_steps);
+           (finding->error || leads(findings, finding) || is_notable(findings, finding) ||
+            !findings->has_steps);
 }
 
 static void print_text(const struct findings *findings, const struct findings_output *output)
@@ -126,10 +133,12 @@ static void print_text(const struct findings *findings, const struct findings_ou
     bool brief = false, hedged = false, predicted = false;
     prose_print("", 0, findings->summary);
     vec_each (finding, &findings->list) {
-        if (!output->all && (!deserves_mention(findings, finding) || shown == SHOWN_IN_ALL))
+        if (!output->all &&
+            (!deserves_mention(findings, finding) || (shown >= SHOWN_IN_ALL && !finding->error)))
             continue;
-        if (output->all || finding->error ||
-            (!brief && (leads(findings, finding) || is_notable(finding)) && detailed++ < SHOWN_IN_FULL)) {
+        if (output->all || (finding->error && shown < SHOWN_IN_ALL) ||
+            (!brief && !finding->error && (leads(findings, finding) || is_notable(findings, finding)) &&
+             detailed++ < SHOWN_IN_FULL)) {
             print_finding(findings, finding, output);
         } else {
             fputs(brief ? "" : "\n", stdout);

@@ -88,7 +88,7 @@ enum {
     SLOW_FIRST_LAUNCH_NS = 100000,
     /* Making a context takes at least this long, and few other calls do. */
     SLOW_CONTEXT_NS = 10000000,
-    /* A free of an unstated pointer that is this slow is a library starting: no real free takes so long. */
+    /* A free of an unstated pointer, or a new stream, that is this slow is a library starting. */
     SLOW_LIBRARY_NS = 100000000,
     /* The driver pins memory in blocks of this size, so a first allocation up to it is all overhead. */
     SMALL_PINNING_BYTES = 2 << 20,
@@ -152,6 +152,10 @@ enum {
     NEARLY_AS_MUCH_PERCENT = 70,
     /* A job is bound by what takes this share of its critical path. */
     BOUND_PERCENT = 80,
+    /* A rank that spends this much of its step in collectives is mostly waiting, for the wire or a peer. */
+    COMMUNICATION_BOUND_PERCENT = 50,
+    /* Less GPU work than this is no job, and says nothing of what would limit one. */
+    SHORTEST_JUDGED_SPAN_NS = 1000000,
     /* Searching this many events takes about a second, so of more a sample is taken, sized by its operations.
      */
     MOST_EVENTS_SEARCHED = 4000000,

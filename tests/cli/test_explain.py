@@ -93,7 +93,7 @@ class Explain(unittest.TestCase):
         flat = list(csv.DictReader(io.StringIO(self.explain("--calls", "--csv"))))[1]
         self.assertEqual(int(flat["earlier_work_ns"]), copy["time_ns"]["earlier_work"])
         self.assertEqual(int(flat["waited_for_id"]), copy["waited_for"]["id"])
-        (finding,) = self.rows()
+        (finding,) = [row for row in self.rows() if row["cause"] != "gpu_bound"]
         self.assertEqual((finding["cause"], finding["example"]), ("blocking_async", copy["id"]))
         self.assertEqual(finding["lost_ns"], copy["end_ns"] - copy["start_ns"])
         self.assertIn(finding["title"], self.explain())

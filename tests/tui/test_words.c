@@ -54,7 +54,7 @@ static void statistics_say_what_their_example_is_longest_in(void **state)
     struct viewer *viewer = sample_view(sample_step(), 80, 24, UNICODE);
     press(viewer, "/tiny<Enter><Tab><Tab><Enter>");
     assert_contains(screen_of(viewer), "This is the longest. n goes to the next match.");
-    press(viewer, "<Esc><Tab><Tab>rrrr");
+    press(viewer, "<Esc><Tab><Tab>rrrrrr");
     assert_contains(screen_of(viewer), "time from launch to end");
     press(viewer, "<Enter>");
     assert_contains(screen_of(viewer),

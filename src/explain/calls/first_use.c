@@ -57,12 +57,16 @@ static bool is_allocation(struct explainer *explainer, const struct event *call)
            (class == API_ALLOC_HOST && bytes != UNKNOWN && bytes <= SMALL_PINNING_BYTES);
 }
 
-/* Libraries such as cuBLAS call cudaFree(0) to make their own copy of the runtime load their code. */
-static bool may_free_nothing(struct explainer *explainer, const struct event *call)
+/* A library's own copy of the runtime loads its code in its first call: cuBLAS's is cudaFree(0), and cuDNN's
+ * makes a stream. */
+static bool may_start_library(struct explainer *explainer, const struct event *call)
 {
     int64_t pointer = trace_call_detail(explainer->trace, call)->destination;
-    return strcmp(trace_name(explainer->trace, call->name), "cudaFree") == 0 &&
-           (pointer == 0 || (pointer == UNKNOWN && event_duration_ns(call) >= SLOW_LIBRARY_NS));
+    const char *name = trace_name(explainer->trace, call->name);
+    bool is_slow = event_duration_ns(call) >= SLOW_LIBRARY_NS;
+    if (strcmp(name, "cudaFree") == 0)
+        return pointer == 0 || (pointer == UNKNOWN && is_slow);
+    return is_slow && strcmp(name, "cudaStreamCreateWithFlags") == 0;
 }
 
 enum first_use first_use_of(struct explainer *explainer, const struct event *call, const struct work *work,
@@ -72,7 +76,7 @@ enum first_use first_use_of(struct explainer *explainer, const struct event *cal
     if (duration_ns >= SLOW_CONTEXT_NS && call->category != CATEGORY_CALL_SYNC &&
         makes_context(explainer, call))
         return FIRST_USE_CONTEXT;
-    if (duration_ns >= SLOW_CONTEXT_NS && may_free_nothing(explainer, call))
+    if (duration_ns >= SLOW_CONTEXT_NS && may_start_library(explainer, call))
         return FIRST_USE_LIBRARY;
     if (loaded_code)
         return duration_ns >= SLOW_CALL_NS ? FIRST_USE_CODE : FIRST_USE_NONE;

@@ -114,7 +114,8 @@ static bool explain_slow_call(const struct call_context *context)
                "that needs one pays for it.");
     else if (verdict->first_use == FIRST_USE_LIBRARY)
         likely(context,
-               "That is very long for a free. Libraries such as cuBLAS call cudaFree(0) to load their code.");
+               "That is very long for this call. Libraries load their code in their first one: cuBLAS in "
+               "cudaFree(0), and cuDNN in making a stream.");
     else if (verdict->first_use == FIRST_USE_KERNEL)
         likely(context, "This is the kernel's first launch in the trace, so the driver may have had to load "
                         "it or make room for it.");

@@ -24,6 +24,7 @@ struct analysis {
     const struct loop *loop; /* the main one, or NULL */
     int64_t from_ns, to_ns;  /* the time to search: all of it, the part asked for, or a sample of steps */
     bool sampled;
+    struct extent gpu_extent;
     struct findings_scope scope;
     string_list scope_options;    /* that make `cutline whatif` replay the same steps */
     bool *range_names;            /* of the ranges to look inside, or NULL */
@@ -39,7 +40,7 @@ struct analysis {
     int64_t busy_ns, span_ns;
     int64_t unseen_ns;      /* without work, but perhaps only because the trace lacks its records */
     int64_t lead_in_ns;     /* before the span: how long the first work was kept waiting */
-    int64_t unexplained_ns; /* of that and the idle time */
+    int64_t unexplained_ns; /* of that and the idle time, after warm-up */
     size_t gpus;
 };
 

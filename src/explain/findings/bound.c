@@ -36,41 +36,69 @@ static void illustrate(struct buffer *text, struct analysis *analysis, struct re
                       units_duration(saving.ns).text, analysis->loop ? " a step" : "", saving.share * 100);
 }
 
-void bound_add(struct analysis *analysis, struct replay *replay)
+/* Of the median step, or without steps of the GPU's span. */
+static double share_of(const struct analysis *analysis, enum gpu_state state)
 {
-    struct bottleneck path = {0};
-    saving_of(replay, &(string_list){0}, NULL, &path);
-    int64_t gpu_ns = path.time_ns[SHARE_KERNEL] + path.time_ns[SHARE_COPY] + path.time_ns[SHARE_LATENCY];
-    bool on_gpu = gpu_ns >= path.length_ns / 100 * BOUND_PERCENT;
-    if (!path.work.count || gpu_ns + path.time_ns[SHARE_HOST] < path.length_ns / 100 * BOUND_PERCENT) {
-        vec_free(&path.work);
-        return;
-    }
-    const struct path_part *most = path.work.items;
+    const struct step *step = analysis->loop ? analysis->loop->median : NULL;
+    return step                ? (double)step->time_ns[state] / (double)MAX(step_duration_ns(step), 1)
+           : state == GPU_IDLE ? 1 - (double)analysis->busy_ns / (double)MAX(analysis->span_ns, 1)
+                               : 0;
+}
+
+/* CAUSE_COUNT if too much of the path is unexplained. */
+static enum cause cause_of(const struct analysis *analysis, const struct bottleneck *path)
+{
+    int64_t gpu_ns = bottleneck_gpu_ns(path), enough_ns = path->length_ns / 100 * BOUND_PERCENT;
+    if (share_of(analysis, GPU_COMMUNICATION) * 100 > COMMUNICATION_BOUND_PERCENT)
+        return CAUSE_COMMUNICATION_BOUND;
+    if (gpu_ns + path->time_ns[SHARE_HOST] < enough_ns)
+        return CAUSE_COUNT;
+    if (gpu_ns < enough_ns)
+        return share_of(analysis, GPU_IDLE) * 100 > 100 - BOUND_PERCENT ? CAUSE_HOST_BOUND
+                                                                        : CAUSE_EVENLY_BOUND;
+    return path_share_of_op((enum category)path->work.items->category) == SHARE_COPY ? CAUSE_COPY_BOUND
+                                                                                     : CAUSE_GPU_BOUND;
+}
+
+static void add_finding(struct analysis *analysis, struct replay *replay, enum cause cause,
+                        const struct bottleneck *path)
+{
+    const struct path_part *most = path->work.items;
     struct event example, call;
-    bool launched = on_gpu && events_get(analysis->trace, most->example, &example) &&
+    bool launched = cause != CAUSE_HOST_BOUND && events_get(analysis->trace, most->example, &example) &&
                     events_call_of(analysis->trace, &example, &call);
-    enum cause cause = !on_gpu                                                         ? CAUSE_HOST_BOUND
-                       : path_share_of_op((enum category)most->category) == SHARE_COPY ? CAUSE_COPY_BOUND
-                       : launched && gpu_state_of(analysis->trace, &example) == GPU_COMMUNICATION
-                           ? CAUSE_COMMUNICATION_BOUND
-                           : CAUSE_GPU_BOUND;
-    struct finding *finding =
-        analysis_add(analysis, cause, phrase_name(analysis->trace, most->name).text, launched ? &call : NULL);
+    struct finding *finding = analysis_add(analysis, cause, "", launched ? &call : NULL);
     struct buffer text = {0};
-    buffer_printf(&text, "No remedy that was tried saves %d%%.", WORTHWHILE_PERCENT);
-    if (on_gpu) {
-        describe_work(&text, analysis->trace, &path);
-        illustrate(&text, analysis, replay, finding, trace_name(analysis->trace, most->name),
-                   path.work.count > 1 ? "the first" : "it");
-    } else {
+    if (cause == CAUSE_COMMUNICATION_BOUND)
+        buffer_puts(&text, "The savings below hold only if the other ranks keep up.");
+    else
+        buffer_printf(&text, "No remedy that was tried saves %d%%.", WORTHWHILE_PERCENT);
+    if (cause != CAUSE_HOST_BOUND)
+        describe_work(&text, analysis->trace, path);
+    if (path->time_ns[SHARE_HOST] * 100 > path->length_ns * (100 - BOUND_PERCENT))
         buffer_printf(&text, " The host's code and calls take %s of the critical path.",
-                      phrase_share(path.time_ns[SHARE_HOST], path.length_ns).text);
+                      phrase_share(path->time_ns[SHARE_HOST], path->length_ns).text);
+    if (cause == CAUSE_HOST_BOUND)
         illustrate(&text, analysis, replay, finding, "host", "they");
-    }
+    else if (finding->row->replay)
+        illustrate(&text, analysis, replay, finding, trace_name(analysis->trace, most->name),
+                   path->work.count > 1 ? "the first" : "it");
     finding->text = buffer_take(&text);
     finding->example = most->example;
     finding->count = 1;
+}
+
+void bound_add(struct analysis *analysis, struct replay *replay, double best)
+{
+    double communication = share_of(analysis, GPU_COMMUNICATION);
+    if ((best * 100 >= WORTHWHILE_PERCENT && communication * 100 <= COMMUNICATION_BOUND_PERCENT) ||
+        (!analysis->loop && analysis->span_ns < SHORTEST_JUDGED_SPAN_NS))
+        return;
+    struct bottleneck path = {0};
+    saving_of(replay, &(string_list){0}, NULL, &path);
+    enum cause cause = path.work.count ? cause_of(analysis, &path) : CAUSE_COUNT;
+    if (cause != CAUSE_COUNT)
+        add_finding(analysis, replay, cause, &path);
     vec_free(&path.work);
 }
 

@@ -192,7 +192,7 @@ CAUSE(GRAPH_GAPS, find_lost_time, "graph_gaps", "The trace may lack kernels of C
                   "the program with cutline record to see every node."}})
 CAUSE(LAUNCH_BOUND, find_lost_time, "launch_bound", "The GPU kept waiting for the next launch",
       "short gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP, .least_count = LEAST_SHORT_GAPS,
-      .rank = RANK_SYMPTOM, .replay = "--graph %s", .target = TARGET_STEP,
+      .rank = RANK_REWRITE, .replay = "--graph %s", .target = TARGET_STEP,
       .remedy = {{"The host launches work more slowly than the GPU runs it."},
                  {"Bring the remaining launches into the graphs that the job already uses.",
                   .if_seen = "*GraphLaunch*"},
@@ -216,12 +216,24 @@ CAUSE(IDLE_IN_OPERATOR, find_lost_time, "idle_gap", "The GPU was idle while the 
       .rank = RANK_SYMPTOM, .replay = "--no-gap %s", .target = TARGET_GAP,
       .remedy = {{"Move that operator's host work to another thread or process, or queue GPU work ahead "
                   "of it."}})
+CAUSE(IDLE_IN_LOADER, find_lost_time, "idle_gap", "The GPU was idle while the host waited for the DataLoader",
+      "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
+      .rank = RANK_SYMPTOM, .replay = "--no-gap %s", .target = TARGET_GAP,
+      .remedy = {{"Raise its num_workers, so that batches are made while the GPU runs. If the cores are all "
+                  "taken, do less for each sample, or do it on the GPU."}})
+CAUSE(IDLE_BEFORE_UPLOAD, find_lost_time, "idle_gap",
+      "The GPU was idle while the host ran code outside CUDA, before an upload",
+      "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
+      .rank = RANK_SYMPTOM, .replay = "--no-gap %s", .target = TARGET_GAP,
+      .remedy = {{"That code probably makes the input: make the next one while the GPU runs this one."},
+                 {"If it waits for a DataLoader, raise num_workers.", .only = FOR_PYTORCH},
+                 {"A NumPy argument is copied at every call: jax.device_put it once, or a step ahead.",
+                  .only = FOR_JAX}})
 CAUSE(IDLE, find_lost_time, "idle_gap", "The GPU was idle while the host ran code outside CUDA",
       "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
       .rank = RANK_SYMPTOM, .replay = "--no-gap %s", .target = TARGET_GAP,
-      .remedy = {{"Overlap that code with the GPU's work, by preparing the next input while this one runs."},
-                 {"If it waits for a DataLoader, raise num_workers.", .only = FOR_PYTORCH},
-                 {"A CPU profiler, or an NVTX range around each part of it, will show what it is."}})
+      .remedy = {{"Shorten that code, move it to another thread, or queue GPU work ahead of it. A range "
+                  "around each part of it will show which is slow."}})
 
 CAUSE(GPU_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound", .replay = "--faster %s=2",
       .remedy = {{"Make those kernels faster or run fewer: the host's code and the other kernels matter "
@@ -234,10 +246,13 @@ CAUSE(GPU_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound", .repla
 CAUSE(COPY_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound, and most of all by its copies",
       .replay = "--faster %s=2",
       .remedy = {{"Move fewer bytes, or copy in a stream of its own while kernels run."}})
-CAUSE(COMMUNICATION_BOUND, find_after_ranking, "gpu_bound",
-      "The job is GPU-bound, and most of all by its communication", .replay = "--faster %s=2",
-      .remedy = {{"A collective's kernel also runs while it waits for other ranks. Open all the ranks' traces "
-                  "together to tell waiting from transfer."}})
+CAUSE(COMMUNICATION_BOUND, find_after_ranking, "gpu_bound", "The job is bound by its communication",
+      .remedy = {{"A collective's kernel also runs while it waits for other ranks. Compare the ranks with "
+                  "`cutline steps`: one that communicates much less than the rest is the one that they wait "
+                  "for, and only changes to it will help. If all are alike, send less or less often."}})
+CAUSE(EVENLY_BOUND, find_after_ranking, "gpu_bound", "The GPU is kept busy, by a host that only just keeps up",
+      .remedy = {{"A shorter step needs both faster kernels and less time on the host. `cutline whatif` takes "
+                  "--faster for each."}})
 CAUSE(HOST_BOUND, find_after_ranking, "host_bound", "The host limits the job, with no one cause",
       .replay = "--faster %s=2",
       .remedy = {{"`cutline stats --report idle` shows what the host did while the GPU was idle."}})

@@ -20,8 +20,9 @@ enum cause {
 /* Errors come first and the unavoidable last. Between them findings go by their saving, and the rank decides
  * only between two that recover the same time: the higher goes first. */
 enum rank {
-    RANK_UNAVOIDABLE = -2, /* no change to the program mends it */
-    RANK_SYMPTOM,          /* it often follows from another cause, or takes a large change to mend */
+    RANK_UNAVOIDABLE = -3, /* no change to the program mends it */
+    RANK_REWRITE,          /* it takes a large change to mend */
+    RANK_SYMPTOM,          /* it often follows from another cause */
     RANK_LOSS,
     RANK_CAUSE, /* others follow from it */
     RANK_ERROR

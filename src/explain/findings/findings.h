@@ -20,10 +20,11 @@ struct finding {
     bool site_inferred; /* most of the calls have no stack, and are placed by others like them */
     int64_t rank;       /* of the process to blame, in a job of several; or UNKNOWN */
     int64_t count, lost_ns;
-    int64_t example; /* the id of the costliest case */
-    bool inferred;   /* the cause is likely, not certain */
-    bool error;      /* a failure or a hazard, which ranks above any loss of time */
-    bool start_up;   /* it lies outside the steady steps, or happens once; these come last */
+    int64_t step_lost_ns; /* of that, in an average step, if nearly every step pays it; otherwise 0 */
+    int64_t example;      /* the id of the costliest case */
+    bool inferred;        /* the cause is likely, not certain */
+    bool error;           /* a failure or a hazard, which ranks above any loss of time */
+    bool start_up;        /* it lies outside the steady steps, or happens once; these come last */
 
     /* The options of `cutline whatif` that replay the remedy (see changes_add_options); often empty.
      * Where no saving goes with them, they only illustrate: a kernel twice as fast. */

@@ -86,7 +86,8 @@ static void blame_calls(const struct gap *gap, struct loss *loss)
         }
         total_ns += calls->used ? calls->value : 0;
     }
-    if (total_ns > loss->lost_ns / 2 && loss->cause == CAUSE_IDLE)
+    if (total_ns > loss->lost_ns / 2 &&
+        (loss->cause == CAUSE_IDLE || loss->cause == CAUSE_IDLE_BEFORE_UPLOAD))
         loss->cause = CAUSE_IDLE_IN_MIXED_CALLS;
 }
 
@@ -96,12 +97,14 @@ static bool may_hide_work(const struct analysis *analysis, const struct event *l
     return trace_has_notice(analysis->trace, NOTICE_UNTIMED, explainer_process(analysis->explainer, launch));
 }
 
-static void blame_long_gap(const struct gap *gap, const struct event *launch)
+static void blame_long_gap(const struct gap *gap, const struct event *launch, const struct event *op)
 {
     struct analysis *analysis = gap->analysis;
     struct event middle = {.track = launch->track,
                            .start_ns = gap->start_ns + (gap->end_ns - gap->start_ns) / 2};
-    struct loss loss = {.cause = CAUSE_IDLE,
+    bool is_input =
+        op->category == CATEGORY_UPLOAD && trace_op_detail(analysis->trace, op)->bytes > SMALL_COPY_BYTES;
+    struct loss loss = {.cause = is_input ? CAUSE_IDLE_BEFORE_UPLOAD : CAUSE_IDLE,
                         .lost_ns = gap->end_ns - gap->start_ns - gap->blamed_ns,
                         .place = &middle,
                         .inferred = may_hide_work(analysis, launch),
@@ -109,6 +112,13 @@ static void blame_long_gap(const struct gap *gap, const struct event *launch)
     struct event around;
     if (operator_filling(gap, launch->track, loss.lost_ns / 2, &around)) {
         loss.cause = CAUSE_IDLE_IN_OPERATOR;
+        loss.subject = around.name;
+    } else {
+        bool borrowed;
+        ranges_innermost(analysis->explainer->ranges, &middle, &around, &borrowed);
+    }
+    if (around.id && text_starts_with(trace_name(analysis->trace, around.name), "enumerate(DataLoader)")) {
+        loss.cause = CAUSE_IDLE_IN_LOADER;
         loss.subject = around.name;
     }
     blame_calls(gap, &loss);
@@ -178,6 +188,12 @@ static void blame_missing_records(struct analysis *analysis, enum cause cause, c
     losses_accumulate(&analysis->unseen_ns, gap_ns);
 }
 
+static void count_unexplained(struct analysis *analysis, const struct event *op, int64_t time_ns)
+{
+    if (part_phase(analysis, op) == PHASE_STEADY)
+        losses_accumulate(&analysis->unexplained_ns, time_ns);
+}
+
 /* `op` had been launched, and yet its GPU ran nothing for `queued_ns`. `last_op` is 0 if it ran none before.
  */
 static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const struct event *op,
@@ -201,7 +217,7 @@ static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const s
         loss.place = event_is(&holder.from, CATEGORIES_CALL) ? &holder.from : launch;
         loss.inferred = true; /* the function itself has no times */
     } else if (holder.kind == EDGE_UNKNOWN) {
-        losses_accumulate(&analysis->unexplained_ns, queued_ns);
+        count_unexplained(analysis, op, queued_ns);
     } else if (holder.kind == EDGE_LOADING) {
         loss.cause = CAUSE_IDLE_FOR_LOADING;
         loss.inferred = true;
@@ -235,7 +251,7 @@ static void blame_gap(struct sweep *sweep, int64_t last_op, int64_t from_ns, con
     if (launched && queued_ns >= EXAMINED_GAP_NS)
         blame_queued_gap(analysis, last_op, op, &launch, queued_ns);
     else if (queued_ns >= ORDINARY_DELAY_NS)
-        losses_accumulate(&analysis->unexplained_ns, queued_ns);
+        count_unexplained(analysis, op, queued_ns);
     if (!launched || launch.end_ns <= from_ns)
         return;
     struct gap gap = {.analysis = analysis,
@@ -251,7 +267,7 @@ static void blame_gap(struct sweep *sweep, int64_t last_op, int64_t from_ns, con
         see_call_in_gap(&gap, &launch);
     int64_t left_ns = gap.end_ns - gap.start_ns - gap.blamed_ns;
     if (left_ns > 0 && gap.end_ns - gap.start_ns >= LONG_GAP_NS)
-        blame_long_gap(&gap, &launch);
+        blame_long_gap(&gap, &launch, op);
     else if (left_ns > 0)
         losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_LAUNCH_BOUND,
                                                      .lost_ns = left_ns,

@@ -1,5 +1,6 @@
 /* Words a group of losses as a finding. */
 #include "base/pattern.h"
+#include "explain/calls/no_work.h"
 #include "explain/calls/site.h"
 #include "explain/captions/caption.h"
 #include "explain/captions/phrases.h"
@@ -46,7 +47,9 @@ static site_list sites_of(struct trace *trace, const struct group *group)
 static int64_t divisor_of(const struct analysis *analysis, const struct group *group)
 {
     int64_t steps = group->phase == PHASE_STEADY ? analysis->steps : 0;
-    return steps > 1 && group->count >= MAX(steps - steps / 10 - 1, LOOP_MIN_TURNS) ? steps : 1;
+    if (steps < 2 || group->count < MAX(steps - steps / 10 - 1, LOOP_MIN_TURNS))
+        return 1;
+    return llabs(group->count - steps) == 1 ? group->count : steps; /* one may lie on the edge */
 }
 
 static void describe_totals(struct buffer *text, const struct analysis *analysis, const struct group *group)
@@ -57,7 +60,8 @@ static void describe_totals(struct buffer *text, const struct analysis *analysis
     if (each > 1)
         buffer_puts(text, "In an average step, ");
     else if (steps > 1)
-        buffer_printf(text, "In %s steps, ", units_count(steps).text);
+        buffer_printf(text, "In %s steps%s, ", units_count(steps).text,
+                      analysis->loops.count > 1 ? " of all processes" : "");
     buffer_printf(text, "%s %s%s", units_count(count).text, words->unit, units_plural(count));
     if (group->calls)
         buffer_printf(text, " of %s calls%s", units_count(group->calls / each).text,
@@ -81,8 +85,12 @@ static void describe_example(struct buffer *text, struct explainer *explainer, c
     struct event example, around;
     if (!events_get(trace, group->example, &example) || !event_is(&example, CATEGORIES_CALL))
         return;
-    if (CAUSES[group->cause].example == EXAMPLE_ENDS_GAP)
+    if (CAUSES[group->cause].example == EXAMPLE_ENDS_GAP) {
+        struct work work = work_of(trace, &example);
+        if (work.count && group->cause != CAUSE_LAUNCH_BOUND)
+            buffer_printf(text, " The example ends with %s.", phrase_name(trace, work.first.name).text);
         return;
+    }
     struct caption caption = {0};
     caption_of(explainer, &example, &caption);
     if (*caption.verdict && CAUSES[group->cause].example == EXAMPLE_QUOTED)
@@ -163,7 +171,9 @@ void loss_add_finding(struct losses *losses, const struct group *group)
     finding->range = range_of(trace, group);
     finding->count = group->count;
     finding->lost_ns = group->lost_ns;
-    finding->gpu_lost_ns = group->of_host ? MIN(group->idle_ns, group->lost_ns) : UNKNOWN;
+    finding->step_lost_ns =
+        divisor_of(analysis, group) > 1 ? group->lost_ns / divisor_of(analysis, group) : 0;
+    finding->gpu_lost_ns = group->overlapped ? MIN(group->idle_ns, group->lost_ns) : UNKNOWN;
     finding->example = group->example;
     finding->inferred = group->inferred_ns > group->lost_ns / 2;
     finding->start_up = group->phase == PHASE_START_UP;

@@ -74,17 +74,15 @@ static struct place place_of(struct analysis *analysis, const struct loss *loss)
                     loss->place->start_ns, 0, &place.call);
     else if (row->example != EXAMPLE_ENDS_GAP)
         place.call = *loss->place;
-    if (place.call.id && (row->target == TARGET_LINE || row->target == TARGET_GAP))
+    if (place.call.id && event_is(&place.call, CATEGORIES_CALL))
         place.stack = likely_stack(&analysis->stacks, &place.call, &place.inferred);
-    else if (place.call.detail)
-        place.stack = trace_call_detail(analysis->trace, &place.call)->stack;
     return place;
 }
 
 static int64_t gap_target(struct losses *losses, const struct loss *loss, const struct place *place)
 {
     const struct analysis *analysis = losses->analysis;
-    if (loss->cause == CAUSE_IDLE_IN_OPERATOR)
+    if (loss->cause == CAUSE_IDLE_IN_OPERATOR || loss->cause == CAUSE_IDLE_IN_LOADER)
         return range_target(losses, loss->subject);
     bool is_step = analysis->loop && analysis->loop->range &&
                    pattern_matches(analysis->loop->range, trace_name(analysis->trace, place->range.name));
@@ -130,11 +128,11 @@ static struct group *group_for(struct losses *losses, const struct loss *loss, c
     int64_t phase = phase_of(losses->analysis, loss), range = place->range.name;
     int64_t target = phase == PHASE_STEADY ? target_of(losses, loss, place) : 0;
     int64_t family = family_of(losses, place->range.name);
-    struct group *group =
-        vec_at_slot(&losses->groups,
-                    map_slot(&losses->places, (phase * CAUSE_COUNT + loss->cause) << 32 | subject,
-                             target ? -target : family),
-                    (struct group){phase, loss->cause, subject, range, .of_host = loss->of_host, .parts = 1});
+    struct group *group = vec_at_slot(
+        &losses->groups,
+        map_slot(&losses->places, (phase * CAUSE_COUNT + loss->cause) << 32 | subject,
+                 target ? -target : family),
+        (struct group){phase, loss->cause, subject, range, .overlapped = loss->overlapped, .parts = 1});
     if (!group->targets.count)
         vec_push(&group->targets, target);
     if (group->range != range) {
@@ -200,7 +198,9 @@ static void fold_small_groups(struct losses *losses, int64_t least_ns)
             rest = NULL;
             shown = 0;
         }
-        if (shown < RANGES_PER_CAUSE && is_worth_showing(group, least_ns)) {
+        /* One that has neither a range nor a line could not be told from the rest. */
+        if (shown < RANGES_PER_CAUSE && (!group->spread || group->stacks.count) &&
+            is_worth_showing(group, least_ns)) {
             shown++;
         } else if (!rest) {
             rest = group;

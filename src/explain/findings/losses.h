@@ -15,7 +15,7 @@ struct loss {
     int64_t example;           /* the id to show, if not that of `place` */
     const char *target;        /* for the %s of the row's replay, if not what the row's `target` says */
     bool inferred;
-    bool of_host; /* the time is the host's, and the GPU lost only what is added to the group's idle_ns */
+    bool overlapped; /* the GPU was not simply idle: it lost only what is added to the group's idle_ns */
 };
 
 enum phase {
@@ -33,7 +33,7 @@ struct group {
     int64_t phase, cause, subject, range; /* the last two are name ids */
     bool numbered;                        /* it holds ranges whose names differ in their last number */
     bool spread;                          /* its cases lie in different ranges */
-    bool of_host;
+    bool overlapped;
     int64_t parts; /* 0 once it has been folded into another, and more than 1 in that */
     VEC(struct stack_loss) stacks;
     VEC(int64_t) targets; /* in losses.targets, counting from 1; 0 for cases that cannot be replayed */

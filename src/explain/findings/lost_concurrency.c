@@ -88,6 +88,8 @@ static void add_waits(struct analysis *analysis, wait_list *waits)
                                                      .lost_ns = reached_ns[wait->cause] - from_ns,
                                                      .place = &wait->call,
                                                      .example = wait->op,
+                                                     .overlapped = wait->cause == CAUSE_GPU_FULL ||
+                                                                   wait->cause == CAUSE_COPY_ENGINE_BUSY,
                                                      .inferred = wait->cause != CAUSE_DEFAULT_STREAM});
     }
 }

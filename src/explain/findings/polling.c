@@ -21,7 +21,7 @@ static void close_loop(const struct polls *loop)
                                                            .subject = loop->first.name,
                                                            .lost_ns = loop->end_ns - loop->first.start_ns,
                                                            .calls = loop->count,
-                                                           .of_host = true,
+                                                           .overlapped = true,
                                                            .place = &loop->first,
                                                            .inferred = unstated});
 }

@@ -5,12 +5,13 @@
 #include <string.h>
 
 #define WORTHWHILE (WORTHWHILE_PERCENT / 100.0)
+#define NO_SAVING ((struct saving){.ns = UNKNOWN})
 #define NOTABLE (NOTABLE_PERCENT / 100.0)
 
 struct saving saving_of(struct replay *replay, const string_list *options, const string_list *more,
                         struct bottleneck *afterwards)
 {
-    struct saving saving = {.ns = UNKNOWN};
+    struct saving saving = NO_SAVING;
     struct prediction prediction = {0};
     change_list changes = {0};
     struct error error;
@@ -141,6 +142,16 @@ static void cover_repeats(struct findings *findings)
     vec_sort(&findings->list, compare_findings);
 }
 
+/* Time that is taken out saves no more than itself. If it seems to, the name given also fits other calls or
+ * gaps, and the saving is theirs. */
+static bool changes_others(const struct analysis *analysis, const struct finding *finding,
+                           struct saving saving)
+{
+    return (has_option(&finding->whatif, "--faster", NULL) ||
+            has_option(&finding->whatif, "--no-gap", NULL)) &&
+           saving.ns > 2 * finding->lost_ns / MAX(analysis->steps, 1);
+}
+
 static bool replay_each(struct analysis *analysis, struct replay *replay)
 {
     int64_t count = 0;
@@ -151,8 +162,8 @@ static bool replay_each(struct analysis *analysis, struct replay *replay)
         if (tried && !progress_report(analysis->progress, "trying remedies", count++, MOST_REMEDIES_REPLAYED))
             return false;
         double seen = finding->worth;
-        set_saving(finding,
-                   tried ? saving_of(replay, &finding->whatif, NULL, NULL) : (struct saving){.ns = UNKNOWN});
+        struct saving saving = tried ? saving_of(replay, &finding->whatif, NULL, NULL) : NO_SAVING;
+        set_saving(finding, changes_others(analysis, finding, saving) ? NO_SAVING : saving);
         if (finding->worth > 2 * seen && finding->worth >= NOTABLE &&
             has_option(&finding->whatif, "--no-wait", NULL))
             add_sentence(finding,
@@ -259,8 +270,8 @@ static void put_causes_first(struct finding *first, struct finding *end, struct 
 static void relate_to_first(struct finding *first, struct finding *end, struct replay *replay)
 {
     for (struct finding *later = first + 1; is_replayed(first) && later < end; later++) {
-        struct saving both = is_replayed(later) ? saving_of(replay, &first->whatif, &later->whatif, NULL)
-                                                : (struct saving){.ns = UNKNOWN};
+        struct saving both =
+            is_replayed(later) ? saving_of(replay, &first->whatif, &later->whatif, NULL) : NO_SAVING;
         if (both.ns != UNKNOWN) {
             later->added_ns = MAX(both.ns - first->saved_ns, 0);
             later->added_share = MAX(both.share - first->saved_share, 0);
@@ -287,11 +298,14 @@ static void compare_remedies(struct analysis *analysis, struct replay *replay)
         put_causes_first(first, end, replay);
     }
     size_t count = findings->list.count;
-    bool worthwhile = false;
-    vec_each (finding, &findings->list)
-        worthwhile |= is_ranked(finding) && finding->worth >= WORTHWHILE;
-    if (!worthwhile)
-        bound_add(analysis, replay);
+    double most = 0;
+    bool faulted = false;
+    vec_each (finding, &findings->list) {
+        most = is_ranked(finding) ? MAX(most, finding->worth) : most;
+        faulted |= finding->row == &CAUSES[CAUSE_GPU_FAULT] || finding->row == &CAUSES[CAUSE_UNFINISHED_CALL];
+    }
+    if (!faulted)
+        bound_add(analysis, replay, most);
     if (findings->list.count > count) {
         for (first = findings->list.items; first->error;)
             first++;

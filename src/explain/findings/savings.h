@@ -17,5 +17,6 @@ struct saving saving_of(struct replay *replay, const string_list *options, const
                         struct bottleneck *afterwards);
 /* Puts the findings in their order. Returns false if it was cancelled. */
 bool savings_rank(struct analysis *analysis);
-/* For a job in which no remedy is worthwhile: adds the finding that says what limits it, if that is known. */
-void bound_add(struct analysis *analysis, struct replay *replay);
+/* Adds the finding that says what limits the job, if that is known and matters more than the best remedy,
+ * which saves the share `best`. */
+void bound_add(struct analysis *analysis, struct replay *replay, double best);

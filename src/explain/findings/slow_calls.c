@@ -19,7 +19,7 @@ static int64_t charge(struct account *account, struct loss loss)
     account->last_ns = loss.lost_ns;
     if (loss.lost_ns <= 0)
         return -1;
-    loss.of_host = true;
+    loss.overlapped = true;
     loss.place = account->call;
     loss.subject = account->call->name;
     int64_t group = (int64_t)losses_add(&account->analysis->losses, &loss);
@@ -185,7 +185,7 @@ enum cause slow_calls_sync_cause(struct analysis *analysis, const struct event *
     struct filter calls = {.categories = CATEGORIES_LEADING, .track = sync->track};
     struct event before, copy;
     if (!events_previous(analysis->trace, &calls, sync->start_ns, sync->id, &before) ||
-        before.category != CATEGORY_CALL_COPY || sync->start_ns - before.end_ns > PROMPT_CALL_NS)
+        before.category != CATEGORY_CALL_COPY || sync->start_ns - before.end_ns > EXAMINED_GAP_NS)
         return CAUSE_EXPLICIT_SYNC;
     struct filter work = events_work_of(analysis->trace, &before);
     if (!events_next(analysis->trace, &work, INT64_MIN, 0, &copy))

@@ -50,7 +50,7 @@ static void describe_loop(struct buffer *text, const struct analysis *analysis)
 
 static void describe_busy_time(struct buffer *text, const struct analysis *analysis)
 {
-    struct extent gpu = trace_gpu_extent(analysis->trace);
+    struct extent gpu = analysis->gpu_extent;
     bool lacks_work = trace_has_notice(analysis->trace, NOTICE_DROPPED, 0) &&
                       analysis->busy_ns >= analysis->span_ns / 100 &&
                       analysis->busy_ns <= analysis->span_ns / 100 * 99;
@@ -94,6 +94,9 @@ static void describe_blind_spots(struct buffer *text, const struct analysis *ana
                       " It may have been busier: %s without work lies where the trace may lack records.",
                       units_duration(analysis->unseen_ns).text);
     int64_t idle_ns = analysis->span_ns - analysis->busy_ns + analysis->lead_in_ns;
+    if (analysis->loop && analysis->unexplained_ns > analysis->steady_ns / 100)
+        buffer_printf(text, " Of the idle time, %s a step has no known cause.",
+                      units_duration(analysis->unexplained_ns / MAX(analysis->steps, 1)).text);
     if (!analysis->loop && analysis->unexplained_ns > analysis->span_ns / 100)
         buffer_printf(
             text, " Of the %s without GPU work%s, %s is explained, and %s is not.",
@@ -108,12 +111,12 @@ static char *describe_start_up(const struct analysis *analysis)
     vec_each (finding, &analysis->findings->list)
         if (finding->start_up && (!largest || finding->lost_ns > largest->lost_ns))
             largest = finding;
-    return largest
-               ? xasprintf("%s, the largest loss was %s: %s%s.",
-                           analysis->loop ? "Before and after the steady steps" : "In start-up and loading",
-                           units_duration(largest->lost_ns).text, largest->title,
-                           largest->inferred ? " (likely)" : "")
-               : NULL;
+    if (!largest)
+        return NULL;
+    return xasprintf("The largest loss of start-up or ending, %s%s: %s%s.",
+                     units_duration(largest->lost_ns).text,
+                     analysis->loops.count > 1 ? " over all processes" : "", largest->title,
+                     largest->inferred ? " (likely)" : "");
 }
 
 void summary_write(struct analysis *analysis)

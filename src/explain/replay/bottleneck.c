@@ -113,7 +113,7 @@ char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottlene
 {
     const int64_t *time_ns = bottleneck->time_ns;
     double percent = 100.0 / (double)MAX(bottleneck->length_ns, 1);
-    int64_t gpu_ns = time_ns[SHARE_KERNEL] + time_ns[SHARE_COPY] + time_ns[SHARE_LATENCY], named_ns = 0;
+    int64_t gpu_ns = bottleneck_gpu_ns(bottleneck), named_ns = 0;
     struct buffer text = {0};
     buffer_puts(&text, changed ? "After that " : "As recorded, ");
     if (time_ns[SHARE_UNEXPLAINED] > MAX(gpu_ns, time_ns[SHARE_HOST])) {
@@ -127,8 +127,12 @@ char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottlene
                       (double)time_ns[SHARE_HOST] * percent);
         return buffer_take(&text);
     }
-    buffer_puts(&text, (double)gpu_ns * percent >= 90 ? "the job is GPU-bound: "
-                                                      : "both the GPU and the host limit the job: ");
+    if ((double)gpu_ns * percent < BOUND_PERCENT) {
+        buffer_printf(&text, "the GPU's work takes %.0f%% of the critical path, and the host %.0f%%.",
+                      (double)gpu_ns * percent, (double)time_ns[SHARE_HOST] * percent);
+        return buffer_take(&text);
+    }
+    buffer_puts(&text, "the job is GPU-bound: ");
     size_t count = MIN(bottleneck->work.count, NAMES_GIVEN);
     while (count > 1 && (double)bottleneck->work.items[count - 1].time_ns * percent < 1)
         count--;
@@ -137,10 +141,7 @@ char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottlene
         text_fit(&text, trace_name(trace, bottleneck->work.items[i].name), NAME_COLUMNS, false);
         named_ns += bottleneck->work.items[i].time_ns;
     }
-    buffer_printf(&text, " take%s %.0f%% of the critical path", count == 1 ? "s" : "",
+    buffer_printf(&text, " take%s %.0f%% of the critical path.", count == 1 ? "s" : "",
                   (double)named_ns * percent);
-    if ((double)time_ns[SHARE_HOST] * percent >= 5)
-        buffer_printf(&text, ", and the host %.0f%%", (double)time_ns[SHARE_HOST] * percent);
-    buffer_puts(&text, ".");
     return buffer_take(&text);
 }

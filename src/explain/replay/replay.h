@@ -35,6 +35,11 @@ struct bottleneck {
     VEC(struct path_part) work; /* kernels and copies, the longest first */
 };
 
+static inline int64_t bottleneck_gpu_ns(const struct bottleneck *path)
+{
+    return path->time_ns[SHARE_KERNEL] + path->time_ns[SHARE_COPY] + path->time_ns[SHARE_LATENCY];
+}
+
 /* Zeroed means empty. */
 struct prediction {
     int64_t before_ns, after_ns;         /* from the first call to the last end; extrapolated from a sample */

@@ -98,7 +98,8 @@ class Recordings(unittest.TestCase):
         blocked = [n for n, call in enumerate(queued, 1) if call["time_ns"]["queue_full"] > 100_000_000]
         self.assertEqual(blocked, [1022])
         self.assertFalse(queued[1021]["queue_full_inferred"])
-        self.assertEqual(explain("stalls")[0]["example"], queued[1021]["id"])
+        full = next(row for row in explain("stalls") if row["cause"] == "queue_full")
+        self.assertEqual(full["example"], queued[1021]["id"])
 
     def test_capture(self):
         self.assertEqual(
@@ -124,8 +125,8 @@ class Recordings(unittest.TestCase):
         )
 
     def test_launch_blocking(self):
-        worst = explain("decoys-blocking")[0]
-        self.assertEqual((worst["cause"], worst["inferred"]), ("launch_blocking", False))
+        found = next(row for row in explain("decoys-blocking") if row["cause"] == "launch_blocking")
+        self.assertFalse(found["inferred"])
 
     def test_a_fault(self):
         worst = explain("fault")[0]

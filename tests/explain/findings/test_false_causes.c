@@ -173,7 +173,7 @@ static void test_no_remedy_is_what_the_program_does(void **state)
     }
     assert_lacks(finding("allocation")->remedy, "cudaMallocAsync");
     assert_lacks(finding("loading")->remedy, "EAGER");
-    assert_lacks(finding("launch_bound")->remedy, "graph");
+    assert_lacks(finding("launch_bound")->remedy, "as a CUDA graph");
     assert_lacks(finding("launch_bound")->remedy, "torch.compile");
 }
 
@@ -221,7 +221,7 @@ static void test_a_trace_with_much_unexplained_is_not_clean(void **state)
     for (int i = 0; i <= 100; i++)
         launch("work", A, i * 5, 5 + i * 2100, 2005 + i * 2100);
     assert_lacks(findings()->summary, "clean");
-    assert_contains(findings()->summary, "10.0 ms is not");
+    assert_contains(findings()->summary, "Of the idle time, 99.0 µs a step has no known cause");
 }
 
 static void test_unmapping_may_wait(void **state)

@@ -14,28 +14,27 @@ static void expect(const char *cause, int64_t count, int64_t lost_us)
     assert_int_equal(found->lost_ns, lost_us * US);
 }
 
-static void test_a_clean_trace_says_so(void **state)
+static void test_a_busy_gpu_is_the_only_finding(void **state)
 {
     begin("cutline");
     for (int i = 0; i < 100; i++)
         launch("work", A, i * 5, 5 + i * 1002, 1005 + i * 1002);
     call("cudaDeviceSynchronize", 500, 100210, NO_CALL_DETAIL);
-    assert_int_equal(findings()->list.count, 0);
-    assert_contains(findings()->summary, "The trace is clean");
-    assert_lacks(findings()->summary, "are listed last");
+    assert_int_equal(findings()->list.count, 1);
+    assert_contains(finding("gpu_bound")->text, "work takes over 99%");
 }
 
-static void test_start_up_ranks_last_and_leaves_a_trace_clean(void **state)
+static void test_start_up_ranks_last(void **state)
 {
     begin("cutline");
     call("cudaSetDevice", 0, 300000, NO_CALL_DETAIL);
     call("cuModuleLoad", 300000, 302000, NO_CALL_DETAIL);
     launch("work", A, 303000, 303005, 305000);
-    assert_int_equal(findings()->list.count, 2);
-    assert_string_equal(findings()->list.items[0].cause, "loading");
+    assert_int_equal(findings()->list.count, 3);
+    assert_string_equal(findings()->list.items[0].cause, "gpu_bound");
+    assert_true(finding("loading")->start_up && finding("start_up")->start_up);
     expect("start_up", 1, 300000);
-    assert_contains(findings()->summary, "are listed last");
-    assert_contains(findings()->summary, "The trace is clean");
+    assert_contains(findings()->start_up, "300 ms: cudaSetDevice paid for starting CUDA");
 }
 
 static void test_a_poor_trace_is_never_called_clean(void **state)
@@ -148,7 +147,8 @@ static void test_a_gpu_kept_busy_by_another_stream_is_not_idle(void **state)
     for (int i = 1; i <= 100; i++)
         launch("work", A, i * 50, i * 50 + 6, i * 50 + 14);
     launch("work", A, 15000, 15005, 15010);
-    assert_int_equal(findings()->list.count, 0);
+    assert_null(finding("launch_bound"));
+    assert_null(finding("idle_gap"));
 }
 
 static void test_idle_time_is_blamed_once(void **state)
@@ -189,7 +189,7 @@ static void test_queued_work_that_does_not_run_is_not_blamed_on_the_host(void **
 static void test_a_gap_goes_to_the_operator_that_fills_it(void **state)
 {
     begin("kineto");
-    launch("work", A, 0, 5, 10);
+    launch("first", A, 0, 5, 10);
     host_event(CATEGORY_OPERATOR, "ProfilerStep#1", 10, 30000);
     host_event(CATEGORY_OPERATOR, "load", 20, 9900);
     host_event(CATEGORY_OPERATOR, "in the middle", 4900, 5100);
@@ -232,14 +232,15 @@ static void test_gaps_in_a_graph_with_missing_nodes_are_not_idle_time(void **sta
     assert_null(finding("graph_gaps"));
 }
 
-static void test_the_summary_says_when_waiting_cost_the_gpu_little(void **state)
+static void test_a_wait_that_cost_the_gpu_little_does_not_lead(void **state)
 {
     begin("cutline");
     launch("work", A, 0, 5, 9005);
     call("cudaFree", 10, 9010, NO_CALL_DETAIL);
     launch("work", A, 9010, 9025, 9030);
     expect("hidden_sync", 1, 8995);
-    assert_contains(findings()->summary, "That leaves 20.0 µs idle");
+    assert_string_equal(findings()->list.items[0].cause, "gpu_bound");
+    assert_in_range(finding("hidden_sync")->saved_ns, 0, 20 * US);
 }
 
 static void test_a_copy_through_the_host_between_gpus_counts_once(void **state)
@@ -325,8 +326,8 @@ static void test_cancelling_leaves_nothing(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_clean_trace_says_so),
-        cmocka_unit_test(test_start_up_ranks_last_and_leaves_a_trace_clean),
+        cmocka_unit_test(test_a_busy_gpu_is_the_only_finding),
+        cmocka_unit_test(test_start_up_ranks_last),
         cmocka_unit_test(test_a_poor_trace_is_never_called_clean),
         cmocka_unit_test(test_a_site_does_not_take_the_blame_for_other_calls),
         cmocka_unit_test(test_files_of_one_name_are_different_sites),
@@ -340,7 +341,7 @@ int main(void)
         cmocka_unit_test(test_a_gap_goes_to_the_operator_that_fills_it),
         cmocka_unit_test(test_a_gap_full_of_different_calls_is_not_outside_cuda),
         cmocka_unit_test(test_gaps_in_a_graph_with_missing_nodes_are_not_idle_time),
-        cmocka_unit_test(test_the_summary_says_when_waiting_cost_the_gpu_little),
+        cmocka_unit_test(test_a_wait_that_cost_the_gpu_little_does_not_lead),
         cmocka_unit_test(test_a_copy_through_the_host_between_gpus_counts_once),
         cmocka_unit_test(test_a_polling_loop_is_one_finding),
         cmocka_unit_test(test_page_faults_but_not_prefetches),

@@ -81,9 +81,8 @@ class Stacks(RecordingTest):
         script.write_text("\n".join(lines + [f"runtime.pretend_call({error})" for error in range(5, 17)]))
         python = next(iter(interpreters.supported()), None) or self.skipTest("none is installed")
         self.record(command=(python.path, "-S", script))
-        listed, further = " ".join(self.run_cutline("explain").stdout.split()).split("Further down")
-        for text, count in ((listed, 10), (further, 2)):
-            self.assertEqual(sum(f"failures.py:{line} " in text for line in range(2, 14)), count)
+        text = " ".join(self.run_cutline("explain").stdout.split())
+        self.assertEqual(sum(f"failures.py:{line} " in text for line in range(2, 14)), 12)
 
     def test_python(self):
         site = f"application.py:{line_of('application.py', 'slow')} in step"
