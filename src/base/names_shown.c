@@ -14,7 +14,7 @@
 static const char *const GENERIC_KERNELS[] = {
     "Kernel", "Kernel2", "kernel", "device_kernel", "*elementwise_kernel*", "*elementwise_grid_stride_kernel",
     "reduce_kernel", "multi_tensor_apply_kernel", "_kernel_agent", "static_kernel", "transform_kernel",
-    "cuda_parallel_launch*", "kentry", "globalKernel", NULL};
+    "cuda_parallel_launch*", "kentry", "globalKernel", "EigenMetaKernel*", NULL};
 
 /* Words among those arguments that only pass the work on, or describe its data. */
 static const char *const PLUMBING[] = {
@@ -23,7 +23,7 @@ static const char *const PLUMBING[] = {
     "__nv_*", "*_t", "T?", "array", "Array", "tuple", "OpaqueType", "*OffsetCalculator", "LoadWith*",
     "StoreWith*", "gpu_kernel*", "gpu_index_kernel", "opmath_*", "distribution_nullary_kernel", "?UnaryFunctor",
     "BinaryFunctor", "ReduceOp", "*Metadata", "UnaryOpFunctor", "BinaryOp*Functor", "TernaryOp*",
-    "ParallelFor",
+    "Tensor*", "MakePointer", "GpuDevice", "scalar_left", "scalar_right", "ParallelFor",
     "ParallelForAgent", "for_each_f", "op_wrapper*", "wrapped_function", "policy_*", "Policy*", "*_iterator",
     "device_ptr", "*_policy", "enable_*", NULL};
 /* clang-format on */

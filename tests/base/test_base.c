@@ -194,6 +194,37 @@ static void numbered_names_share_a_pattern(void **state)
     }
 }
 
+static void generic_kernels_go_by_their_functor(void **state)
+{
+    static const char *const cases[][2] = {
+        {"void at::native::vectorized_elementwise_kernel<4, at::native::BUnaryFunctor<c10::Half, c10::Half, "
+         "bool, at::native::(anonymous namespace)::CompareFunctor<c10::Half> >, std::array<char*, 2ul> "
+         ">(int)",
+         "CompareFunctor"},
+        {"void at::elementwise_kernel<128, 2, gpu_kernel_impl<CUDAFunctor_add<float> "
+         ">(Base&)::{lambda(int)#1}>(int)",
+         "CUDAFunctor_add"},
+        {"void at::elementwise_kernel<(int)4, void native::<unnamed>::pow_impl<float>(T2)::"
+         "[lambda(float) (instance 1)]>(int)",
+         "pow_impl"},
+        {"void at::elementwise_kernel<(int)8, bfloat16_copy_kernel(Base &)::[lambda(float) (instance "
+         "1)]>(int)",
+         "bfloat16_copy_kernel"},
+        {"void at::elementwise_kernel<BFloat16, [lambda(int) (instance 1)]>(int)", "no better name"},
+        {"void Eigen::EigenMetaKernel<TensorAssignOp<TensorMap<float, Eigen::MakePointer>, "
+         "scalar_right<float, scalar_sum_op<float> > >, Eigen::GpuDevice>(int)",
+         "scalar_sum_op"},
+        {"void cutlass::Kernel2<gemm_128x64>(gemm_128x64::Params)", "gemm_128x64"},
+        {"void reduce_kernel<Matrix>(float*)", "no better name"},
+        {"void at::reduce_kernel<512, float", "no better name"}};
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        char *brief = names_short_kernel(cases[i][0]), *shown = names_shown(brief, cases[i][0]);
+        assert_string_equal(shown ? shown : "no better name", cases[i][1]);
+        free(shown);
+        free(brief);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {cmocka_unit_test(quantities_read_well),
@@ -201,6 +232,7 @@ int main(void)
                                        cmocka_unit_test(text_stays_text),
                                        cmocka_unit_test(printers_keep_only_their_own_newlines),
                                        cmocka_unit_test(kernel_names_shorten),
+                                       cmocka_unit_test(generic_kernels_go_by_their_functor),
                                        cmocka_unit_test(calls_are_known_in_every_spelling),
                                        cmocka_unit_test(a_map_agrees_with_an_array),
                                        cmocka_unit_test(vectors_sort_search_and_fill_slots),

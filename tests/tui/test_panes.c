@@ -227,14 +227,16 @@ static void enter_on_a_finding_of_idle_time_shows_the_whole_gap(void **state)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct scene scene;
         sample_begin(&scene, false);
-        int64_t last_ns = 0, period_ns = cases[i].period_us * US;
-        for (int64_t at_ns = 0; at_ns < 200 * period_ns; at_ns += period_ns) {
+        int64_t at_ns = 0, idle_from_ns = 0, idle_to_ns = 0, period_ns = cases[i].period_us * US;
+        for (int turn = 0; turn < 200; turn++, at_ns += period_ns) {
+            if (turn == 100) {
+                idle_from_ns = at_ns - period_ns + 56 * US;
+                idle_to_ns = idle_from_ns + cases[i].gap_us * US;
+                at_ns = idle_to_ns - 6 * US;
+            }
             scene_kernel(&scene, "longer", 1, at_ns, at_ns + 6 * US, at_ns + 56 * US);
             scene_kernel(&scene, "later", 2, at_ns + 10 * US, at_ns + 16 * US, at_ns + 20 * US);
-            last_ns = at_ns;
         }
-        int64_t idle_from_ns = last_ns + 56 * US, idle_to_ns = idle_from_ns + cases[i].gap_us * US;
-        scene_kernel(&scene, "awaited", 2, idle_to_ns - 6 * US, idle_to_ns, idle_to_ns + 5 * US);
         struct viewer *viewer = sample_view(sample_finish(&scene), 80, 24, UNICODE);
         press(viewer, "<Shift-Tab>");
         assert_string_equal(shown_findings(viewer)->list.items[0].cause, cases[i].cause);

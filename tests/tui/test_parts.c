@@ -1,4 +1,4 @@
-/* The viewer's small parts: keys, kernel names, wide characters and colours. */
+/* The viewer's small parts: keys, wide characters and colours. */
 #include "tui/samples.h"
 
 #include <math.h>
@@ -40,47 +40,6 @@ static void a_split_sequence_waits_for_its_end(void **state)
         }
     keys_decode("\033", 1, true, &input);
     assert_int_equal(input.key, INPUT_ESCAPE);
-}
-
-static void expect_nickname(const char *name, const char *full_name, const char *wanted)
-{
-    char *nickname = display_names_make(name, full_name);
-    assert_string_equal(nickname, wanted);
-    free(nickname);
-}
-
-static void generic_kernels_go_by_their_functor(void **state)
-{
-    expect_nickname(
-        "vectorized_elementwise_kernel",
-        "void at::native::vectorized_elementwise_kernel<4, at::native::BUnaryFunctor<c10::Half, c10::Half, "
-        "bool, at::native::(anonymous namespace)::CompareFunctor<c10::Half> >, std::array<char*, 2ul> >(int)",
-        "CompareFunctor · vectorized_elementwise_kernel");
-    expect_nickname("elementwise_kernel",
-                    "void elementwise_kernel<128, 2, gpu_kernel_impl<CUDAFunctor_add<float> "
-                    ">(Base&)::{lambda(int)#1}>(int)",
-                    "add · elementwise_kernel");
-    expect_nickname("elementwise_kernel",
-                    "void elementwise_kernel<(int)4, void native::<unnamed>::pow_impl<float>(T2)::"
-                    "[lambda(float) (instance 1)]>(int)",
-                    "pow_impl · elementwise_kernel");
-    expect_nickname(
-        "elementwise_kernel",
-        "void elementwise_kernel<(int)8, bfloat16_copy_kernel(Base &)::[lambda(float) (instance 1)]>(int)",
-        "bfloat16_copy_kernel · elementwise_kernel");
-    expect_nickname("elementwise_kernel",
-                    "void elementwise_kernel<BFloat16, [lambda(int) (instance 1)]>(int)",
-                    "elementwise_kernel");
-    expect_nickname("EigenMetaKernel",
-                    "void EigenMetaKernel<TensorAssignOp<TensorMap<float, Eigen::MakePointer>, "
-                    "scalar_right<float, scalar_sum_op<float> > >, Eigen::GpuDevice>(int)",
-                    "scalar_sum_op · EigenMetaKernel");
-    expect_nickname("Kernel2", "void cutlass::Kernel2<gemm_128x64>(gemm_128x64::Params)",
-                    "gemm_128x64 · Kernel2");
-    expect_nickname("scan", "void scan<float, MaxOp>(float*)", "scan<MaxOp>");
-    expect_nickname("scan", "void scan<Matrix, 4>(SumOp)", "scan");
-    expect_nickname("reduce_kernel", "void reduce_kernel<512, float", "reduce_kernel");
-    expect_nickname("", "<", "");
 }
 
 static void half_a_wide_character_is_never_left(void **state)
@@ -151,7 +110,6 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(terminals_spell_keys_in_several_ways),
         cmocka_unit_test(a_split_sequence_waits_for_its_end),
-        cmocka_unit_test(generic_kernels_go_by_their_functor),
         cmocka_unit_test(half_a_wide_character_is_never_left),
         cmocka_unit_test(the_main_colours_differ_for_colour_blind_people),
         cmocka_unit_test(with_eight_colours_no_bar_is_black_or_white),

@@ -155,9 +155,9 @@ static void a_launch_names_its_kernel_as_the_bar_does(void **state)
                               10 * US, 20 * US));
     struct viewer *viewer = sample_view(sample_finish(&scene), 80, 24, UNICODE);
     press(viewer, "<Home>");
-    assert_contains(screen_of(viewer), "\n cudaLaunchKernel  MulFunctor · elementwise_kernel");
+    assert_contains(screen_of(viewer), "\n cudaLaunchKernel  MulFunctor ");
     press(viewer, "<Enter>");
-    assert_contains(screen_of(viewer), "\n MulFunctor · elementwise_kernel  <<<4, 128>>>");
+    assert_contains(screen_of(viewer), "\n MulFunctor  <<<4, 128>>>");
     close_view(viewer);
 }
 

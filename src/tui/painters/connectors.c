@@ -105,7 +105,7 @@ static void draw_offscreen_label(struct line_grid *grid, struct end end, int y, 
     struct quantity distance = units_duration(is_right ? end.event->start_ns - axis->end_ns
                                                        : axis->window.start_ns - end.event->end_ns);
     struct buffer name = {0};
-    text_fit(&name, viewer_label(grid->viewer, end.event), LABEL_NAME_COLUMNS, false);
+    text_fit(&name, trace_name(grid->viewer->trace, end.event->name), LABEL_NAME_COLUMNS, false);
     char *text = xasprintf(is_right ? " %s, %s on ▶" : "◀ %s, %s back ", buffer_text(&name), distance.text);
     buffer_free(&name);
     int width = text_width(text), right = grid->box.x + grid->box.width;

@@ -72,14 +72,14 @@ static void find_note(struct viewer *viewer, const struct event *event, struct b
     if (event->category == CATEGORY_CALL_LAUNCH &&
         api_classify(trace_name(viewer->trace, event->name)) == API_LAUNCH &&
         events_next(viewer->trace, &work, INT64_MIN, 0, &op))
-        bar->kernel = viewer_label(viewer, &op);
+        bar->kernel = trace_name(viewer->trace, op.name);
 }
 
 static void add_bar(struct painter *painter, const struct event *event, int64_t start_ns, int64_t end_ns,
                     bool on_cursor)
 {
     struct viewer *viewer = painter->viewer;
-    const char *label = viewer_label(viewer, event);
+    const char *label = trace_name(viewer->trace, event->name);
     struct bar bar = {.id = event->id,
                       .from = axis_eighths(painter->axis, start_ns),
                       .to = axis_eighths(painter->axis, end_ns),
@@ -239,7 +239,7 @@ static void gather_tags(struct painter *painter, int32_t track, int lane)
             continue;
         struct bar bar = {.from = axis_eighths(painter->axis, event.start_ns),
                           .to = axis_eighths(painter->axis, event.end_ns),
-                          .label = viewer_label(viewer, &event)};
+                          .label = trace_name(viewer->trace, event.name)};
         int first = MAX(bar.from, 0) / 8;
         enum emphasis emphasis = emphasis_of(viewer, &event, true);
         const struct cell *before = &painter->strip.cells[MAX(first - 1, 0)];

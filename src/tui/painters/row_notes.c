@@ -54,7 +54,7 @@ static void draw_untimed(struct viewer *viewer, struct canvas *canvas, int32_t t
     column = MAX(column, has_call ? axis_column(&viewer->axis, call.start_ns) : 0);
     struct buffer text = {0};
     buffer_puts(&text, "? ");
-    text_fit(&text, viewer_label(viewer, &first), NAME_COLUMNS, false);
+    text_fit(&text, trace_name(viewer->trace, first.name), NAME_COLUMNS, false);
     if (count > 1)
         buffer_printf(&text, " and %s%s more", is_exact ? "" : "at least ", units_count(count - 1).text);
     buffer_puts(&text, ": no times");

@@ -24,7 +24,7 @@ static bool find_path(struct viewer *viewer)
     struct critical_path *critical = &viewer->critical;
     const struct critical_scope *scope = &critical->scope;
     if (scope->range.id) {
-        critical->subject = xstrdup(viewer_label(viewer, &scope->range));
+        critical->subject = xstrdup(trace_name(viewer->trace, scope->range.name));
         return path_of_range(viewer->explainer, &scope->range, viewer->progress, &critical->path);
     }
     if (scope->end_ns > scope->start_ns) {

@@ -196,7 +196,8 @@ static void say_edge(struct viewer *viewer, const struct edge *edge, const char 
         [EDGE_QUEUE] = {"waited for", " to free the launch queue"},
         [EDGE_HANDOFF] = {"took over from", " on another thread"}};
     const char *verb = words[edge->kind][0], *reason = words[edge->kind][1];
-    const char *to = viewer_label(viewer, &edge->to), *from = viewer_label(viewer, &edge->from);
+    const char *to = trace_name(viewer->trace, edge->to.name),
+               *from = trace_name(viewer->trace, edge->from.name);
     viewer_say(viewer, "%s", edge->inferred ? "Likely: " : "");
     int room = MAX(viewer->width - text_width(buffer_text(&viewer->message)) - text_width(verb) -
                        text_width(reason) - text_width(ending) - MARGINS_AND_SPACES,

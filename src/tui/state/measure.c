@@ -89,11 +89,9 @@ static bool describe_report(struct viewer *viewer, const struct stats_scope *sco
                   units_duration(stats.total_ns).text);
     for (size_t i = 0; i < MIN(stats.rows.count, report == &report_kernels ? TOP_KERNELS : 2); i++) {
         const struct stats_row *row = &stats.rows.items[i];
-        char *label = display_names_make(row->name, row->full_name ? row->full_name : "");
         buffer_puts(&text, i ? ", " : ": ");
-        text_fit(&text, label, NAME_COLUMNS, false);
+        text_fit(&text, row->name, NAME_COLUMNS, false);
         buffer_printf(&text, " %.0f%%", percent(row->time.total_ns, stats.total_ns));
-        free(label);
     }
     if (count)
         document_add(document, report->name, "%s", buffer_text(&text));

@@ -77,7 +77,6 @@ void viewer_close(struct viewer *viewer)
     search_set(viewer, "");
     critical_path_clear(viewer);
     links_free(&viewer->links);
-    strings_free(&viewer->display_names);
     axis_free(&viewer->axis);
     axis_free(&viewer->overview.axis);
     free(viewer->overview.cells);

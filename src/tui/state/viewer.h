@@ -13,7 +13,6 @@
 #include "tui/terminal/keys.h"
 #include "tui/timeline/axis.h"
 #include "tui/timeline/budget.h"
-#include "tui/timeline/display_names.h"
 #include "tui/timeline/rows.h"
 
 /* Where the user is; what `u` and bookmarks go back to. */
@@ -127,7 +126,6 @@ struct viewer {
     struct axis axis;
     struct links links;
     struct pane pane;
-    string_list display_names;
     struct map caches[CACHE_COUNT];
     struct overview {
         struct axis axis;
@@ -157,11 +155,6 @@ void viewer_say(struct viewer *viewer, const char *format, ...) __attribute__((f
 static inline uint32_t viewer_categories(const struct viewer *viewer)
 {
     return viewer->all_calls ? CATEGORIES_ALL : CATEGORIES_LISTED;
-}
-
-static inline const char *viewer_label(struct viewer *viewer, const struct event *event)
-{
-    return display_names_get(&viewer->display_names, viewer->trace, event->name);
 }
 
 static inline struct node *viewer_node(const struct viewer *viewer, const struct row *row)

@@ -119,8 +119,7 @@ static void describe_op(struct viewer *viewer, const struct event *event, struct
 static void describe_call(struct viewer *viewer, const struct event *event, struct facts *facts)
 {
     struct call_detail call = *trace_call_detail(viewer->trace, event);
-    fact(facts, call.kernel != UNKNOWN, "%s",
-         display_names_get(&viewer->display_names, viewer->trace, call.kernel));
+    fact(facts, call.kernel != UNKNOWN, "%s", trace_name(viewer->trace, call.kernel));
     shape(facts, "grid", call.grid_x, call.grid_y, call.grid_z);
     shape(facts, "block", call.block_x, call.block_y, call.block_z);
     amount(facts, "shared", call.shared_bytes);
@@ -179,9 +178,10 @@ static void describe_surroundings(struct viewer *viewer, const struct event *cal
     struct event range, operator;
     bool borrowed;
     if (ranges_innermost(ranges, call, &range, &borrowed))
-        fact(facts, true, "%s%s", viewer_label(viewer, &range), borrowed ? " (another thread's)" : "");
+        fact(facts, true, "%s%s", trace_name(viewer->trace, range.name),
+             borrowed ? " (another thread's)" : "");
     if (ranges_operator(ranges, call, &operator))
-        fact(facts, true, "%s", viewer_label(viewer, &operator));
+        fact(facts, true, "%s", trace_name(viewer->trace, operator.name));
     end_line(facts, "inside");
 }
 

@@ -12,33 +12,6 @@ enum {
     MIN_DETAIL_LINES = 3
 };
 
-/* The name of the selected kernel, or of the one that the selected call launches; or else 0. */
-static int64_t kernel_in_question(struct viewer *viewer)
-{
-    const struct event *selected = &viewer->place.selected;
-    if (selected->category != CATEGORY_CALL_LAUNCH)
-        return selected->category == CATEGORY_KERNEL ? selected->name : 0;
-    struct filter work = events_work_of(viewer->trace, selected);
-    struct event op;
-    if (events_next(viewer->trace, &work, INT64_MIN, 0, &op))
-        return op.name;
-    return MAX(trace_call_detail(viewer->trace, selected)->kernel, 0);
-}
-
-/* A kernel goes by the same name as on its bar. In a call's headline it follows two spaces. */
-static struct paragraph *add_headline(struct viewer *viewer, struct document *document, const char *headline)
-{
-    int64_t kernel = kernel_in_question(viewer);
-    const char *name = trace_name(viewer->trace, kernel), *subject = headline;
-    if (viewer->place.selected.category != CATEGORY_KERNEL && strstr(headline, "  "))
-        subject = strstr(headline, "  ") + 2;
-    if (kernel && text_starts_with(subject, name))
-        return document_add(document, NULL, "%.*s%s%s", (int)(subject - headline), headline,
-                            display_names_get(&viewer->display_names, viewer->trace, kernel),
-                            subject + strlen(name));
-    return document_add(document, NULL, "%s", headline);
-}
-
 static void describe_caption(struct viewer *viewer, struct document *document)
 {
     static const uint8_t tones[] = {[TONE_PLAIN] = COLOUR_NONE,
@@ -48,7 +21,7 @@ static void describe_caption(struct viewer *viewer, struct document *document)
     static const uint8_t claims[CLAIM_COUNT] = {COLOUR_SEEN, COLOUR_CUDA_SAYS, COLOUR_LIKELY};
     struct caption caption = {0};
     caption_of(viewer->explainer, &viewer->place.selected, &caption);
-    struct paragraph *headline = add_headline(viewer, document, caption.headline ? caption.headline : "");
+    struct paragraph *headline = document_add(document, NULL, "%s", caption.headline ? caption.headline : "");
     headline->style = BOLD;
     if (caption.verdict && *caption.verdict) {
         headline->aside = xstrdup(caption.verdict);

@@ -79,7 +79,7 @@ static void describe_calls_in_progress(struct viewer *viewer, struct document *d
     for (struct event call = {0}; viewer_next_open_call(viewer, &call);) {
         char *thread = tree_track_place(&viewer->tree, viewer->trace, call.track);
         document_add(document, "open", "%s entered %s at %s and has not returned", thread,
-                     viewer_label(viewer, &call), units_time(call.start_ns).text);
+                     trace_name(viewer->trace, call.name), units_time(call.start_ns).text);
         free(thread);
     }
 }

@@ -99,7 +99,7 @@ static void draw_event(struct viewer *viewer, struct canvas *canvas, int y, cons
                            event->untimed      ? "?"
                            : event->unfinished ? "open"
                                                : duration.text,
-                           viewer_label(viewer, event), owner, id.text};
+                           trace_name(viewer->trace, event->name), owner, id.text};
     struct style style = list_begin_line(canvas, y, is_selected, event->category == CATEGORY_CALL_FAILED);
     draw_line(viewer, canvas, y, style, texts);
     canvas_put(canvas, 26, y, event_is(event, CATEGORIES_OP) ? U'█' : U'•',

@@ -107,12 +107,11 @@ static void draw_row(struct viewer *viewer, struct canvas *canvas, int y, int in
     if (name > x + 2)
         draw_share(canvas, x + 2, y, row, table->stats.total_ns, style);
     struct buffer extras = {0};
-    char *label = display_names_make(row->name, row->full_name ? row->full_name : "");
     if (table->report->note)
         table->report->note(row, &extras);
-    x = name + canvas_text(canvas, name, y, MIN(viewer->width - name - 1, MAX_NAME_WIDTH), style, label) + 2;
+    x = name + canvas_text(canvas, name, y, MIN(viewer->width - name - 1, MAX_NAME_WIDTH), style, row->name) +
+        2;
     list_draw_note(canvas, x, y, style, buffer_text(&extras));
-    free(label);
     buffer_free(&extras);
 }
 

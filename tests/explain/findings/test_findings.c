@@ -1,5 +1,6 @@
 /* Each cause is found with the right time lost, and what only looks like it is not. */
 #include "explain/shorthand.h"
+#include "explain/thresholds.h"
 
 #include <stdio.h>
 
@@ -285,10 +286,10 @@ static void test_page_faults_but_not_prefetches(void **state)
     expect("page_faults", 1, 2000);
 }
 
-static void allocate_in(const char *range, int64_t at, int64_t length)
+static void slow_call_in(const char *range, int64_t at, int64_t length)
 {
     host_event(CATEGORY_RANGE, range, at, at + length);
-    call("cudaMalloc", at, at + length, NO_CALL_DETAIL);
+    call("cudaFuncSetAttribute", at, at + length, NO_CALL_DETAIL);
 }
 
 static void test_ranges_are_grouped_and_small_ones_folded(void **state)
@@ -297,15 +298,20 @@ static void test_ranges_are_grouped_and_small_ones_folded(void **state)
     begin_after_an_allocation();
     for (int i = 0; i < 20; i++) {
         snprintf(name, sizeof name, "step #%d", i);
-        allocate_in(name, i * 10000, 900);
+        slow_call_in(name, i * 100000, 9000);
         snprintf(name, sizeof name, "%d of a kind", i);
-        allocate_in(name, i * 10000 + 5000, 100);
+        slow_call_in(name, i * 100000 + 50000, 1000);
     }
-    assert_int_equal(findings()->list.count, 2);
-    expect("allocation", 20, 18000);
-    assert_string_equal(finding("allocation")->range, "step #*");
-    assert_int_equal(findings()->list.items[1].lost_ns, 2000 * US);
-    assert_null(findings()->list.items[1].range);
+    const struct finding *found = findings()->list.items;
+    assert_in_range(findings()->list.count, 2, 1 + RANGES_PER_CAUSE);
+    assert_string_equal(found->cause, "slow_call");
+    assert_string_equal(found->range, "step #*");
+    assert_int_equal(found->lost_ns, 20 * 9000 * US);
+    int64_t rest_ns = 0;
+    for (size_t i = 1; i < findings()->list.count; i++)
+        rest_ns += found[i].lost_ns;
+    assert_int_equal(rest_ns, 20 * 1000 * US);
+    assert_null(found[1].range);
 }
 
 static bool cancel(void *context, const char *what, int64_t done, int64_t total)
