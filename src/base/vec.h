@@ -61,7 +61,7 @@ void sort_integers(int64_t *values, size_t count);
 #define vec_at_slot(vec, slot, ...)         \
     __extension__({                         \
         int64_t *slot_ = (slot);            \
-        if (!*slot_) {                      \
+        if (!*slot_ || !(vec)->items) {     \
             vec_push(vec, __VA_ARGS__);     \
             *slot_ = (int64_t)(vec)->count; \
         }                                   \

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-#include <string.h>
-
 enum {
     MIN_WIDTH_FOR_TWO_COLUMNS = 150,
     MIN_ROWS = 6,

@@ -38,7 +38,7 @@ void caption_of(struct explainer *explainer, const struct event *event, struct c
 /* The same for a call whose verdict is already at hand. */
 struct verdict;
 void caption_of_call(struct explainer *explainer, const struct event *call, const struct verdict *verdict,
-                     struct caption *out);
+                     struct caption *caption);
 /* The same for a stretch in which a GPU was idle (explain/work/gaps.h). */
 struct idle_gap;
 void caption_of_gap(struct explainer *explainer, const struct idle_gap *gap, struct caption *out);

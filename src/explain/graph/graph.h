@@ -97,7 +97,7 @@ static inline uint32_t graph_links_end(const struct graph *graph, uint32_t verte
 /* graph_each_link (i, graph, vertex) { ... } with `i` the index of each of its links in turn. */
 #define graph_each_link(i, graph, vertex) /* NOLINTNEXTLINE(bugprone-macro-parentheses) */                  \
     for (uint32_t i = (graph)->vertices.items[vertex].first_link, i##_end = graph_links_end(graph, vertex); \
-         i < i##_end; i++)
+         (i) < i##_end; (i)++)
 
 /* From the moment that the link leaves its source to the vertex's start, as recorded. */
 static inline int64_t graph_gap_ns(const struct graph *graph, const struct link *link, uint32_t vertex)

@@ -87,8 +87,9 @@ void bottleneck_find(const struct replay *replay, struct bottleneck *out)
 {
     const struct schedule *schedule = &replay->schedule;
     struct map parts = {0};
-    vec_free(&out->work);
+    struct bottleneck old = *out;
     *out = (struct bottleneck){0};
+    vec_free(&old.work);
     /* A walk for each run of steady steps: within one step, the path of a host that runs ahead is not seen.
      */
     for (size_t first = 0, end; first < replay->steps.count; first = end + 1) {

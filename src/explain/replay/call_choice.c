@@ -20,7 +20,7 @@ void call_choice_open(struct call_choice *choice, struct replay *replay, const c
 static bool is_at_line(const struct call_choice *choice, const struct frame *frame)
 {
     size_t length = frame->file ? strlen(frame->file) : 0;
-    if (frame->line != choice->line || length < choice->file_length)
+    if (!frame->file || frame->line != choice->line || length < choice->file_length)
         return false;
     const char *tail = frame->file + length - choice->file_length;
     return !memcmp(tail, choice->target, choice->file_length) && (tail == frame->file || tail[-1] == '/');

@@ -29,11 +29,11 @@ bool changes_add(change_list *changes, const char *flag, const char *value, stru
     struct change change = {kind_of(flag), NULL, 1};
     if (!change.kind->flag || (change.kind->value && (!value || !*value)))
         return error_set(error, "%s is no change, or lacks its value", flag);
-    if (change.kind->has_factor) {
+    if (change.kind->value && change.kind->has_factor) {
         const char *equals = strrchr(value, '=');
         char *end = NULL;
         change.factor = equals && equals > value ? strtod(equals + 1, &end) : 0;
-        if (!(change.factor > 0) || !isfinite(change.factor) || *end)
+        if (!end || !(change.factor > 0) || !isfinite(change.factor) || *end)
             return error_set(error, "--%s takes a name and a positive number, as in gemm=2, and not %s",
                              change.kind->flag, value);
         change.target = xstrndup(value, (size_t)(equals - value));

@@ -52,9 +52,8 @@ static struct timing time_schedule(const struct replay *replay)
         timing.steady_mean_ns = (int64_t)(steady_sum_ns / (double)steady.count);
         /* For a normal distribution, the median's standard error is 0.93 interquartile ranges over the root
          * of n. */
-        timing.step_error_ns =
-            0.93 * (double)(steady.items[steady.count * 3 / 4].ns - steady.items[steady.count / 4].ns) /
-            sqrt((double)steady.count);
+        int64_t spread_ns = steady.items[steady.count * 3 / 4].ns - steady.items[steady.count / 4].ns;
+        timing.step_error_ns = 0.93 * (double)spread_ns / sqrt((double)steady.count);
     }
     vec_free(&steady);
     return timing;
