@@ -57,7 +57,7 @@ static void add_launches(struct scene *scene, enum order order, bool node_before
 static void check_links(struct trace *trace, bool knowable)
 {
     struct filter launches = {.categories = CATEGORIES_CALL, .by_stream = true, .stream = STREAM};
-    struct event launch = {0}, call, by_id;
+    struct event launch = {0}, call = {0}, by_id;
     for (int64_t i = 0; i < LAUNCHES; i++) {
         do
             assert_true(events_next(trace, &launches, launch.start_ns, launch.id, &launch));
