@@ -29,18 +29,13 @@ cutline_library(xxhash xxhash.h libxxhash-dev) # compiled in from its header
 cutline_library(utf8proc utf8proc.h libutf8proc-dev utf8proc)
 cutline_library(iberty libiberty/demangle.h libiberty-dev iberty)
 cutline_library(dw elfutils/libdwfl.h libdw-dev dw elf z)
-cutline_library(archive archive.h libarchive-dev archive)
 if(CUTLINE_STATIC)
-  # What those libraries decompress with. cutline names the formats that it wants of libarchive, so the others'
-  # libraries (XML, LZ4, ACLs) are not linked.
+  # libdw and libelf read compressed files. zstd came with elfutils 0.189, and only in some distributions.
   cutline_library(bzip2 bzlib.h libbz2-dev bz2)
   cutline_library(lzma lzma.h liblzma-dev lzma)
-  cutline_library(zstd zstd.h libzstd-dev zstd)
-  target_link_libraries(lib::dw INTERFACE lib::bzip2 lib::lzma lib::zstd)
-  target_link_libraries(lib::archive INTERFACE lib::zlib lib::bzip2 lib::lzma lib::zstd)
-  # Debian's libarchive decrypts zip with Nettle. cutline never decrypts, so one built without will do.
-  find_library(nettle_PATH libnettle.a)
-  if(nettle_PATH)
-    target_link_libraries(lib::archive INTERFACE ${nettle_PATH})
+  target_link_libraries(lib::dw INTERFACE lib::bzip2 lib::lzma)
+  find_library(zstd_PATH libzstd.a)
+  if(zstd_PATH)
+    target_link_libraries(lib::dw INTERFACE ${zstd_PATH})
   endif()
 endif()

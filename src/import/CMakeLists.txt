@@ -1,1 +1,1 @@
-cutline_module(import cutline_db lib::zlib lib::archive)
+cutline_module(import cutline_db lib::zlib)
