@@ -3,7 +3,7 @@
 
 usage: bench/explain.py BUILD TRACE.db
 
-The target for findings is for a million kernels, and grows in proportion to the trace's own number.
+The target for findings and their savings is for a million kernels. A larger trace is answered from a sample.
 """
 
 import json
@@ -13,7 +13,7 @@ from pathlib import Path
 
 from harness import Report, run_median
 
-FINDINGS_S_PER_MILLION_KERNELS = 2
+FINDINGS_S, SAMPLED_FINDINGS_S, FINDINGS_MIB = 2, 5, 512
 CAPTION_MS = 5
 
 
@@ -22,10 +22,8 @@ def main(build: Path, trace: Path) -> int:
     cutline = build / "cutline"
     kernels = json.loads(subprocess.check_output([cutline, "info", trace, "--json"]))["kernels"]
     findings = run_median([cutline, "explain", trace])
-    report.at_most(
-        "findings, CPU", findings.cpu_s, FINDINGS_S_PER_MILLION_KERNELS * max(kernels / 1e6, 1), "s"
-    )
-    report.figure("findings, peak memory", findings.peak_mib, "MiB")
+    report.at_most("findings, CPU", findings.cpu_s, FINDINGS_S if kernels < 2e6 else SAMPLED_FINDINGS_S, "s")
+    report.at_most("findings, peak memory", findings.peak_mib, FINDINGS_MIB, "MiB")
     report.figure("--no-work, CPU", run_median([cutline, "explain", trace, "--no-work"], 1).cpu_s, "s")
     timer = build / "tests/explain/captions/caption_times"
     for line in subprocess.check_output([timer, trace], text=True).splitlines():

@@ -237,7 +237,7 @@ CAUSE(IDLE, find_lost_time, "idle_gap", "The GPU was idle while the host ran cod
 
 CAUSE(GPU_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound", .replay = "--faster %s=2",
       .remedy = {{"Make those kernels faster or run fewer: the host's code and the other kernels matter "
-                  "little. `cutline record --counters` shows what limits each."},
+                  "little. `cutline record --metrics basic` shows what limits each."},
                  {"Its matrix products run in full float32: try torch.autocast, or "
                   "torch.set_float32_matmul_precision(\"high\").", "*bf16* *f16* *tf32* *fp8* *884* *1688*",
                   .if_seen = "*sgemm* *gemm_f32f32_f32f32*", .only = FOR_PYTORCH},

@@ -201,6 +201,7 @@ static void test_a_migration_is_no_stream_and_has_no_slack(void **state)
     assert_int_equal(slack_ns[graph_find(graph, scene_event(&scene, "migration").id)], UNKNOWN);
     free(slack_ns);
     graph_free(graph);
+    vec_free(&gpus);
 }
 
 static bool refuse(void *context, const char *what, int64_t done, int64_t total)
@@ -216,6 +217,7 @@ static void test_cancelling_leaves_nothing(void **state)
     assert_int_equal(path.segments.count, 0);
     assert_false(concurrency_of(scene.explainer, 0, 9 * MS, &(struct progress){refuse, NULL}, &gpus));
     assert_int_equal(gpus.count, 0);
+    vec_free(&gpus);
 }
 
 /* Three kernels run in turn. The first two were free to overlap; the host held back the third. */
