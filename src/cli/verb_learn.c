@@ -45,11 +45,10 @@ static int run_lesson(const struct lesson *lesson, struct request *request)
 {
     char *path = xstrdup(request->trace ? request->trace : lesson->trace);
     struct trace *trace = input_open(1, &path);
-    struct buffer command = {0};
-    buffer_puts(&command, "cutline view");
-    text_shell_path(&command, path);
+    struct buffer files = {0};
+    text_shell_path(&files, path);
     request->view.title = lesson->name;
-    request->view.command = command.data;
+    request->view.files = files.data;
     int status = EXIT_FAILED;
     if (trace) {
         struct lesson_run run = {.lesson = lesson};
@@ -62,7 +61,7 @@ static int run_lesson(const struct lesson *lesson, struct request *request)
         evaluation_free(&run.results);
         evaluation_free(&run.usual);
     }
-    buffer_free(&command);
+    buffer_free(&files);
     free(path);
     return status;
 }

@@ -36,17 +36,16 @@ static int view(int count, char **paths, struct tui_options *options)
     if (!trace)
         return EXIT_FAILED;
     const char *first = count ? paths[0] : DEFAULT_TRACE;
-    struct buffer title = {0}, command = {0};
+    struct buffer title = {0}, files = {0};
     buffer_printf(&title, count > 1 ? "%s and %d more" : "%s", basename(first), count - 1);
-    buffer_puts(&command, "cutline view");
     for (int i = 0; i < count; i++)
-        text_shell_path(&command, paths[i]);
+        text_shell_path(&files, paths[i]);
     options->title = buffer_text(&title);
-    options->command = buffer_text(&command);
+    options->files = buffer_text(&files);
     struct error error;
     int status = tui_run(trace, options, &error) ? EXIT_DONE : verb_fail(&error);
     buffer_free(&title);
-    buffer_free(&command);
+    buffer_free(&files);
     return input_close(trace, status);
 }
 
@@ -58,6 +57,8 @@ static int run(const struct verb *verb, int argc, char **argv)
     const struct flag flags[] = {
         {"print", .help = "print one plain frame and exit", .on = &options.print},
         {"size", .value = "WxH", .help = "print a frame of this size", .text = &size},
+        {"svg", .value = "FILE", .help = "write one frame, with its caption, as a new picture",
+         .text = &options.picture},
         {"keys", .value = "KEYS", .help = "press these first, as in 'ww<Right><Enter>'",
          .text = &options.keys},
         {"ascii", .help = "draw with ASCII characters only", .on = &options.ascii},
@@ -75,7 +76,10 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"pane", .value = "NAME", .help = "what the pane describes: selection, measure or path",
          .text = &start->pane},
         {"all-calls", .help = "show bookkeeping calls too", .on = &start->all_calls},
-        {"view", .value = "NAME", .help = "timeline, events, stats, stats:REPORT or findings",
+        {"predict", .value = "N", .help = "draw what the remedy of the Nth finding would give",
+         .integer = &start->predict},
+        {"all-rows", .help = "show quiet rows and deep levels too", .on = &start->all_rows},
+        {"view", .value = "NAME", .help = "timeline, events, stats, stats:REPORT, steps or findings",
          .text = &start->view},
         {"row", .value = "ROW", .help = "put the cursor here; Y in the viewer names the rows",
          .text = &start->row},

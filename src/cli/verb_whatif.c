@@ -95,17 +95,6 @@ static void print_json(struct trace *trace, const struct request *request,
     free(limit);
 }
 
-static bool write_trace(struct replay *replay, const struct request *request, const struct progress *progress,
-                        const char *path, struct error *error)
-{
-    struct writer *writer = writer_create(path, WRITER_BULK, error);
-    if (!writer)
-        return false;
-    replay_write(replay, buffer_text(&request->options), progress, writer);
-    return writer_finish(writer, error) &&
-           (progress_report(progress, "writing the prediction", 1, 1) || error_set(error, "cancelled"));
-}
-
 static bool predict(struct trace *trace, const struct request *request, const struct progress *progress,
                     const char *draft, struct prediction *out, struct error *error)
 {
@@ -127,8 +116,9 @@ static bool predict(struct trace *trace, const struct request *request, const st
                     &(struct replay_scope){&loops, request->from_ns, request->to_ns,
                                            is_huge ? SAMPLED_EVENTS : MOST_EVENTS_REPLAYED},
                     progress, error);
+    const char *options = request->options.size ? request->options.data : "";
     bool done = replay && replay_predict(replay, &request->changes, request->changes.count, out, error) &&
-                (!draft || write_trace(replay, request, progress, draft, error));
+                (!draft || replay_write(replay, options, progress, draft, error));
     if (done && !request->changes.count) {
         out->after_low_ns = out->after_high_ns = out->after_ns;
         out->step_after_low_ns = out->step_after_high_ns = out->step_after_ns;
@@ -171,7 +161,6 @@ static bool add_change(struct request *request, const struct change_kind *kind, 
     return changes_add(&request->changes, kind->flag, value, error);
 }
 
-/* Returns false with *status set after --help or a usage error. */
 static void parse(const struct verb *verb, struct request *request)
 {
     word_list values[MOST_CHANGE_KINDS] = {0};

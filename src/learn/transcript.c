@@ -86,7 +86,7 @@ void transcript_print_walk(const struct lesson_run *run, struct trace *trace,
     text_print(stdout, "The program is %s\n", run->lesson->program.path);
     int width = MIN(text_terminal_columns(stdout, WIDEST), WIDEST);
     struct viewer *viewer =
-        viewer_open(trace, options->title, options->command, width, VIEWER_HEIGHT, look_of(options));
+        viewer_open(trace, options->title, options->files, width, VIEWER_HEIGHT, look_of(options));
     for (int index = 0; index < (int)run->lesson->slides.count; index++)
         print_slide(run, index, viewer, options);
     viewer_close(viewer);

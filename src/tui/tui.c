@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "tui/terminal/terminal.h"
+#include "tui/views/picture.h"
 #include "tui/views/status_lines.h"
 #include "tui/views/view_flags.h"
 
@@ -12,6 +13,7 @@ enum {
     DEFAULT_HEIGHT = 30,
     LIVE_INTERVAL_MS = 200,
     PROGRESS_INTERVAL_MS = 100,
+    IDLE_AFTER_MS = 150,       /* without a key */
     MAX_UNPAINTED_MS = 100,    /* however much input is waiting */
     EVENTS_AFTER_A_KEY = 4096, /* the budget of a frame that the user is waiting for */
     EVENTS_WHILE_IDLE = 16384
@@ -48,6 +50,17 @@ static bool has_work(const struct viewer *viewer)
     return viewer->budget.is_exceeded && !viewer->following;
 }
 
+static bool has_idle_work(const struct session *session)
+{
+    return !session->guide && viewer_has_idle_work(session->viewer);
+}
+
+static bool is_undisturbed(void *context, const char *what, int64_t done, int64_t total)
+{
+    (void)context, (void)what, (void)done, (void)total;
+    return !terminal_has_input();
+}
+
 /* Unless something has changed it goes on with a provisional frame, and paints that once it is finished. */
 static void paint(struct session *session, bool has_changed)
 {
@@ -70,6 +83,7 @@ static bool take_input(struct session *session, bool *has_changed)
     struct viewer *viewer = session->viewer;
     struct input input;
     enum terminal_event event = terminal_read(*has_changed || has_work(viewer) ? 0
+                                              : has_idle_work(session)         ? IDLE_AFTER_MS
                                               : viewer->following              ? LIVE_INTERVAL_MS
                                                                                : -1,
                                               &input);
@@ -79,6 +93,7 @@ static bool take_input(struct session *session, bool *has_changed)
         session->painted_ns = monotonic_ns();
         session->is_cancelled = false;
         *has_changed = true;
+        viewer->theme = terminal_theme();
         if (event == TERMINAL_INPUT &&
             !(session->guide && session->guide->input(session->guide->context, viewer, input)))
             views_input(viewer, input);
@@ -101,6 +116,10 @@ static void run_event_loop(struct session *session)
             refreshed_ns = monotonic_ns();
             has_changed |= viewer_refresh(viewer);
         }
+        if (!has_changed && !has_work(viewer) && has_idle_work(session)) {
+            viewer_do_idle_work(viewer, &(struct progress){is_undisturbed, NULL});
+            has_changed = true;
+        }
         if ((has_changed || has_work(viewer)) && !viewer->quit)
             paint(session, has_changed);
         /* A damaged file gives empty answers, which would pass for idle time. The caller reports it. */
@@ -112,21 +131,28 @@ bool tui_run(struct trace *trace, const struct tui_options *options, struct erro
 {
     int width = DEFAULT_WIDTH, height = DEFAULT_HEIGHT;
     struct look look = {.ascii = options->ascii || !text_locale_is_utf8()};
-    bool is_interactive = terminal_size(&width, &height) && !options->print;
+    bool is_interactive = terminal_size(&width, &height) && !options->print && !options->picture;
+    if (options->picture)
+        look = look_of_theme(options->theme, options->ascii);
     if (is_interactive && !terminal_open(options->theme, options->ascii, &look, error))
         return false;
     struct viewer *viewer =
-        viewer_open(trace, options->title, options->command, options->width ? options->width : width,
+        viewer_open(trace, options->title, options->files, options->width ? options->width : width,
                     options->height ? options->height : height, look);
     struct session session = {viewer, options->guide, .progress = {show_progress, &session},
                               .painted_ns = monotonic_ns()};
     viewer->progress = is_interactive ? &session.progress : NULL;
     viewer->shows_hints = is_interactive;
+    viewer->theme = is_interactive ? terminal_theme() : options->theme;
     bool has_started = view_flags_apply(viewer, &options->start, error);
     if (has_started && options->keys)
         views_press(viewer, options->keys);
     if (has_started && is_interactive) {
         run_event_loop(&session);
+    } else if (has_started && options->picture) {
+        if (viewer_has_idle_work(viewer))
+            viewer_do_idle_work(viewer, NULL);
+        has_started = picture_write(viewer, options->picture, error);
     } else if (has_started) {
         views_draw(viewer, &session.canvas);
         canvas_write(&session.canvas);

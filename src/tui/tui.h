@@ -12,14 +12,15 @@ struct guide {
     void (*draw)(void *context, struct viewer *viewer, struct canvas *canvas);
 };
 
-/* Only `title` and `command` are required. */
+/* Only `title` and `files` are required. */
 struct tui_options {
     const char *title;
-    const char *command; /* opens the same files again */
+    const char *files; /* as a shell takes them, each after a space */
     struct view_flags start;
-    const char *keys;  /* pressed before the first frame */
-    bool print;        /* one plain frame on stdout, as whenever that is no terminal */
-    int width, height; /* of that frame; 0 for the terminal's, or else 100 by 30 */
+    const char *keys;    /* pressed before the first frame */
+    bool print;          /* one plain frame on stdout, as whenever that is no terminal */
+    const char *picture; /* or one frame as SVG, in a new file of this name */
+    int width, height;   /* of that frame; 0 for the terminal's, or else 100 by 30 */
     bool ascii;
     enum theme theme;
     const struct guide *guide; /* on a terminal only */

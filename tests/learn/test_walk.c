@@ -47,7 +47,7 @@ static void in_every_lesson(void (*visit)(struct classroom *room))
         struct error error;
         assert_true(evaluation_make(lesson, lesson->trace, &EDGES_TABLE, &room.run.results, &error));
         struct trace *trace = trace_open(lesson->trace, &error);
-        room.viewer = viewer_open(trace, lesson->name, "cutline", 80, 24, (struct look){0});
+        room.viewer = viewer_open(trace, lesson->name, "", 80, 24, (struct look){0});
         walk_begin(&room.walk, &room.run, 0);
         visit(&room);
         walk_end(&room.walk);

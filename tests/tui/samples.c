@@ -69,6 +69,19 @@ struct trace *sample_step(void)
     return sample_finish(&scene);
 }
 
+struct trace *sample_job(void)
+{
+    struct scene scene;
+    sample_begin(&scene, false);
+    scene_call(&scene, "cudaFree", 0, 20000 * US);
+    for (int64_t step = 0, ns = 30000 * US; step < 12; step++, ns += (step == 7 ? 6700 : 1700) * US) {
+        scene_kernel(&scene, "forward", 7, ns, ns + 8 * US, ns + 408 * US);
+        scene_kernel(&scene, "backward", 7, ns + 10 * US, ns + 408 * US, ns + 1008 * US);
+        scene_call(&scene, "cudaStreamSynchronize", ns + 20 * US, ns + 1010 * US)->call.stream = 7;
+    }
+    return sample_finish(&scene);
+}
+
 struct trace *sample_processes(int processes, int streams)
 {
     struct scene scene;
@@ -85,7 +98,7 @@ struct trace *sample_processes(int processes, int streams)
 
 struct viewer *sample_view(struct trace *trace, int width, int height, struct look look)
 {
-    return viewer_open(trace, "scene.db", "cutline view scene.db", width, height, look);
+    return viewer_open(trace, "scene.db", " scene.db", width, height, look);
 }
 
 void press(struct viewer *viewer, const char *script)

@@ -16,6 +16,9 @@ struct trace *sample_finish(struct scene *scene);
 
 /* One step of a small program on three streams, with a little of everything. */
 struct trace *sample_step(void);
+/* Twelve steps of 1.7 ms that each wait for their kernels and then run host code. The eighth takes 5 ms more.
+ */
+struct trace *sample_job(void);
 /* Processes with a thread and many streams each. */
 struct trace *sample_processes(int processes, int streams);
 
@@ -26,10 +29,9 @@ const char *screen_of(struct viewer *viewer);
 /* Closes the viewer and its trace. */
 void close_view(struct viewer *viewer);
 
-/* The findings view's state starts with them. */
 static inline struct findings *shown_findings(struct viewer *viewer)
 {
-    return view_state(viewer)->own;
+    return &viewer->advice.findings;
 }
 
 /* Gives a kernel a shape. */

@@ -83,8 +83,7 @@ static void the_main_colours_differ_for_colour_blind_people(void **state)
         {{1.256, -0.077, -0.179}, {-0.078, 0.931, 0.148}, {0.005, 0.691, 0.304}}};
     const enum colour colours[] = {
         theme_category(CATEGORY_KERNEL, false), theme_category(CATEGORY_KERNEL, true),
-        theme_category(CATEGORY_UPLOAD, false), theme_category(CATEGORY_DOWNLOAD, false),
-        theme_category(CATEGORY_MEMSET, false), COLOUR_BLOCKED};
+        theme_category(CATEGORY_UPLOAD, false), COLOUR_COMMUNICATION, COLOUR_BLOCKED};
     for (size_t vision = 0; vision < COUNT_OF(visions); vision++)
         for (size_t i = 2; i < COUNT_OF(colours); i++)
             for (size_t j = 0; j < i; j++) {

@@ -21,7 +21,7 @@ static void check_frame(struct viewer *viewer, struct canvas *canvas)
     }
 }
 
-static void random_step(struct viewer *viewer, uint64_t *seed)
+static void random_input(struct viewer *viewer, uint64_t *seed)
 {
     static const char *const scripts[] = {"/t<Enter>",
                                           "/(<Enter>",
@@ -37,7 +37,7 @@ static void random_step(struct viewer *viewer, uint64_t *seed)
                                           "<Enter>",
                                           "mlljm",
                                           "jjjl"};
-    static const char letters[] = "wwssadf0uzFhjkljkl[]}cimnNb' pArRyY?/g\t\r\033\177";
+    static const char letters[] = "wwssadf0uzFhjkljkl[]}cimnNb' pArRyY.,oOxLP?/g\t\r\033\177";
     int64_t choice = test_random(seed, 100);
     struct input input = {(uint32_t)letters[test_random(seed, sizeof letters - 1)],
                           (int)test_random(seed, viewer->width + 2),
@@ -45,7 +45,7 @@ static void random_step(struct viewer *viewer, uint64_t *seed)
     if (choice < 3) {
         viewer_resize(viewer, 1 + (int)test_random(seed, choice ? 200 : 12),
                       1 + (int)test_random(seed, choice ? 60 : 12));
-        viewer->look = (struct look){test_random(seed, 2), test_random(seed, 2)};
+        viewer->look = (struct look){test_random(seed, 2), test_random(seed, 2), test_random(seed, 2)};
     } else if (choice < 20) {
         press(viewer, scripts[test_random(seed, COUNT_OF(scripts))]);
     } else {
@@ -62,7 +62,7 @@ static void run(struct trace *trace, uint64_t seed)
     struct canvas canvas = {0};
     viewer->shows_hints = true;
     for (long i = wanted ? strtol(wanted, NULL, 10) : 1500; i > 0; i--) {
-        random_step(viewer, &seed);
+        random_input(viewer, &seed);
         if (test_random(&seed, 4)) /* waiting keys are handled with no frame between them */
             check_frame(viewer, &canvas);
     }
@@ -73,6 +73,11 @@ static void run(struct trace *trace, uint64_t seed)
 static void on_an_ordinary_trace(void **state)
 {
     run(sample_step(), 1);
+}
+
+static void on_a_job_with_steps(void **state)
+{
+    run(sample_job(), 6);
 }
 
 static void on_many_processes(void **state)
@@ -126,7 +131,7 @@ static void on_a_growing_trace(void **state)
         free(name);
         scene_commit(&scene);
         for (int i = 0; i < 12; i++) {
-            random_step(viewer, &seed);
+            random_input(viewer, &seed);
             if (i == 6 && !viewer->following)
                 press(viewer, viewer->prompt.kind ? "<Enter>F" : "F");
             refreshes += viewer_refresh(viewer);
@@ -146,7 +151,7 @@ static void at_every_small_size(void **state)
     for (int height = 1; height <= 26; height++)
         for (int width = 1; width <= 130; width += 1 + width / 4) {
             struct viewer *viewer = sample_view(trace, width, height, COLOURED);
-            for (const char *key = "lfi?\t\t\t\t/"; *key; key++) {
+            for (const char *key = "lfiL?\t\t\t\t\t/"; *key; key++) {
                 views_input(viewer, (struct input){.key = (uint32_t)*key});
                 check_frame(viewer, &canvas);
             }
@@ -159,8 +164,9 @@ static void at_every_small_size(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(on_an_ordinary_trace), cmocka_unit_test(on_many_processes),
-        cmocka_unit_test(on_an_empty_trace),    cmocka_unit_test(on_an_odd_trace),
-        cmocka_unit_test(on_a_growing_trace),   cmocka_unit_test(at_every_small_size)};
+        cmocka_unit_test(on_an_ordinary_trace), cmocka_unit_test(on_a_job_with_steps),
+        cmocka_unit_test(on_many_processes),    cmocka_unit_test(on_an_empty_trace),
+        cmocka_unit_test(on_an_odd_trace),      cmocka_unit_test(on_a_growing_trace),
+        cmocka_unit_test(at_every_small_size)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 /* What rows are called, which of them show, and what is written between them. */
 #include "tui/samples.h"
 #include "tui/state/layout.h"
+#include "tui/state/navigate.h"
 
 static int32_t add_thread(struct scene *scene, enum track_kind kind, int64_t tid, const char *name)
 {
@@ -58,6 +59,7 @@ static void crowded_ranges_mark_their_work_and_not_the_pause(void **state)
     struct viewer *viewer = sample_view(sample_finish(&scene), 100, 30, UNICODE);
     struct canvas canvas = {0};
     int marked = 0;
+    navigate_first_frame(viewer);
     views_draw(viewer, &canvas);
     int ranges_y =
         layout_row_y(viewer, rows_find(&viewer->rows, &viewer->tree, tree_find(&viewer->tree, "r2.0"), 0));
@@ -101,6 +103,8 @@ static void dense_ranges_on_many_streams_are_finished_between_keys(void **state)
         }
     struct viewer *viewer = sample_view(sample_finish(&scene), 200, 30, UNICODE);
     struct canvas canvas = {0};
+    viewer->all_rows = true;
+    navigate_first_frame(viewer);
     viewer->events_per_frame = 4096;
     views_draw(viewer, &canvas);
     bool has_work[200] = {0};
@@ -198,7 +202,7 @@ static void the_ranges_of_many_threads_leave_the_streams_in_view(void **state)
     struct viewer *viewer = sample_view(sample_finish(&scene), 100, 30, UNICODE);
     assert_contains(screen_of(viewer), "▸60 range rows");
     assert_contains(screen_of(viewer), "stream 7");
-    press(viewer, "<Down><Down><Space>");
+    press(viewer, "<Down><Down><Space>0");
     assert_contains(screen_of(viewer), "ranges thr… 200");
     close_view(viewer);
 }

@@ -6,17 +6,20 @@
 #include "tui/samples.h"
 #include "tui/views/keymap.h"
 
+#include <libgen.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #define EXPECTED CUTLINE_SOURCE_DIR "/tests/tui/screens.txt"
 #define CONSUME "/consume<Enter><Esc>"
+#define STEPS "<Shift-Tab><Shift-Tab>"
 #define SYNC "/StreamSync<Enter><Esc>"
 
 static const struct scenario {
     const char *name;
     const char *setup, *keys; /* `keys` must change something */
-    bool crowd, ascii;
+    bool crowd, job, ascii;
     int width, height;
 } SCENARIOS[] = {
     {"first frame", "", ""},
@@ -85,6 +88,21 @@ static const struct scenario {
     {"drag", "", "<Press:60,8><Drag:50,8><Drag:40,8><Release:40,8>"},
     {"drag along the ruler", "", "<Press:30,2><Drag:50,2><Release:50,2>"},
     {"click on the overview", "", "<Click:30,1>"},
+    {"the legend", "", "L"},
+    {"save a picture", "", "S"},
+    {"a job opens on a step", "", "", .job = true},
+    {"next step", "", ".", .job = true},
+    {"previous step", "", ",", .job = true},
+    {"next outlier", "0", "o", .job = true},
+    {"previous outlier", "0", "O", .job = true},
+    {"click on a step", "0", "<Click:70,3>", .job = true},
+    {"the list of steps", "<Shift-Tab>", "<Shift-Tab>", .job = true},
+    {"next outlier in the list", STEPS "<Home>", "o", .job = true},
+    {"previous outlier in the list", STEPS "<End>", "O", .job = true},
+    {"from the list to a step", STEPS "<End>", "<Enter>", .job = true},
+    {"a prediction", "<Shift-Tab>", "P", .job = true},
+    {"a prediction on a small screen", "", "P", .job = true, .width = 80, .height = 24},
+    {"quiet rows", "wwww", "x", .crowd = true},
     {"eight processes", "", "", .crowd = true},
     {"a page down", "", "<PgDn><PgDn>", .crowd = true},
     {"a page up", "<PgDn><PgDn>", "<PgUp>", .crowd = true},
@@ -148,12 +166,15 @@ static char *read_file(const char *path)
 
 static void screens_are_as_expected(void **state)
 {
-    struct trace *step = sample_step(), *crowd = sample_processes(8, 25);
+    struct trace *step = sample_step(), *crowd = sample_processes(8, 25), *job = sample_job();
+    char *folder = xstrdup(test_path("picture"));
+    assert_int_equal(chdir(dirname(folder)), 0);
+    free(folder);
     FILE *update = getenv("CUTLINE_UPDATE_SCREENS") ? fopen(EXPECTED, "w") : NULL;
     char *expected = update ? NULL : read_file(EXPECTED);
     int wrong = 0;
     for (size_t i = 0; i < COUNT_OF(SCENARIOS); i++) {
-        char *block = play(&SCENARIOS[i], SCENARIOS[i].crowd ? crowd : step);
+        char *block = play(&SCENARIOS[i], SCENARIOS[i].crowd ? crowd : SCENARIOS[i].job ? job : step);
         if (update)
             fputs(block, update);
         else if (!strstr(expected, block))
@@ -165,6 +186,7 @@ static void screens_are_as_expected(void **state)
     free(expected);
     trace_close(step);
     trace_close(crowd);
+    trace_close(job);
     assert_int_equal(wrong, 0);
 }
 

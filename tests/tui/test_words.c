@@ -1,7 +1,7 @@
 /* The viewer's own statements: the status line, the figures of a range, and the lists. */
 #include "tui/samples.h"
 
-static void a_step_keeps_its_reason_however_long_the_names(void **state)
+static void a_move_keeps_its_reason_however_long_the_names(void **state)
 {
     struct scene scene;
     sample_begin(&scene, false);
@@ -110,7 +110,7 @@ static void a_finding_names_the_range_that_its_line_has_no_room_for(void **state
     press(viewer, "<Shift-Tab>");
     assert_contains(screen_of(viewer), "in range  a_range_whose_name_is_too_long_for_the_list");
     assert_contains(screen_of(viewer), "outside CUDA\n");
-    viewer_resize(viewer, 90, 24);
+    viewer_resize(viewer, 100, 24);
     assert_contains(screen_of(viewer), "outside CUDA  in a_range");
     close_view(viewer);
 }
@@ -187,7 +187,7 @@ static void the_first_frame_on_a_terminal_points_to_the_findings(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_step_keeps_its_reason_however_long_the_names),
+        cmocka_unit_test(a_move_keeps_its_reason_however_long_the_names),
         cmocka_unit_test(enter_says_why_a_call_leads_nowhere),
         cmocka_unit_test(busy_and_idle_add_up_to_the_measured_length),
         cmocka_unit_test(statistics_say_what_their_example_is_longest_in),

@@ -3,6 +3,7 @@
 #include "explain/replay/replay_state.h"
 
 #include "db/copy.h"
+#include "db/writer.h"
 
 #define EVENTS_A_REPORT 4096
 
@@ -126,9 +127,12 @@ static bool keeps_none(void *context, const struct reading *reading)
     return false;
 }
 
-void replay_write(struct replay *replay, const char *options, const struct progress *progress,
-                  struct writer *writer)
+bool replay_write(struct replay *replay, const char *options, const struct progress *progress,
+                  const char *path, struct error *error)
 {
+    struct writer *writer = writer_create(path, WRITER_BULK, error);
+    if (!writer)
+        return false;
     struct writing writing = {replay, progress, 0, 0};
     index_threads(replay);
     copy_trace(writer, replay->trace,
@@ -143,4 +147,6 @@ void replay_write(struct replay *replay, const char *options, const struct progr
     writer_notice(writer, &(struct notice){NOTICE_PREDICTED, UNKNOWN, 1, text});
     writer_property(writer, 0, PROPERTY_END_NS, units_format("%lld", (long long)writing.end_ns).text);
     free(text);
+    return writer_finish(writer, error) &&
+           (progress_report(progress, "writing the prediction", 1, 1) || error_set(error, "cancelled"));
 }

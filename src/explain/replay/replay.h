@@ -3,7 +3,6 @@
 #pragma once
 
 #include "base/string_list.h"
-#include "db/writer.h"
 #include "explain/graph/path.h"
 #include "explain/replay/change.h"
 #include "explain/steps/steps.h"
@@ -70,7 +69,7 @@ void replay_waits(struct replay *replay, bool by_line, size_t most, string_list 
 /* Gives an event its times in the last prediction. False for one that is not there: it lies outside what was
  * replayed, or it was a wait that the change removed. */
 bool replay_move(struct replay *replay, struct event *event);
-/* Writes the last prediction as a trace that says what it is. `options` is the change, as the user gave it.
- */
-void replay_write(struct replay *replay, const char *options, const struct progress *progress,
-                  struct writer *writer);
+/* Writes the last prediction to a new file, as a trace that says what it is. `options` is the change, as the
+ * user gave it. */
+bool replay_write(struct replay *replay, const char *options, const struct progress *progress,
+                  const char *path, struct error *error);

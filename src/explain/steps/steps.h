@@ -43,7 +43,8 @@ struct loop {
     char *range;         /* a pattern for the names of the ranges that mark it; NULL if it was inferred */
     int64_t start_up_ns; /* from the process's first event to its first step; UNKNOWN if that was not read */
     bool sampled;        /* these are only some consecutive steps from the middle of the run */
-    char *nesting;       /* sentences on the loops around and inside this one, or NULL */
+    int64_t earlier_steps; /* how many that it leaves out come before these, where that is known */
+    char *nesting;         /* sentences on the loops around and inside this one, or NULL */
 };
 
 typedef VEC(struct loop) loop_list;

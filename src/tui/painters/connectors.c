@@ -78,8 +78,8 @@ static struct end end_of(const struct viewer *viewer, const struct event *event,
 /* The first empty line between the two, or else the line of the end that is in sight. */
 static int crossing_y(const struct line_grid *grid, struct end from, struct end to)
 {
-    int step = to.y > from.y ? 1 : -1;
-    for (int y = from.y + step; from.y != to.y && y != to.y; y += step) {
+    int way = to.y > from.y ? 1 : -1;
+    for (int y = from.y + way; from.y != to.y && y != to.y; y += way) {
         int row = layout_row_at(grid->viewer, y);
         if (row >= 0 &&
             (grid->viewer->rows.list.items[row].kind <= ROW_HEADER ||
@@ -160,12 +160,11 @@ static void paint(const struct line_grid *grid, int x, int y, int bits)
     bool is_upright = sides & (UP | DOWN);
     bool is_bare = glyph->style.paper == COLOUR_NONE || glyph->style.paper == COLOUR_TROUGH;
     bool is_bar = !is_bare && glyph->style.paper != COLOUR_TEXT;
-    bool is_filling = !grid->canvas->look.colour && is_upright && glyph->character == '_';
-    if (is_bare && (glyph->character == ' ' || is_filling))
+    if (is_bare && glyph->character == ' ' && (is_upright || !glyph->style.underline))
         canvas_put(grid->canvas, x, y, line, style_of(bits));
     else if (glyph->character == ' ' && is_bar && is_upright)
         canvas_put(grid->canvas, x, y, line,
-                   (struct style){.ink = COLOUR_ON_BAR, .paper = glyph->style.paper});
+                   (struct style){.ink = theme_ink_on(glyph->style.paper), .paper = glyph->style.paper});
     else if (is_bare && sides == (UP | DOWN))
         glyph->style.paper = COLOUR_FAINT;
 }

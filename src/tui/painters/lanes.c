@@ -12,7 +12,10 @@
 
 enum {
     MIN_NOTE_COLUMNS = 18,
-    MIN_TAG_COLUMNS = 10
+    MIN_TAG_COLUMNS = 10,
+    /* A collapsed group of more threads, with more events in view, only says how many they are. */
+    FEW_THREADS = 16,
+    MOST_EVENTS_OF_MANY = 4096
 };
 
 struct painter {
@@ -21,6 +24,7 @@ struct painter {
     struct strip strip;
     tag_list *tags;
     bool *lit;
+    int64_t *kernel_ns, *communication_ns; /* in each column, with overlaps counted twice */
     VEC(struct event) events;
 };
 
@@ -80,16 +84,17 @@ static void add_bar(struct painter *painter, const struct event *event, int64_t 
 {
     struct viewer *viewer = painter->viewer;
     const char *label = trace_name(viewer->trace, event->name);
-    struct bar bar = {.id = event->id,
-                      .from = axis_eighths(painter->axis, start_ns),
-                      .to = axis_eighths(painter->axis, end_ns),
-                      .category = event->category,
-                      .second_shade =
-                          (hash_bytes(label, strnlen(label, 64)) + painter->strip.second_shade) % 2,
-                      .unfinished = event->unfinished,
-                      .emphasis = emphasis_of(viewer, event, on_cursor),
-                      .label = label,
-                      .duration_ns = end_ns - start_ns};
+    struct bar bar = {
+        .id = event->id,
+        .from = axis_eighths(painter->axis, start_ns),
+        .to = axis_eighths(painter->axis, end_ns),
+        .category = event->category,
+        .colour = viewer_colour(viewer, event) == COLOUR_COMMUNICATION ? COLOUR_COMMUNICATION : 0,
+        .second_shade = (hash_bytes(label, strnlen(label, 64)) + painter->strip.second_shade) % 2,
+        .unfinished = event->unfinished,
+        .emphasis = emphasis_of(viewer, event, on_cursor),
+        .label = label,
+        .duration_ns = end_ns - start_ns};
     if (bar.to - bar.from < 8 && (bar.from + 8) / 8 == (bar.to + 8) / 8) /* it lies within a fold */
         return;
     if (event_is(event, CATEGORIES_CALL))
@@ -136,6 +141,16 @@ static bool overlaps(const struct event *a, const struct event *b)
     return a->id != b->id && a->start_ns < b->end_ns && b->start_ns < a->end_ns;
 }
 
+/* Communication is worth seeing where it is all that the GPU does. */
+static bool hides_computing(const struct painter *painter, const struct event *event)
+{
+    struct columns columns = axis_columns(painter->axis, event->start_ns, event->end_ns);
+    for (int column = columns.first + 1; column < columns.last; column++)
+        if (painter->communication_ns[column] && !painter->strip.colours[column])
+            return viewer_colour(painter->viewer, event) == COLOUR_COMMUNICATION;
+    return false;
+}
+
 /* An event that overlaps the selection's bar, or the bar before it, is left to show as busy columns. */
 static void make_bars(struct painter *painter, bool on_cursor)
 {
@@ -146,7 +161,8 @@ static void make_bars(struct painter *painter, bool on_cursor)
         if (event->id == painter->viewer->place.selected.id)
             selected = event;
     vec_each (event, &painter->events)
-        if (event->start_ns >= covered_ns && !(selected && overlaps(event, selected))) {
+        if (event->start_ns >= covered_ns && !(selected && overlaps(event, selected)) &&
+            (event == selected || !hides_computing(painter, event))) {
             covered_ns = event->unfinished ? MAX(painter->axis->end_ns, event->end_ns) + 1 : event->end_ns;
             add_bar(painter, event, event->start_ns, covered_ns, on_cursor);
         }
@@ -252,30 +268,78 @@ static void gather_tags(struct painter *painter, int32_t track, int lane)
     }
 }
 
+static void add_communication(struct painter *painter, struct filter filter)
+{
+    struct viewer *viewer = painter->viewer;
+    if (trace_track(viewer->trace, filter.track)->kind == TRACK_STREAM)
+        communication_add(&viewer->communication, viewer->trace, painter->axis, filter,
+                          painter->communication_ns);
+}
+
+/* Time in which the GPU both computed and communicated counts as computing. */
+static void colour_communication(struct painter *painter)
+{
+    for (int column = 0; column < painter->axis->width; column++) {
+        int64_t computing_ns = painter->kernel_ns[column] - painter->communication_ns[column];
+        if (painter->communication_ns[column] &&
+            computing_ns < painter->strip.cells[column].busy_ns[CATEGORY_KERNEL] / 2)
+            painter->strip.colours[column] = COLOUR_COMMUNICATION;
+    }
+}
+
 static void gather_lane(struct painter *painter, const struct row *row, bool on_cursor)
 {
     int32_t track = viewer_node(painter->viewer, row)->track;
     axis_add_cells(painter->axis, painter->viewer->trace, track, row->lane, painter->strip.cells);
+    for (int column = 0; column < painter->axis->width; column++)
+        painter->kernel_ns[column] = painter->strip.cells[column].busy_ns[CATEGORY_KERNEL];
+    add_communication(painter, axis_filter(painter->axis, track, row->lane));
+    colour_communication(painter);
     gather_long_events(painter, axis_filter(painter->axis, track, row->lane));
     gather_unfinished(painter, axis_filter(painter->axis, track, row->lane));
     make_bars(painter, on_cursor);
     light(painter, axis_filter(painter->axis, track, row->lane));
 }
 
+/* As far as the tracks' extents tell, which takes no reading. */
+static bool is_crowd(const struct painter *painter, const track_list *tracks)
+{
+    const struct viewer *viewer = painter->viewer;
+    double events = 0;
+    if (tracks->count <= FEW_THREADS || trace_track(viewer->trace, *tracks->items)->kind == TRACK_STREAM)
+        return false;
+    vec_each (track, tracks) {
+        struct extent own = viewer->tree.nodes.items[tree_find_track(&viewer->tree, *track)].extent;
+        int64_t shown_ns =
+            MIN(own.end_ns, painter->axis->end_ns) - MAX(own.start_ns, painter->axis->window.start_ns);
+        events +=
+            FEW_THREADS + (double)own.count * (double)shown_ns / (double)MAX(own.end_ns - own.start_ns, 1);
+    }
+    return events > MOST_EVENTS_OF_MANY;
+}
+
 static void gather_summary(struct painter *painter, const struct row *row, bool on_cursor)
 {
     struct viewer *viewer = painter->viewer;
     track_list tracks = {0};
-    rows_summed_tracks(&viewer->tree, viewer->trace, row->node, &tracks);
-    utilisation_cells(viewer->trace, painter->axis, &tracks, &viewer->caches[CACHE_UTILISATION],
-                      &viewer->budget, painter->strip.cells);
+    rows_summed_tracks(&viewer->tree, row->node, painter->axis, &tracks);
+    if (is_crowd(painter, &tracks)) {
+        canvas_printf(painter->strip.canvas, painter->strip.x, painter->strip.y, painter->axis->width,
+                      INK(COLOUR_DIM), "%s threads: zoom in, or open the group, to see them",
+                      units_count((int64_t)tracks.count).text);
+        tracks.count = 0;
+    }
+    utilisation_cells(viewer->trace, painter->axis, &tracks, row->node, &viewer->caches[CACHE_UTILISATION],
+                      &viewer->budget, painter->strip.cells, painter->kernel_ns);
     vec_each (track, &tracks) {
         struct filter filter = axis_filter(painter->axis, *track, 0);
         filter.by_lane = false;
         filter.categories = CATEGORIES_SHOWN;
         light(painter, filter);
+        add_communication(painter, filter);
         gather_long_events(painter, filter);
     }
+    colour_communication(painter);
     make_bars(painter, on_cursor);
     vec_free(&tracks);
 }
@@ -330,8 +394,14 @@ static void draw_row(struct painter *painter, int index)
         return;
     memset(painter->strip.cells, 0, width * sizeof *painter->strip.cells);
     memset(painter->lit, 0, width * sizeof *painter->lit);
+    memset(painter->strip.colours, 0, width * sizeof *painter->strip.colours);
+    memset(painter->communication_ns, 0, width * sizeof *painter->communication_ns);
+    struct look look = painter->strip.canvas->look;
+    painter->strip.is_plain =
+        !look.colour ||
+        (look.few_colours && rows_summed_kind(&painter->viewer->tree, row->node) != TRACK_STREAM);
     painter->events.count = painter->strip.bars.count = 0;
-    painter->strip.second_shade = index % 2;
+    painter->strip.second_shade = (row->node + row->lane) & 1;
     if (row->kind == ROW_LANE)
         gather_lane(painter, row, on_cursor);
     else if (row->kind == ROW_SUMMARY)
@@ -348,20 +418,25 @@ void lanes_draw(struct viewer *viewer, struct canvas *canvas, tag_list *tags)
 {
     struct box box = viewer->layout.timeline;
     size_t width = (size_t)box.width;
-    struct painter painter = {viewer,
-                              &viewer->axis,
-                              {canvas, &viewer->axis, box.x, box.y,
-                               .cells = xcalloc(width, sizeof(struct cell)),
-                               .emphases = xcalloc(width, sizeof(enum emphasis))},
-                              tags,
-                              .lit = xcalloc(width, sizeof(bool))};
+    struct painter painter = {
+        viewer,
+        &viewer->axis,
+        {canvas, &viewer->axis, box.x, box.y, .cells = xcalloc(width, sizeof(struct cell)),
+         .emphases = xcalloc(width, sizeof(enum emphasis)), .colours = xcalloc(width, sizeof(enum colour))},
+        tags,
+        .lit = xcalloc(width, sizeof(bool)),
+        .kernel_ns = xcalloc(width, sizeof(int64_t)),
+        .communication_ns = xcalloc(width, sizeof(int64_t))};
     for (; painter.strip.y < box.y + box.height; painter.strip.y++)
         draw_row(&painter, layout_row_at(viewer, painter.strip.y));
     vec_free(&painter.events);
     vec_free(&painter.strip.bars);
     free(painter.strip.cells);
     free(painter.strip.emphases);
+    free(painter.strip.colours);
     free(painter.lit);
+    free(painter.kernel_ns);
+    free(painter.communication_ns);
 }
 
 void lanes_draw_tags(const struct viewer *viewer, struct canvas *canvas, const tag_list *tags)

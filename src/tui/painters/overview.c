@@ -28,9 +28,9 @@ static const struct cell *count_cells(struct viewer *viewer, int node)
     free(kept->cells);
     kept->cells = xcalloc((size_t)kept->axis.width, sizeof *kept->cells);
     kept->node = node;
-    rows_summed_tracks(&viewer->tree, viewer->trace, node, &tracks);
-    utilisation_cells(viewer->trace, &kept->axis, &tracks, &viewer->caches[CACHE_UTILISATION],
-                      &viewer->budget, kept->cells);
+    rows_summed_tracks(&viewer->tree, node, NULL, &tracks);
+    utilisation_cells(viewer->trace, &kept->axis, &tracks, node, &viewer->caches[CACHE_UTILISATION],
+                      &viewer->budget, kept->cells, NULL);
     kept->is_exact = !viewer->budget.is_exceeded;
     vec_free(&tracks);
     return kept->cells;

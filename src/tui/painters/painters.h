@@ -4,6 +4,7 @@
 #include "tui/state/viewer.h"
 
 void overview_draw(struct viewer *viewer, struct canvas *canvas);
+void steps_line_draw(const struct viewer *viewer, struct canvas *canvas);
 void row_notes_draw(struct viewer *viewer, struct canvas *canvas);
 void connectors_draw(struct viewer *viewer, struct canvas *canvas);
 

@@ -67,7 +67,7 @@ void row_notes_draw(struct viewer *viewer, struct canvas *canvas)
     struct box box = viewer->layout.timeline;
     for (int y = box.y; y < box.y + box.height; y++) {
         const struct row *row = &viewer->rows.list.items[layout_row_at(viewer, y)];
-        if (row->kind == ROW_LANE && row->labelled)
+        if (row->kind == ROW_LANE && row->labelled && viewer_node(viewer, row)->has_untimed)
             draw_untimed(viewer, canvas, viewer_node(viewer, row)->track, y);
     }
     draw_offscreen_arrows(viewer, canvas);

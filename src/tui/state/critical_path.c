@@ -43,13 +43,13 @@ static bool index_by_track(struct viewer *viewer)
     for (int32_t track = 0; track <= trace_track_count(viewer->trace); track++)
         vec_push(&critical->by_track, (time_list){0});
     for (size_t i = 0; i < count; i++) {
-        const struct path_segment *step = &critical->path.segments.items[i];
+        const struct path_segment *segment = &critical->path.segments.items[i];
         struct event event;
         if (i % 4096 == 0 &&
             !progress_report(viewer->progress, "Lighting the path", (int64_t)i, (int64_t)count))
             return false;
-        if (step->id && events_get(viewer->trace, step->id, &event))
-            vec_push(&critical->by_track.items[event.track], step->start_ns);
+        if (segment->id && events_get(viewer->trace, segment->id, &event))
+            vec_push(&critical->by_track.items[event.track], segment->start_ns);
     }
     return true;
 }
@@ -115,8 +115,8 @@ void critical_path_describe(const struct critical_path *critical, struct documen
 {
     const struct path *path = &critical->path;
     int64_t length_ns = path->end_ns - path->start_ns, inferred = 0;
-    vec_each (step, &path->segments)
-        inferred += step->id && step->inferred;
+    vec_each (segment, &path->segments)
+        inferred += segment->id && segment->inferred;
     struct paragraph *title =
         document_add(document, NULL, "Critical path of %s: %s in %s segment%s", critical->subject,
                      units_duration(length_ns).text, units_count((int64_t)path->segments.count).text,

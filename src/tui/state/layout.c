@@ -1,5 +1,9 @@
 #include "tui/state/layout.h"
 
+#include "tui/state/quiet_rows.h"
+
+#include <string.h>
+
 enum {
     MIN_HEIGHT_FOR_OVERVIEW = 16,
     MIN_HEIGHT_FOR_FOOTER = 10,
@@ -9,9 +13,19 @@ enum {
     MAX_LABEL_WIDTH = 26
 };
 
-static int top_lines(int height)
+static bool has_overview(const struct viewer *viewer)
 {
-    return 1 + (height >= MIN_HEIGHT_FOR_OVERVIEW) + (height >= 4);
+    return viewer->height >= MIN_HEIGHT_FOR_OVERVIEW;
+}
+
+static bool has_steps_line(const struct viewer *viewer)
+{
+    return viewer->loops.list.count && viewer->height >= MIN_HEIGHT_FOR_FOOTER && !viewer->pane_lines;
+}
+
+static int top_lines(const struct viewer *viewer)
+{
+    return 1 + has_overview(viewer) + (viewer->height >= 4) + has_steps_line(viewer);
 }
 
 static int pane_lines(int height)
@@ -19,23 +33,45 @@ static int pane_lines(int height)
     return height < MIN_HEIGHT_FOR_PANE ? 0 : height < 24 ? height / 4 : CLAMP(height / 4, 7, 14);
 }
 
-int layout_row_room(const struct viewer *viewer)
+static int lines_for_rows(const struct viewer *viewer)
 {
     int height = viewer->height, pane = MAX(pane_lines(height), viewer->pane_lines);
-    return MAX(height - top_lines(height) - (pane ? pane + 1 : 0) - (height >= MIN_HEIGHT_FOR_FOOTER), 0);
+    return MAX(height - top_lines(viewer) - (pane ? pane + 1 : 0) - (height >= MIN_HEIGHT_FOR_FOOTER), 0);
+}
+
+/* A second run gets half of them, and its first is for its steps. */
+static int second_run_lines(const struct viewer *viewer)
+{
+    return viewer->second.viewer ? (lines_for_rows(viewer) + 1) / 2 : 0;
+}
+
+int layout_row_room(const struct viewer *viewer)
+{
+    return viewer->leader ? MAX(second_run_lines(viewer->leader) - 1, 0)
+                          : lines_for_rows(viewer) - second_run_lines(viewer);
 }
 
 /* It allows for hidden labels too, so that collapsing a group does not move the bars. */
 static int label_width(const struct viewer *viewer)
 {
+    viewer = viewer->leader ? viewer->leader : viewer;
     int widest = CLAMP(viewer->tree.widest_label + 4, MIN_LABEL_WIDTH, MAX_LABEL_WIDTH);
     return MIN(widest, viewer->width < 60 ? viewer->width / 3 : viewer->width / 8 + 8);
+}
+
+int layout_cursor_node(const struct viewer *viewer)
+{
+    const struct tree *tree = &viewer->tree;
+    bool is_where_it_was =
+        (size_t)viewer->cursor_node < tree->nodes.count &&
+        strcmp(tree->nodes.items[viewer->cursor_node].key.text, viewer->place.node.text) == 0;
+    return is_where_it_was ? viewer->cursor_node : tree_find(tree, viewer->place.node.text);
 }
 
 static void place_cursor(struct viewer *viewer)
 {
     const struct tree *tree = &viewer->tree;
-    int cursor = rows_find(&viewer->rows, tree, tree_find(tree, viewer->place.node.text), viewer->place.lane);
+    int cursor = rows_find(&viewer->rows, tree, viewer->cursor_node, viewer->place.lane);
     viewer->layout.cursor = cursor < 0 && viewer->rows.list.count ? 0 : cursor;
 }
 
@@ -57,6 +93,7 @@ static void place_heading(struct viewer *viewer)
 static void update_axes(struct viewer *viewer, int width)
 {
     struct window *window = &viewer->place.window;
+    window->folded &= !viewer->second.viewer;
     if (viewer->axis.width != width) {
         struct extent all = trace_extent(viewer->trace, 0);
         axis_build(&viewer->overview.axis, viewer->trace,
@@ -66,31 +103,61 @@ static void update_axes(struct viewer *viewer, int width)
     if (viewer->axis.width != width || !axis_same_window(*window, viewer->axis.window)) {
         *window = axis_legal(*window, width);
         axis_build(&viewer->axis, viewer->trace, *window, width);
+        viewer->window_number++;
     }
+}
+
+static int timeline_width(const struct viewer *viewer)
+{
+    return MAX(viewer->width - label_width(viewer) - 1, 1);
+}
+
+void layout_make_room(struct viewer *viewer)
+{
+    const struct loop *loop = loops_shown(viewer);
+    struct extent span = trace_extent(viewer->trace, 0);
+    struct window window = viewer->place.window;
+    int room = layout_row_room(viewer), width = timeline_width(viewer);
+    if (loop) {
+        size_t count;
+        const struct step *first = steps_steady_run(loop, loop->steps.count, &count);
+        span = (struct extent){.start_ns = first->start_ns, .end_ns = first[MAX(count, 1) - 1].end_ns};
+    }
+    rows_collapse_crowds(&viewer->tree, room);
+    viewer->place.window = axis_fit(viewer->trace, false, width, span.start_ns, span.end_ns);
+    update_axes(viewer, width);
+    quiet_rows_mark(viewer, room);
+    rows_make_room(&viewer->tree, viewer->trace, room);
+    viewer->place.window = window;
+    layout_update(viewer);
 }
 
 void layout_update(struct viewer *viewer)
 {
     int width = viewer->width, height = viewer->height, room = layout_row_room(viewer);
+    viewer->cursor_node = layout_cursor_node(viewer);
+    update_axes(viewer, timeline_width(viewer));
+    quiet_rows_mark(viewer, room);
     rows_build(&viewer->rows, &viewer->tree, viewer->trace, viewer->all_calls, room);
     int count = (int)viewer->rows.list.count, shown = MIN(count, room);
-    int top = top_lines(height), left = label_width(viewer);
+    int top = top_lines(viewer), left = label_width(viewer);
     int bottom = height - (height >= MIN_HEIGHT_FOR_FOOTER);
     bool has_pane = pane_lines(height) > 0;
+    int rule_y = top + shown + second_run_lines(viewer);
     viewer->layout = (struct layout){
-        .overview_y = height >= MIN_HEIGHT_FOR_OVERVIEW ? 1 : -1,
-        .ruler_y = top > 1 ? top - 1 : -1,
-        .rule_y = has_pane ? top + shown : -1,
-        .footer_y = bottom < height ? bottom : -1,
-        .body = {0, 1, width, MAX(bottom - 1, 0)},
-        .timeline = {left, top, MAX(width - left - 1, 1), shown},
-        .pane = {1, top + shown + 1, MAX(width - 2, 1), has_pane ? bottom - top - shown - 1 : 0},
+        .overview_y = has_overview(viewer) ? 1 : -1,
+        .ruler_y = top > 1 ? 1 + has_overview(viewer) : -1,
+        .steps_y = has_steps_line(viewer) ? top - 1 : -1,
+        .rule_y = has_pane ? rule_y : -1,
+        .footer_y = bottom < height ? bottom + viewer->added_lines : -1,
+        .body = {0, 1, width, MAX(bottom - 1, 0) + viewer->added_lines},
+        .timeline = {left, top, timeline_width(viewer), shown},
+        .pane = {1, rule_y + 1, MAX(width - 2, 1), has_pane ? bottom - rule_y - 1 + viewer->added_lines : 0},
         .fixed_rows = MIN(viewer->rows.pinned_count, shown / 2),
     };
     viewer->place.scroll = CLAMP(viewer->place.scroll, 0, count - shown);
     place_cursor(viewer);
     place_heading(viewer);
-    update_axes(viewer, viewer->layout.timeline.width);
 }
 
 void layout_scroll_to_cursor(struct viewer *viewer)

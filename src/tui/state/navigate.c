@@ -7,7 +7,8 @@
 enum {
     PANS_PER_SCREEN = 5,
     EVENTS_BEFORE_HANG = 2,
-    MIN_FIT_NS = 200 /* an instant is shown with this much around it */
+    MIN_STEPS_TO_OPEN_ON = 3, /* fewer can be read side by side */
+    MIN_FIT_NS = 200          /* an instant is shown with this much around it */
 };
 
 static void anchor(struct viewer *viewer, int64_t ns, int column)
@@ -182,6 +183,17 @@ void navigate_first_frame(struct viewer *viewer)
         call.end_ns <= span.end_ns + reach_ns)
         span.end_ns = MAX(span.end_ns, call.end_ns);
     navigate_show_time(viewer, span.start_ns, span.end_ns);
+    if (viewer->following)
+        viewer->automatic = viewer->place.window;
+}
+
+void navigate_opening(struct viewer *viewer)
+{
+    const struct loop *loop = loops_shown(viewer);
+    if (loop && loop->steady_count >= MIN_STEPS_TO_OPEN_ON)
+        navigate_show_time(viewer, loop->median->start_ns, loop->median->end_ns);
+    else
+        navigate_first_frame(viewer);
     viewer->automatic = viewer->place.window;
 }
 
@@ -197,6 +209,10 @@ void navigate_whole(struct viewer *viewer)
 
 void navigate_fold(struct viewer *viewer)
 {
+    if (viewer->second.viewer) {
+        viewer_say(viewer, "Two runs share one scale, so neither can fold its idle time.");
+        return;
+    }
     struct extent all = trace_extent(viewer->trace, 0);
     int64_t start_ns = MAX(viewer->axis.window.start_ns, all.start_ns);
     int64_t end_ns = MIN(viewer->axis.end_ns, all.end_ns);

@@ -19,7 +19,10 @@ void navigate_show_with_context(struct viewer *viewer, int64_t start_ns, int64_t
 /* Fits the selection with its partners and a little context, or else the measured range. */
 void navigate_fit(struct viewer *viewer);
 void navigate_whole(struct viewer *viewer);
+/* All the GPU's work. */
 void navigate_first_frame(struct viewer *viewer);
+/* A steady step, or without a loop the same as above. */
+void navigate_opening(struct viewer *viewer);
 void navigate_fold(struct viewer *viewer);
 
 void navigate_follow(struct viewer *viewer);

@@ -98,7 +98,6 @@ bool projection_of(struct viewer *viewer, const struct event *range, int64_t dev
     return range->category == CATEGORY_RANGE && project(viewer, range, device, 0, out);
 }
 
-/* When the work on the axis was launched, at the earliest: a queue can be many screens deep. */
 static int64_t earliest_launch_ns(struct viewer *viewer, int32_t process)
 {
     struct filter work = {.categories = CATEGORIES_OP,
@@ -121,6 +120,14 @@ static int64_t earliest_launch_ns(struct viewer *viewer, int32_t process)
         op = earlier;
     bool has_call = op.id && events_call_of(viewer->trace, &op, &call) && !call.untimed;
     return has_call ? MIN(call.start_ns, viewer->axis.window.start_ns) : viewer->axis.window.start_ns;
+}
+
+int64_t projection_earliest_launch_ns(struct viewer *viewer, int32_t process)
+{
+    struct map *cache = &viewer->caches[CACHE_LAUNCHES];
+    if (!map_find(cache, viewer->window_number, process))
+        *map_slot(cache, viewer->window_number, process) = earliest_launch_ns(viewer, process);
+    return *map_find(cache, viewer->window_number, process);
 }
 
 /* Slices have fixed edges, so that panning finds most of them cached. Before the window they are as wide
@@ -207,7 +214,7 @@ void projection_in_view(struct viewer *viewer, const struct node *node, int lane
     const struct axis *axis = &viewer->axis;
     struct filter ranges = axis_filter(axis, node->track, lane);
     ranges.categories = CATEGORY_BIT(CATEGORY_RANGE);
-    ranges.from_ns = earliest_launch_ns(viewer, node->process);
+    ranges.from_ns = projection_earliest_launch_ns(viewer, node->process);
     struct gathering gathering = {.limit = (size_t)axis->width / MIN_COLUMNS_PER_RANGE + 8};
     while (!events_each(viewer->trace, &ranges, gather, &gathering) &&
            ranges.min_duration_ns < TIME_LIMIT_NS) {

@@ -16,6 +16,9 @@ typedef VEC(struct projected) projected_list;
 /* Leaves `out` alone and returns false if the range launched nothing on this device. */
 bool projection_of(struct viewer *viewer, const struct event *range, int64_t device, struct projected *out);
 
+/* When the work on the axis was launched, at the earliest: a queue can be many screens deep. */
+int64_t projection_earliest_launch_ns(struct viewer *viewer, int32_t process);
+
 /* Appends one lane's ranges whose work is on the axis, in order. Where they are too many to tell apart it
  * gives only the longest. `dense`, unless NULL, gets the stretches that hold the others' work. */
 void projection_in_view(struct viewer *viewer, const struct node *node, int lane, projected_list *out,

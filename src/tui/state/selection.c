@@ -36,7 +36,7 @@ static struct projected row_next(struct viewer *viewer, const struct row *row, i
     if (row->kind != ROW_SUMMARY)
         return hit;
     track_list tracks = {0};
-    rows_summed_tracks(&viewer->tree, viewer->trace, row->node, &tracks);
+    rows_summed_tracks(&viewer->tree, row->node, NULL, &tracks);
     vec_each (track, &tracks) {
         filter = (struct filter){.categories = CATEGORIES_SHOWN, .track = *track};
         if ((direction > 0 ? events_next : events_previous)(viewer->trace, &filter, ns, id, &event) &&
@@ -165,6 +165,7 @@ void selection_toggle_bookkeeping(struct viewer *viewer)
     if (!event_is(&viewer->place.selected, viewer_categories(viewer)))
         selection_clear(viewer);
     tree_build(&viewer->tree, viewer->trace, viewer->all_calls);
+    map_free(&viewer->caches[CACHE_UTILISATION]); /* it goes by the nodes' places */
     viewer->overview.is_exact = false;
     search_refresh(viewer);
     layout_scroll_to_cursor(viewer);

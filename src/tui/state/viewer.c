@@ -4,6 +4,10 @@
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 
+enum {
+    MOST_EVENTS_PONDERED = 300000 /* their findings take about half a second and 30 MiB */
+};
+
 bool viewer_next_open_call(const struct viewer *viewer, struct event *call)
 {
     /* An unfinished event reads as ending with the trace. */
@@ -36,14 +40,14 @@ static void start_cursor(struct viewer *viewer)
         }
 }
 
-struct viewer *viewer_open(struct trace *trace, const char *title, const char *command, int width, int height,
+struct viewer *viewer_open(struct trace *trace, const char *title, const char *files, int width, int height,
                            struct look look)
 {
     struct viewer *viewer = xcalloc(1, sizeof *viewer);
     *viewer = (struct viewer){.trace = trace,
                               .explainer = explainer_open(trace),
                               .title = title,
-                              .command = command,
+                              .files = files,
                               .width = width,
                               .height = height,
                               .look = look,
@@ -52,10 +56,11 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *c
                               .place = {.window.cell_ns = 1, .cursor_ns = UNKNOWN},
                               .following = trace_is_live(trace)};
     tree_build(&viewer->tree, trace, false);
-    rows_make_room(&viewer->tree, trace, layout_row_room(viewer));
     start_cursor(viewer);
-    layout_update(viewer);
-    navigate_first_frame(viewer);
+    if (!viewer->following)
+        loops_glance(viewer);
+    layout_make_room(viewer);
+    navigate_opening(viewer);
     if (!viewer->following)
         show_blocked_call(viewer);
     return viewer;
@@ -66,6 +71,11 @@ static void forget(struct viewer *viewer)
 {
     for (int cache = 0; cache < CACHE_COUNT; cache++)
         map_free(&viewer->caches[cache]);
+    steps_free(&viewer->loops.list);
+    findings_free(&viewer->advice.findings);
+    communication_forget(&viewer->communication);
+    viewer->loops = (struct loops){0};
+    viewer->advice = (struct advice){0};
     viewer->axis.width = 0;
     viewer->revision++;
     viewer_set_topic(viewer, viewer->pane.topic);
@@ -73,6 +83,7 @@ static void forget(struct viewer *viewer)
 
 void viewer_close(struct viewer *viewer)
 {
+    second_run_close(viewer);
     forget(viewer);
     search_set(viewer, "");
     critical_path_clear(viewer);
@@ -107,7 +118,7 @@ void viewer_resize(struct viewer *viewer, int width, int height)
     viewer->height = height;
     layout_scroll_to_cursor(viewer);
     if (is_automatic)
-        navigate_first_frame(viewer);
+        navigate_opening(viewer);
     else if (viewer->layout.timeline.width != columns)
         viewer->place.window.cell_ns = viewer->place.window.cell_ns * columns / viewer->layout.timeline.width;
     layout_update(viewer);
@@ -117,6 +128,7 @@ bool viewer_refresh(struct viewer *viewer)
 {
     if (!viewer->following)
         return false;
+    second_run_close(viewer);
     bool had_gpu_work = trace_gpu_extent(viewer->trace).count > 0;
     bool has_grown = trace_refresh(viewer->trace);
     viewer->following = trace_is_live(viewer->trace);
@@ -127,7 +139,7 @@ bool viewer_refresh(struct viewer *viewer)
     critical_path_clear(viewer);
     tree_build(&viewer->tree, viewer->trace, viewer->all_calls);
     if (!had_gpu_work && trace_gpu_extent(viewer->trace).count > 0)
-        rows_make_room(&viewer->tree, viewer->trace, layout_row_room(viewer));
+        layout_make_room(viewer);
     if (!*viewer->place.node.text)
         start_cursor(viewer);
     search_refresh(viewer);
@@ -135,10 +147,24 @@ bool viewer_refresh(struct viewer *viewer)
     layout_update(viewer);
     navigate_to_newest(viewer);
     if (!viewer->following) {
+        loops_glance(viewer);
+        layout_update(viewer);
         show_blocked_call(viewer);
         viewer_say(viewer, "The recording has ended.");
     }
     return true;
+}
+
+bool viewer_has_idle_work(const struct viewer *viewer)
+{
+    return !viewer->advice.is_known && !trace_is_live(viewer->trace) &&
+           trace_extent(viewer->trace, 0).count <= MOST_EVENTS_PONDERED;
+}
+
+void viewer_do_idle_work(struct viewer *viewer, const struct progress *progress)
+{
+    if (loops_complete(viewer, progress))
+        advice_find(viewer, progress);
 }
 
 void viewer_set_topic(struct viewer *viewer, enum topic topic)

@@ -5,14 +5,18 @@
 #include "base/map.h"
 #include "base/progress.h"
 #include "explain/explainer.h"
+#include "tui/state/advice.h"
 #include "tui/state/critical_path.h"
 #include "tui/state/links.h"
+#include "tui/state/loops.h"
 #include "tui/state/measure.h"
 #include "tui/state/prompt.h"
 #include "tui/state/search.h"
+#include "tui/state/second_run.h"
 #include "tui/terminal/keys.h"
 #include "tui/timeline/axis.h"
 #include "tui/timeline/budget.h"
+#include "tui/timeline/communication.h"
 #include "tui/timeline/rows.h"
 
 /* Where the user is; what `u` and bookmarks go back to. */
@@ -27,7 +31,7 @@ struct place {
 
 /* Follows from the size and the rest of the state. A line that has no room is at -1. */
 struct layout {
-    int overview_y, ruler_y, rule_y, footer_y;
+    int overview_y, ruler_y, steps_y, rule_y, footer_y;
     struct box body;     /* all between the title and the footer */
     struct box timeline; /* the rows, without their labels */
     struct box pane;
@@ -58,6 +62,7 @@ struct pane {
     enum topic topic;
     struct document main, details;
     int scroll;
+    int cut_lines; /* of `main`, when it was last drawn */
 };
 
 /* Help or details, over the whole view. */
@@ -81,6 +86,7 @@ enum {
 /* Answers about the trace that the next frame is likely to need again. */
 enum cache {
     CACHE_BLOCKED, /* the stretch in which a call was blocked */
+    CACHE_LAUNCHES,
     CACHE_PROJECTIONS,
     CACHE_UTILISATION,
     CACHE_COUNT
@@ -89,13 +95,15 @@ enum cache {
 struct viewer {
     struct trace *trace; /* borrowed */
     struct explainer *explainer;
-    const char *title, *command;     /* borrowed; `command` opens the same files again */
+    const char *title, *files;       /* borrowed; `files` are as a shell takes them, each after a space */
     const struct progress *progress; /* for long work; may be NULL */
     int width, height;
     struct look look;
+    enum theme theme; /* for pictures */
     bool shows_hints;
     int64_t events_per_frame; /* the budget that each frame starts with */
     int pane_lines;           /* the least that the pane gets, if a guide wants more than usual */
+    int added_lines;          /* below `height`, which all go to the pane of a picture */
 
     int view; /* an index into the table of views */
     VEC(struct view_state) view_states;
@@ -103,7 +111,7 @@ struct viewer {
     VEC(struct place) history;
     VEC(struct place) bookmarks;
     struct tree tree;
-    bool all_calls;
+    bool all_calls, all_rows, shows_legend;
     bool following; /* a live trace */
     struct prompt prompt;
     struct search search;
@@ -124,6 +132,13 @@ struct viewer {
     struct layout layout;
     struct rows rows;
     struct axis axis;
+    int64_t window_number; /* rises whenever the axis changes */
+    int cursor_node;       /* where the place's node was last found */
+    struct loops loops;
+    struct advice advice;
+    struct second_run second;
+    const struct viewer *leader; /* the viewer whose second run this one shows, or NULL */
+    struct communication communication;
     struct links links;
     struct pane pane;
     struct map caches[CACHE_COUNT];
@@ -137,14 +152,18 @@ struct viewer {
     struct window automatic; /* the window that the viewer last chose itself */
 };
 
-/* Opens on the first to the last GPU work, or on a call that never returned. */
-struct viewer *viewer_open(struct trace *trace, const char *title, const char *command, int width, int height,
+/* Opens on a call that never returned, or else a steady step, or else the first to the last GPU work. */
+struct viewer *viewer_open(struct trace *trace, const char *title, const char *files, int width, int height,
                            struct look look);
 void viewer_close(struct viewer *viewer);
 
 void viewer_resize(struct viewer *viewer, int width, int height);
 /* Takes in what a live trace has gained, unless paused, and says whether to draw again. */
 bool viewer_refresh(struct viewer *viewer);
+
+/* Whether the viewer can put idle time to use: a trace that is small enough gets its findings unasked. */
+bool viewer_has_idle_work(const struct viewer *viewer);
+void viewer_do_idle_work(struct viewer *viewer, const struct progress *progress);
 
 /* Goes through the calls in which a thread still is, earliest first. *call starts zeroed. */
 bool viewer_next_open_call(const struct viewer *viewer, struct event *call);
@@ -155,6 +174,13 @@ void viewer_say(struct viewer *viewer, const char *format, ...) __attribute__((f
 static inline uint32_t viewer_categories(const struct viewer *viewer)
 {
     return viewer->all_calls ? CATEGORIES_ALL : CATEGORIES_LISTED;
+}
+
+static inline enum colour viewer_colour(const struct viewer *viewer, const struct event *event)
+{
+    bool communicates =
+        event->category == CATEGORY_KERNEL && gpu_state_of(viewer->trace, event) == GPU_COMMUNICATION;
+    return communicates ? COLOUR_COMMUNICATION : theme_category(event->category, false);
 }
 
 static inline struct node *viewer_node(const struct viewer *viewer, const struct row *row)

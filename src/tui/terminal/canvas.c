@@ -32,15 +32,15 @@ int canvas_blank_columns(const struct canvas *canvas, int x, int y, int limit)
 {
     int count = 0;
     for (const struct glyph *glyph; count < limit && (glyph = canvas_at(canvas, x + count, y)); count++)
-        if (glyph->character != ' ' || glyph->style.paper != COLOUR_NONE)
+        if (glyph->character != ' ' || glyph->style.paper != COLOUR_NONE || glyph->style.underline)
             break;
     return count;
 }
 
-static uint32_t ascii_twin(uint32_t character)
+uint32_t canvas_ascii_twin(uint32_t character)
 {
-    static const wchar_t from[] = L"┌┐└┘├┤┬┴┼━═┊╌▸▾◀▶▲▼△▽◆◇●▒░▓╱▐▕▌";
-    static const char to[] = "+++++++++==:->v<>^v^v==o%%@/#|#";
+    static const wchar_t from[] = L"┌┐└┘├┤┬┴┼━═┊╌▸▾◀▶▲▼△▽◆◇●▒░▓╱▐▕▌▞";
+    static const char to[] = "+++++++++==:->v<>^v^v==o%%@/#|#&";
     _Static_assert(COUNT_OF(from) == COUNT_OF(to), "every glyph has a twin");
     const wchar_t *found = wcschr(from, (wchar_t)character);
     return found ? (uint32_t)to[found - from] : text_to_ascii(character);
@@ -56,7 +56,8 @@ void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct 
         glyph[-1].character = ' ';
     if (x + 1 < canvas->width && !glyph[1].character)
         glyph[1].character = ' ';
-    *glyph = (struct glyph){canvas->look.ascii && character > '~' ? ascii_twin(character) : character, style};
+    *glyph = (struct glyph){canvas->look.ascii && character > '~' ? canvas_ascii_twin(character) : character,
+                            style};
 }
 
 void canvas_fill(struct canvas *canvas, int x, int y, int width, uint32_t character, struct style style)
@@ -139,13 +140,19 @@ uint32_t canvas_left_block(const struct canvas *canvas, int eighths)
     return canvas->look.ascii ? (uint32_t) "|||++**#"[eighths - 1] : U'▏' + 1 - (uint32_t)eighths;
 }
 
+/* Plain text has no underlining. */
+static uint32_t printed(struct glyph glyph)
+{
+    return glyph.character == ' ' && glyph.style.underline ? '_' : glyph.character;
+}
+
 void canvas_print(const struct canvas *canvas, struct buffer *out)
 {
     int empty_lines = 0;
     for (int y = 0; y < canvas->height; y++) {
         const struct glyph *line = canvas_at(canvas, 0, y);
         int length = canvas->width;
-        while (length > 0 && line[length - 1].character == ' ')
+        while (length > 0 && printed(line[length - 1]) == ' ')
             length--;
         if (length == 0) {
             empty_lines++;
@@ -155,7 +162,7 @@ void canvas_print(const struct canvas *canvas, struct buffer *out)
             buffer_puts(out, "\n");
         for (int x = 0; x < length; x++)
             if (line[x].character)
-                text_encode(out, line[x].character);
+                text_encode(out, printed(line[x]));
         buffer_puts(out, "\n");
     }
 }

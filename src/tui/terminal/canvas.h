@@ -5,11 +5,6 @@
 #include "base/buffer.h"
 #include "tui/terminal/theme.h"
 
-struct style {
-    uint8_t ink, paper; /* enum colour */
-    bool bold, underline;
-};
-
 #define PLAIN ((struct style){0})
 #define BOLD ((struct style){.bold = true})
 #define INK(colour) ((struct style){.ink = (colour)})
@@ -24,8 +19,14 @@ struct glyph {
 /* What the output can show. */
 struct look {
     bool ascii;
-    bool colour; /* without it, kinds of event differ in glyph */
+    bool colour;      /* without it, kinds of event differ in glyph */
+    bool few_colours; /* which then go to the GPU's work and to waiting, and none to the host's bars */
 };
+
+static inline struct look look_of_theme(enum theme theme, bool ascii)
+{
+    return (struct look){ascii, theme != THEME_MONO, theme == THEME_BASIC};
+}
 
 /* Zeroed means empty. */
 struct canvas {
@@ -46,6 +47,7 @@ void canvas_free(struct canvas *canvas);
 struct glyph *canvas_at(const struct canvas *canvas, int x, int y);
 /* How many columns from here on are empty, up to `limit`. */
 int canvas_blank_columns(const struct canvas *canvas, int x, int y, int limit);
+uint32_t canvas_ascii_twin(uint32_t character);
 /* These two take a character one column wide. */
 void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct style style);
 void canvas_fill(struct canvas *canvas, int x, int y, int width, uint32_t character, struct style style);

@@ -193,7 +193,7 @@ bool terminal_open(enum theme theme, bool ascii, struct look *look, struct error
         return false;
     }
     terminal.theme = choose_theme(theme);
-    look->colour = terminal.theme != THEME_MONO;
+    *look = look_of_theme(terminal.theme, look->ascii);
     terminal.has_escapes = text_starts_with(capability("cup"), "\033[");
     snprintf(terminal.reset_sequence, sizeof terminal.reset_sequence, "%s%s%s%s",
              terminal.has_escapes ? MOUSE_OFF : "", capability("sgr0"), capability("cnorm"),
@@ -214,6 +214,11 @@ void terminal_close(void)
     release();
     if (ending_signal)
         raise(ending_signal);
+}
+
+enum theme terminal_theme(void)
+{
+    return terminal.theme;
 }
 
 bool terminal_size(int *width, int *height)
@@ -242,24 +247,12 @@ static short colour_pair(int ink, int paper)
 
 static cchar_t curses_glyph(struct glyph glyph)
 {
-    struct style style = glyph.style;
-    if (terminal.theme == THEME_BASIC) {
-        if (style.paper == COLOUR_MUTED)
-            style = INVERSE;
-        if (style.ink == COLOUR_ON_BAR && theme_number(THEME_BASIC, style.paper) == COLOR_BLUE)
-            style.ink = theme_category(CATEGORY_CALL_OTHER, false); /* black on blue cannot be read */
-        style.bold &= style.ink != COLOUR_ON_BAR;                   /* and bold black is grey */
-    }
-    int ink = theme_number(terminal.theme, style.ink), paper = theme_number(terminal.theme, style.paper);
-    bool reversed = style.paper == COLOUR_TEXT || style.ink == COLOUR_BACKGROUND;
-    bool faint = (ink < 0 && !reversed &&
-                  (style.ink == COLOUR_DIM || style.ink == COLOUR_FAINT || style.ink == COLOUR_MUTED)) ||
-                 (terminal.theme == THEME_BASIC && glyph.style.paper == COLOUR_MUTED);
-    attr_t attributes = (reversed ? A_REVERSE : 0) | (style.bold ? A_BOLD : 0) |
-                        (style.underline ? A_UNDERLINE : 0) | (faint ? A_DIM : 0);
+    struct pen pen = theme_pen(terminal.theme, glyph.style);
+    attr_t attributes = (pen.reversed ? A_REVERSE : 0) | (pen.bold ? A_BOLD : 0) |
+                        (pen.underline ? A_UNDERLINE : 0) | (pen.faint ? A_DIM : 0);
     cchar_t result;
-    setcchar(&result, (wchar_t[]){(wchar_t)glyph.character, 0}, attributes,
-             colour_pair(reversed ? paper : ink, reversed ? ink : paper), NULL);
+    setcchar(&result, (wchar_t[]){(wchar_t)glyph.character, 0}, attributes, colour_pair(pen.ink, pen.paper),
+             NULL);
     return result;
 }
 
@@ -389,6 +382,11 @@ bool terminal_interrupted(void)
         }
     }
     return ending_signal || terminal.hung_up;
+}
+
+bool terminal_has_input(void)
+{
+    return terminal.unread.size || receive(0) || changed || stop_asked || ending_signal || terminal.hung_up;
 }
 
 void terminal_copy(const char *text)

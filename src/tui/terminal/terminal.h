@@ -17,6 +17,8 @@ bool terminal_open(enum theme theme, bool ascii, struct look *look, struct error
 /* Gives it back. If a signal asked the program to end, this ends it by that signal. */
 void terminal_close(void);
 
+/* It can change once the terminal has said what its background is. */
+enum theme terminal_theme(void);
 /* The size of stdout's terminal, open or not; false if stdout is none. */
 bool terminal_size(int *width, int *height);
 void terminal_paint(const struct canvas *canvas);
@@ -27,6 +29,8 @@ void terminal_paint_footer(const struct canvas *footer);
 enum terminal_event terminal_read(int timeout_ms, struct input *input);
 /* Whether long work should stop. Takes Esc, Ctrl-C or q from the waiting input, with all typed before it. */
 bool terminal_interrupted(void);
+/* Whether terminal_read has anything to report. */
+bool terminal_has_input(void);
 
 /* Offers the text to the clipboard of the user's own machine, by OSC 52. */
 void terminal_copy(const char *text);

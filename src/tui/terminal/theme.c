@@ -11,7 +11,8 @@ enum {
     YELLOW,
     BLUE,
     MAGENTA,
-    CYAN /* white would look like the selection, or like light paper */
+    CYAN,
+    WHITE /* as a bar it would look like the selection, or like light paper */
 };
 
 static const struct {
@@ -35,35 +36,38 @@ static const struct {
     [COLOUR_MUTED] = {239, 252, DEFAULT},
     [COLOUR_BLOCKED] = {166, 166, RED},
     [COLOUR_HATCH] = {130, 130, BLACK},
+    [COLOUR_COMMUNICATION] = {168, 168, MAGENTA},
+    [COLOUR_ON_QUIET] = {253, 235, DEFAULT},
 };
 
-/* Middle tones, which carry black labels and show on dark and light paper alike. Kernels, uploads,
- * downloads, memsets and blocked calls also differ in lightness, so they stay apart for people who confuse
- * red and green, or blue and yellow. A call is a paler relative of the work that it makes. */
+/* Strong colours are kept for the kinds of time: blue computes, green copies, pink communicates and orange
+ * waits. Those also differ in lightness, so they stay apart for people who confuse red and green, or blue and
+ * yellow. A call is a paler relative of the work that it makes. Ranges and operators only say where the
+ * program was, so they are close to the paper. */
 static const struct {
-    short shades[2], basic;
+    short dark[2], basic, light[2]; /* without `light`, the same as on dark paper */
 } CATEGORIES[CATEGORY_COUNT] = {
     [CATEGORY_KERNEL] = {{39, 75}, BLUE},
     [CATEGORY_UPLOAD] = {{78, 78}, GREEN},
-    [CATEGORY_DOWNLOAD] = {{168, 168}, MAGENTA},
-    [CATEGORY_COPY] = {{141, 141}, CYAN},
-    [CATEGORY_MEMSET] = {{220, 220}, YELLOW},
-    [CATEGORY_GRAPH] = {{37, 37}, BLUE},
+    [CATEGORY_DOWNLOAD] = {{120, 120}, GREEN, {77, 77}},
+    [CATEGORY_COPY] = {{114, 114}, GREEN},
+    [CATEGORY_MEMSET] = {{149, 149}, GREEN},
+    [CATEGORY_GRAPH] = {{38, 38}, BLUE},
     [CATEGORY_CALL_LAUNCH] = {{110, 110}, CYAN},
-    [CATEGORY_CALL_COPY] = {{151, 151}, GREEN},
-    [CATEGORY_CALL_SYNC] = {{216, 216}, YELLOW},
-    [CATEGORY_CALL_QUERY] = {{187, 187}, YELLOW},
-    [CATEGORY_CALL_ORDER] = {{183, 183}, MAGENTA},
-    [CATEGORY_CALL_MEMORY] = {{180, 180}, MAGENTA},
-    [CATEGORY_CALL_OTHER] = {{249, 249}, BLUE},
+    [CATEGORY_CALL_COPY] = {{151, 151}, CYAN},
+    [CATEGORY_CALL_SYNC] = {{216, 216}, RED},
+    [CATEGORY_CALL_QUERY] = {{187, 187}, CYAN},
+    [CATEGORY_CALL_ORDER] = {{146, 146}, CYAN},
+    [CATEGORY_CALL_MEMORY] = {{180, 180}, CYAN},
+    [CATEGORY_CALL_OTHER] = {{249, 249}, CYAN},
     [CATEGORY_CALL_FAILED] = {{196, 196}, RED},
-    [CATEGORY_CALL_BOOKKEEPING] = {{244, 244}, BLUE},
-    [CATEGORY_RANGE] = {{144, 187}, YELLOW},
-    [CATEGORY_MARK] = {{179, 179}, MAGENTA},
-    [CATEGORY_OPERATOR] = {{109, 146}, CYAN},
-    [CATEGORY_LOADING] = {{174, 174}, MAGENTA},
+    [CATEGORY_CALL_BOOKKEEPING] = {{244, 244}, CYAN},
+    [CATEGORY_RANGE] = {{60, 61}, YELLOW, {189, 147}},
+    [CATEGORY_MARK] = {{179, 179}, YELLOW},
+    [CATEGORY_OPERATOR] = {{241, 59}, CYAN, {251, 250}},
+    [CATEGORY_LOADING] = {{138, 138}, YELLOW},
     [CATEGORY_QUEUE_FULL] = {{173, 173}, RED},
-    [CATEGORY_PROFILER] = {{246, 246}, BLUE},
+    [CATEGORY_PROFILER] = {{246, 246}, CYAN},
 };
 
 bool theme_choose(const char *name, enum theme *theme, struct error *error)
@@ -79,8 +83,15 @@ bool theme_choose(const char *name, enum theme *theme, struct error *error)
 
 enum colour theme_category(enum category category, bool second_shade)
 {
-    bool has_second = CATEGORIES[category].shades[0] != CATEGORIES[category].shades[1];
+    bool has_second = CATEGORIES[category].dark[0] != CATEGORIES[category].dark[1];
     return COLOUR_FIRST_CATEGORY + 2 * category + (second_shade && has_second);
+}
+
+enum colour theme_ink_on(enum colour paper)
+{
+    int category = ((int)paper - COLOUR_FIRST_CATEGORY) / 2;
+    bool is_quiet = category == CATEGORY_RANGE || category == CATEGORY_OPERATOR;
+    return paper == COLOUR_MUTED ? COLOUR_DIM : is_quiet ? COLOUR_ON_QUIET : COLOUR_ON_BAR;
 }
 
 int theme_number(enum theme theme, enum colour colour)
@@ -89,9 +100,31 @@ int theme_number(enum theme theme, enum colour colour)
         return DEFAULT;
     if (colour >= COLOUR_FIRST_CATEGORY) {
         int index = (int)colour - COLOUR_FIRST_CATEGORY;
-        return theme == THEME_BASIC ? CATEGORIES[index / 2].basic : CATEGORIES[index / 2].shades[index % 2];
+        if (theme == THEME_LIGHT && CATEGORIES[index / 2].light[0])
+            return CATEGORIES[index / 2].light[index % 2];
+        return theme == THEME_BASIC ? CATEGORIES[index / 2].basic : CATEGORIES[index / 2].dark[index % 2];
     }
     if (theme == THEME_BASIC)
         return PURPOSES[colour].basic;
     return theme == THEME_LIGHT ? PURPOSES[colour].light : PURPOSES[colour].dark;
+}
+
+struct pen theme_pen(enum theme theme, struct style style)
+{
+    bool is_muted_bar = theme == THEME_BASIC && style.paper == COLOUR_MUTED;
+    if (is_muted_bar)
+        style = (struct style){.ink = COLOUR_BACKGROUND, .paper = COLOUR_TEXT};
+    int ink = theme_number(theme, style.ink), paper = theme_number(theme, style.paper);
+    if (theme == THEME_BASIC && style.ink == COLOUR_ON_BAR) {
+        ink = paper == BLUE ? WHITE : ink; /* black on blue cannot be read */
+        style.bold = false;                /* and bold black is grey */
+    }
+    bool reversed = style.paper == COLOUR_TEXT || style.ink == COLOUR_BACKGROUND;
+    bool is_dim = style.ink == COLOUR_DIM || style.ink == COLOUR_FAINT || style.ink == COLOUR_MUTED;
+    return (struct pen){reversed ? paper : ink,
+                        reversed ? ink : paper,
+                        reversed,
+                        style.bold,
+                        is_muted_bar || (is_dim && ink < 0 && !reversed),
+                        style.underline};
 }

@@ -23,6 +23,8 @@ enum colour {
     COLOUR_MUTED,  /* a bar that a search or the critical path leaves out */
     COLOUR_BLOCKED,
     COLOUR_HATCH, /* the pattern on a blocked stretch */
+    COLOUR_COMMUNICATION,
+    COLOUR_ON_QUIET, /* a label's ink on a range or an operator */
     COLOUR_FIRST_CATEGORY,
     COLOUR_COUNT = COLOUR_FIRST_CATEGORY + 2 * CATEGORY_COUNT
 };
@@ -36,10 +38,24 @@ enum theme {
     THEME_COUNT
 };
 
+struct style {
+    uint8_t ink, paper; /* enum colour */
+    bool bold, underline;
+};
+
+/* A style as a terminal takes it: colours by number, or -1 for its own. */
+struct pen {
+    int ink, paper;
+    bool reversed, bold, faint, underline;
+};
+
 /* By the name that --theme gave, or if that is NULL by CUTLINE_THEME. With neither, THEME_AUTO. */
 bool theme_choose(const char *name, enum theme *theme, struct error *error);
 
 /* A category has two shades, which tell neighbours apart. */
 enum colour theme_category(enum category category, bool second_shade);
+/* The ink of a label on a bar of this colour. */
+enum colour theme_ink_on(enum colour paper);
 /* The terminal's number for a colour, or -1 for its default. */
 int theme_number(enum theme theme, enum colour colour);
+struct pen theme_pen(enum theme theme, struct style style);

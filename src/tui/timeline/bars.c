@@ -1,6 +1,7 @@
 #include "tui/timeline/bars.h"
 
 #include "base/text.h"
+#include "tui/widgets/cut_names.h"
 
 #include <string.h>
 
@@ -10,6 +11,7 @@ enum {
 };
 
 #define HATCH U'╱'
+#define COMMUNICATION U'▞'
 
 /* What took most of a cell that is not empty; a failed call outranks everything. */
 static enum category dominant_category(const struct cell *cell)
@@ -42,7 +44,8 @@ static int busy_eighths(const struct strip *strip, int column, const struct cell
                         axis_time(strip->axis, column + 1) - axis_time(strip->axis, column));
 }
 
-uint32_t bars_pattern(enum category category)
+/* What fills a bar of this category where there is no colour; a space for bars in brackets. */
+static uint32_t pattern_of(enum category category)
 {
     static const uint32_t patterns[] = {
         [CATEGORY_KERNEL] = U'█', [CATEGORY_UPLOAD] = U'▲', [CATEGORY_DOWNLOAD] = U'▼',
@@ -61,7 +64,7 @@ static uint32_t kind_glyph(enum category category, int eighths)
         return '!';
     if (category >= COUNT_OF(light) || !light[category])
         return 0;
-    return eighths >= 4 ? bars_pattern(category) : light[category];
+    return eighths >= 4 ? pattern_of(category) : light[category];
 }
 
 bool bars_is_dense(const struct strip *strip)
@@ -80,12 +83,20 @@ static void paint_column(const struct strip *strip, int column, bool by_height)
     struct canvas *canvas = strip->canvas;
     enum category category = dominant_category(cell);
     int eighths = busy_eighths(strip, column, cell);
-    uint32_t glyph = canvas->look.colour ? 0 : kind_glyph(category, eighths);
+    uint32_t glyph = strip->is_plain ? kind_glyph(category, eighths) : 0;
+    bool has_own_colour =
+        strip->colours[column] && (category == CATEGORY_KERNEL || category == CATEGORY_RANGE);
+    enum colour colour =
+        has_own_colour ? strip->colours[column] : theme_category(category, strip->second_shade);
+    if (strip->is_plain && colour == COLOUR_COMMUNICATION)
+        glyph = COMMUNICATION;
+    if (strip->is_plain && category == CATEGORY_CALL_SYNC && cell->count > 1 && eighths >= 4)
+        glyph = HATCH;
     if (category == CATEGORY_MARK)
         glyph = U'●';
     if (!glyph)
         glyph = (by_height || cell->count > 1 ? canvas_rising_block : canvas_left_block)(canvas, eighths);
-    struct style style = INK(theme_category(category, strip->second_shade));
+    struct style style = INK(colour);
     if (by_height || cell->count > 1) /* or a row that is barely busy would be barely seen */
         style.paper = COLOUR_TROUGH;
     if (strip->emphases[column] == EMPHASIS_DIMMED)
@@ -124,7 +135,9 @@ static enum colour colour_at(const struct bar *bar, int eighths)
         return COLOUR_TEXT;
     if (bar->emphasis == EMPHASIS_DIMMED)
         return COLOUR_MUTED;
-    return is_blocked_at(bar, eighths) ? COLOUR_BLOCKED : theme_category(bar->category, bar->second_shade);
+    if (is_blocked_at(bar, eighths))
+        return COLOUR_BLOCKED;
+    return bar->colour ? bar->colour : theme_category(bar->category, bar->second_shade);
 }
 
 /* A label that does not fit first loses the prefix that all calls or operators share. */
@@ -145,10 +158,15 @@ static int write_label(const struct strip *strip, const struct bar *bar, int col
                        struct style style)
 {
     const char *label = shortened(bar, room), *note = bar->kernel ? bar->kernel : bar->size.text;
-    if (room < MIN_LABEL_COLUMNS - !strip->canvas->look.colour && text_width(label) > room)
+    if (room < MIN_LABEL_COLUMNS - strip->is_plain && text_width(label) > room)
         return 0;
     int x = strip->x + column;
-    int used = canvas_text(strip->canvas, x, strip->y, room, style, label);
+    style.underline &= !strip->is_plain;
+    size_t alike = 0;
+    if (strlen(label) > (size_t)room)
+        vec_each (neighbour, &strip->bars)
+            alike = MAX(alike, cut_names_alike(label, shortened(neighbour, room)));
+    int used = cut_names_draw(strip->canvas, x, strip->y, room, style, label, alike);
     style.bold = style.underline = false;
     if (*note && room - used > MIN(text_width(note), 2 * MIN_LABEL_COLUMNS))
         used += canvas_printf(strip->canvas, x + used, strip->y, room - used, style, " %s", note);
@@ -168,10 +186,8 @@ static struct style label_style(const struct bar *bar)
     if (bar->emphasis == EMPHASIS_SELECTED)
         return (struct style){.ink = COLOUR_BACKGROUND, .paper = COLOUR_TEXT, .bold = true};
     bool linked = bar->emphasis == EMPHASIS_LINKED;
-    return (struct style){.ink = bar->emphasis == EMPHASIS_DIMMED ? COLOUR_DIM : COLOUR_ON_BAR,
-                          .paper = colour_at(bar, INT32_MIN),
-                          .bold = linked,
-                          .underline = linked};
+    enum colour paper = colour_at(bar, INT32_MIN);
+    return (struct style){.ink = theme_ink_on(paper), .paper = paper, .bold = linked, .underline = linked};
 }
 
 static void paint_body(const struct strip *strip, const struct bar *bar)
@@ -293,35 +309,41 @@ static const char *brackets(const struct bar *bar)
         return "!!";
     if (bar->category == CATEGORY_RANGE || bar->category == CATEGORY_OPERATOR)
         return "()";
-    return bars_pattern(bar->category) == ' ' ? "[]" : NULL;
+    return pattern_of(bar->category) == ' ' ? "[]" : NULL;
 }
 
-/* Without colour a bar is filled, since a lone bracket does not show on which side the bar lies. */
+/* Only work, waiting and the selection are filled. Where brackets are enough, a terminal underlines. */
 static uint32_t plain_filling(const struct bar *bar)
 {
     if (bar->emphasis == EMPHASIS_DIMMED)
         return U'·';
-    if (bars_pattern(bar->category) != ' ')
-        return bars_pattern(bar->category);
-    return bar->emphasis == EMPHASIS_SELECTED ? U'═' : '_';
+    if (bar->colour == COLOUR_COMMUNICATION)
+        return COMMUNICATION;
+    if (pattern_of(bar->category) != ' ')
+        return pattern_of(bar->category);
+    return bar->emphasis == EMPHASIS_SELECTED ? U'═' : ' ';
 }
 
 static void paint_plain(const struct strip *strip, size_t index)
 {
     const struct bar *bar = &strip->bars.items[index];
     struct canvas *canvas = strip->canvas;
-    struct style style = bar->emphasis == EMPHASIS_SELECTED ? INVERSE
-                         : bar->emphasis == EMPHASIS_DIMMED ? INK(COLOUR_MUTED)
-                                                            : PLAIN;
     uint32_t pattern = plain_filling(bar);
+    struct style style = {.ink = bar->category == CATEGORY_CALL_FAILED ? COLOUR_ERROR : COLOUR_NONE,
+                          .underline = pattern == ' '};
+    struct style hatch = INK(COLOUR_BLOCKED);
+    if (bar->emphasis == EMPHASIS_SELECTED || bar->emphasis == EMPHASIS_DIMMED)
+        style = hatch = bar->emphasis == EMPHASIS_SELECTED ? INVERSE : INK(COLOUR_MUTED);
     const char *ends = brackets(bar);
     int first, end;
     plain_columns(strip, index, &first, &end);
     if (end - first < 2)
         return;
-    for (int column = first; column < end; column++)
-        canvas_put(canvas, strip->x + column, strip->y, is_blocked_at(bar, column * 8 + 4) ? HATCH : pattern,
-                   style);
+    for (int column = first; column < end; column++) {
+        bool is_blocked = is_blocked_at(bar, column * 8 + 4);
+        canvas_put(canvas, strip->x + column, strip->y, is_blocked ? HATCH : pattern,
+                   is_blocked ? hatch : style);
+    }
     if (ends && bar->from >= 0)
         canvas_put(canvas, strip->x + first, strip->y, (uint32_t)ends[0], style);
     if (ends && bar->to <= strip->axis->width * 8 && !bar->unfinished)
@@ -331,7 +353,7 @@ static void paint_plain(const struct strip *strip, size_t index)
         canvas_put(canvas, strip->x + end - 1, strip->y, canvas->look.ascii ? '|' : U'▉', style);
     style.bold = bar->emphasis == EMPHASIS_LINKED;
     int used = write_label(strip, bar, first + 1, end - first - 2, style);
-    if (used && used < end - first - 2 && bars_pattern(bar->category) == ' ' &&
+    if (used && used < end - first - 2 && pattern_of(bar->category) == ' ' &&
         !is_blocked_at(bar, (first + 1 + used) * 8 + 4))
         canvas_put(canvas, strip->x + first + 1 + used, strip->y, ' ', style);
 }
@@ -359,17 +381,18 @@ static void paint_brief_neighbour(const struct strip *strip, size_t index, int e
         return;
     int own = busy_eighths(strip, column, &brief);
     int all = busy_eighths(strip, column, &strip->cells[column]);
-    uint32_t glyph = strip->canvas->look.colour ? 0 : kind_glyph(category, own);
+    uint32_t glyph = strip->is_plain ? kind_glyph(category, own) : 0;
     bool is_backed = all >= 6 && !strip->canvas->look.ascii;
-    if (!strip->canvas->look.colour && !(CATEGORY_BIT(category) & CATEGORIES_OP))
+    if (strip->is_plain && !(CATEGORY_BIT(category) & CATEGORIES_OP))
         return;
-    canvas_put(strip->canvas, strip->x + column, strip->y,
-               glyph ? glyph
-                     : canvas_left_block(strip->canvas, is_backed || strip->canvas->look.ascii ? own : all),
-               (struct style){.ink = theme_category(category, false),
-                              .paper = is_backed && strip->canvas->look.colour
-                                           ? colour_at(bar, eighths - (eighths == bar->to))
-                                           : COLOUR_NONE});
+    canvas_put(
+        strip->canvas, strip->x + column, strip->y,
+        glyph ? glyph : canvas_left_block(strip->canvas, is_backed || strip->canvas->look.ascii ? own : all),
+        (struct style){.ink = category == CATEGORY_KERNEL && strip->colours[column]
+                                  ? strip->colours[column]
+                                  : theme_category(category, false),
+                       .paper = is_backed && !strip->is_plain ? colour_at(bar, eighths - (eighths == bar->to))
+                                                              : COLOUR_NONE});
 }
 
 /* In a collapsed group a bar can cover another track's events, but not a failed call or the selection. */
@@ -388,7 +411,7 @@ void bars_paint(const struct strip *strip)
     for (int column = 0; column < strip->axis->width; column++)
         if (strip->cells[column].categories)
             paint_column(strip, column, by_height);
-    bool has_colour = strip->canvas->look.colour;
+    bool has_colour = !strip->is_plain;
     for (size_t i = 0; i < strip->bars.count && !has_colour; i++)
         erase_slivers(strip, i);
     for (size_t i = 0; i < strip->bars.count; i++)

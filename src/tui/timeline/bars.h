@@ -19,6 +19,7 @@ struct bar {
     int from, to;                 /* in eighths of a column from the row's left; may lie a little outside */
     int blocked_from, blocked_to; /* equal if it did not block */
     enum category category;
+    enum colour colour; /* in place of its category's, or 0 */
     bool second_shade, unfinished;
     enum emphasis emphasis;
     const char *label;
@@ -33,8 +34,10 @@ struct strip {
     int x, y;
     struct cell *cells; /* a column each; they include the bars */
     enum emphasis *emphases;
+    enum colour *colours; /* in place of the colour of a column's kernels or ranges, or 0 */
     VEC(struct bar) bars; /* in order */
     bool second_shade;    /* differs between neighbouring rows, so that what they hold does not merge */
+    bool is_plain;        /* glyphs tell the kinds apart, and not colours */
 };
 
 void bars_paint(const struct strip *strip);
@@ -46,5 +49,3 @@ int64_t bars_busy_ns(const struct cell *cell);
 int bars_eighths(int64_t busy_ns, int64_t cell_ns);
 /* Whether the bar is long enough to show much of its label. */
 bool bars_has_label(const struct bar *bar, int width);
-/* What fills a bar of this category where there is no colour; a space for bars in brackets. */
-uint32_t bars_pattern(enum category category);

@@ -41,13 +41,20 @@ static void add_lanes(struct lister *lister, int index)
     const struct node *node = &lister->tree->nodes.items[index];
     int64_t kind = node->track_kind;
     int lanes = node->lanes;
-    /* Collapsed ranges and operators show their first lane, which holds the outermost. */
+    /* Collapsed ranges and operators show only the outermost lane that has anything to say. */
     if (node->collapsed && lanes > 1 && kind != TRACK_RANGES && kind != TRACK_OPERATORS) {
         add_row(lister, ROW_SUMMARY, index, 0);
         return;
     }
-    for (int lane = 0; lane < (node->collapsed ? 1 : lanes); lane++)
+    for (int lane = 0; lane < lanes; lane++) {
+        if (node->folded_lanes >> lane & 1) {
+            lister->rows->folded_count += !node->collapsed;
+            continue;
+        }
         add_row(lister, node->kind == NODE_PROJECTION ? ROW_PROJECTION : ROW_LANE, index, lane);
+        if (node->collapsed)
+            break;
+    }
     if (lister->all_calls &&
         (trace_extent(lister->trace, node->track).categories & CATEGORY_BIT(CATEGORY_CALL_BOOKKEEPING)))
         add_row(lister, ROW_LANE, index, LANE_BOOKKEEPING);
@@ -59,7 +66,9 @@ static void add_nodes(struct lister *lister, int first, int end, int root)
     for (int index = first; index < end;) {
         const struct node *node = &lister->tree->nodes.items[index];
         bool is_elsewhere = node->pinned && index != root;
-        bool is_shown = !is_elsewhere && !node->hidden;
+        bool is_shown = !is_elsewhere && !node->hidden && !node->is_quiet;
+        if (node->is_quiet && !is_elsewhere && !node->hidden)
+            lister->rows->folded_count += node->collapsed ? 1 : node->lanes;
         if (is_shown && node_is_group(node))
             add_row(lister,
                     node->collapsed && node->end > index + 1 && node->kind != NODE_PROJECTIONS ? ROW_SUMMARY
@@ -77,7 +86,8 @@ static int list_rows(struct lister *lister)
 {
     const struct tree *tree = lister->tree;
     lister->rows->list.count = 0;
-    for (int index = 0; index < (int)tree->nodes.count; index++)
+    lister->rows->folded_count = 0;
+    for (int index = 0; index < (int)tree->nodes.count && tree->may_have_pins; index++)
         if (tree->nodes.items[index].pinned)
             add_nodes(lister, index, tree->nodes.items[index].end, index);
     lister->rows->pinned_count = (int)lister->rows->list.count;
@@ -143,6 +153,21 @@ static int streams_in_sight(const struct rows *rows, const struct tree *tree, in
     return streams;
 }
 
+void rows_collapse_crowds(struct tree *tree, int room)
+{
+    int processes = 0;
+    for (int index = 0; index < (int)tree->nodes.count;) {
+        struct node *node = &tree->nodes.items[index];
+        int members = 0;
+        bool may_crowd = node->kind == NODE_API || node->kind == NODE_PROJECTIONS;
+        for (int child = index + 1; may_crowd && child < node->end && members <= room; members++)
+            child = tree->nodes.items[child].end;
+        processes += node->kind == NODE_PROCESS;
+        node->collapsed |= members > MAX(room, 1) || (node->kind == NODE_PROCESS && processes > MAX(room, 1));
+        index = may_crowd || node->collapsed ? node->end : index + 1;
+    }
+}
+
 /* It is enough if everything fits, or if the streams have a good share of the lines and scroll. */
 void rows_make_room(struct tree *tree, const struct trace *trace, int room)
 {
@@ -176,15 +201,26 @@ int rows_find(const struct rows *rows, const struct tree *tree, int node, int la
     return -1;
 }
 
-void rows_summed_tracks(const struct tree *tree, const struct trace *trace, int node, track_list *out)
+int rows_summed_kind(const struct tree *tree, int node)
 {
-    static const int64_t preferred[] = {TRACK_STREAM, TRACK_CALLS, TRACK_OPERATORS, TRACK_RANGES,
-                                        TRACK_OVERHEAD};
-    int end = node < 0 ? (int)tree->nodes.count : tree->nodes.items[node].end;
-    for (size_t i = 0; i < COUNT_OF(preferred) && !out->count; i++)
-        for (int index = MAX(node, 0); index < end; index++)
-            if (tree->nodes.items[index].kind == NODE_TRACK &&
-                tree->nodes.items[index].track_kind == preferred[i] &&
-                trace_extent(trace, tree->nodes.items[index].track).count)
-                vec_push(out, tree->nodes.items[index].track);
+    static const int preferred[] = {TRACK_STREAM, TRACK_CALLS, TRACK_OPERATORS, TRACK_RANGES, TRACK_OVERHEAD};
+    uint32_t kinds = node < 0 ? tree->track_kinds : tree->nodes.items[node].track_kinds;
+    for (size_t i = 0; i < COUNT_OF(preferred); i++)
+        if (kinds & 1U << preferred[i])
+            return preferred[i];
+    return 0;
+}
+
+void rows_summed_tracks(const struct tree *tree, int node, const struct axis *axis, track_list *out)
+{
+    int kind = rows_summed_kind(tree, node),
+        end = node < 0 ? (int)tree->nodes.count : tree->nodes.items[node].end;
+    for (int index = MAX(node, 0); index < end;) {
+        const struct node *each = &tree->nodes.items[index];
+        bool has_any = (each->track_kinds & 1U << kind) &&
+                       (!axis || axis_shows(axis, each->extent.start_ns, each->extent.end_ns + 1));
+        if (has_any && each->kind == NODE_TRACK)
+            vec_push(out, each->track);
+        index = has_any ? index + 1 : each->end;
+    }
 }

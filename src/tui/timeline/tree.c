@@ -152,6 +152,17 @@ static void close_node(struct builder *builder)
     struct node *node = &builder->tree->nodes.items[builder->parent];
     node->end = (int)builder->tree->nodes.count;
     builder->parent = node->parent;
+    builder->tree->row_count += MAX(node->lanes, 1);
+    builder->tree->track_kinds |= node->track_kinds;
+    if (node->parent < 0 || !node->track_kinds)
+        return;
+    struct node *parent = &builder->tree->nodes.items[node->parent];
+    parent->extent.start_ns =
+        parent->extent.count ? MIN(parent->extent.start_ns, node->extent.start_ns) : node->extent.start_ns;
+    parent->extent.end_ns =
+        parent->extent.count ? MAX(parent->extent.end_ns, node->extent.end_ns) : node->extent.end_ns;
+    parent->extent.count += node->extent.count;
+    parent->track_kinds |= node->track_kinds;
 }
 
 static void add_leaf(struct builder *builder, enum node_kind kind, const struct track *track, char *label)
@@ -161,8 +172,17 @@ static void add_leaf(struct builder *builder, enum node_kind kind, const struct 
     node->track = (int32_t)track->id;
     node->track_kind = (int)track->kind;
     node->lanes = MAX(trace_lane_count(builder->trace, track->id), 1);
-    if (kind == NODE_TRACK)
+    node->extent = trace_extent(builder->trace, track->id);
+    if (kind == NODE_TRACK) {
+        struct filter untimed = {
+            .track = node->track, .by_lane = true, .lane = LANE_UNTIMED, .untimed = true};
         builder->tree->by_track.items[track->id] = builder->parent;
+        node->track_kinds = node->extent.count ? 1U << track->kind : 0;
+        builder->tree->stream_count += node->extent.count && track->kind == TRACK_STREAM;
+        builder->tree->thread_count += node->extent.count && track->kind == TRACK_CALLS;
+        node->has_untimed = track->kind == TRACK_STREAM &&
+                            events_next(builder->trace, &untimed, INT64_MIN, 0, &(struct event){0});
+    }
     close_node(builder);
 }
 
@@ -290,7 +310,7 @@ static char *process_label(const struct process *process)
 void tree_build(struct tree *tree, struct trace *trace, bool all_calls)
 {
     struct tree before = *tree;
-    *tree = (struct tree){0};
+    *tree = (struct tree){.may_have_pins = before.may_have_pins};
     load_charts_read(&tree->charts, trace);
     struct builder builder = {tree, trace, .parent = -1};
     for (int32_t track = 0; track <= trace_track_count(trace); track++)

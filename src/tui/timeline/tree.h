@@ -36,7 +36,17 @@ struct node {
     int32_t busiest_stream, stream_count; /* of a GPU: a track, and how many */
     int64_t device;                       /* of a GPU and what is below it; otherwise UNKNOWN */
     const struct sample_series *series;   /* of a chart, which has no track */
+    struct extent extent;                 /* of the tracks in it */
+    uint32_t track_kinds;                 /* a bit for each kind among them that has timed events */
+    bool has_untimed;                     /* work, on a stream */
     bool collapsed, pinned;
+    /* What is folded away in this window (state/quiet_rows.h): the whole node, and a bit for each lane. */
+    bool is_quiet;
+    uint64_t folded_lanes;
+    struct quiet_lanes {
+        int64_t window;       /* the number of the window that these are for */
+        uint64_t empty, deep; /* the lanes that have nothing in it, and those left out of a deep stack */
+    } quiet;
     bool hidden; /* by a guide, to make room; the nodes below it still show */
 };
 
@@ -44,8 +54,12 @@ struct node {
 struct tree {
     VEC(struct node) nodes;
     struct load_charts charts;
-    VEC(int) by_track; /* each track's node, or -1 */
-    int widest_label;  /* with its indent */
+    VEC(int) by_track;              /* each track's node, or -1 */
+    int widest_label;               /* with its indent */
+    int row_count;                  /* with nothing collapsed or folded away */
+    int stream_count, thread_count; /* that have timed work, and timed calls */
+    uint32_t track_kinds;
+    bool may_have_pins; /* set by whoever pins a node, so that a large tree is not searched in vain */
 };
 
 /* Builds it anew, keeping what was collapsed or pinned. */

@@ -20,7 +20,7 @@ struct lane {
 struct group {
     struct trace *trace;
     VEC(struct lane) lanes;
-    uint64_t hash; /* of its tracks */
+    uint64_t hash; /* of its identity */
     VEC(struct span) events;
 };
 
@@ -83,9 +83,10 @@ static void add_lane(struct trace *trace, const struct axis *axis, struct lane l
 }
 
 void utilisation_cells(struct trace *trace, const struct axis *axis, const track_list *tracks,
-                       struct map *cache, struct budget *budget, struct cell *cells)
+                       int64_t identity, struct map *cache, struct budget *budget, struct cell *cells,
+                       int64_t *kernel_ns)
 {
-    struct group group = {trace, .hash = hash_bytes(tracks->items, tracks->count * sizeof *tracks->items)};
+    struct group group = {trace, .hash = hash_bytes(&identity, sizeof identity)};
     struct bounds *bounds = xcalloc((size_t)axis->width, sizeof *bounds);
     vec_each (track, tracks) {
         int64_t kind = trace_track(trace, *track)->kind;
@@ -99,6 +100,8 @@ void utilisation_cells(struct trace *trace, const struct axis *axis, const track
     for (int column = 0; column < axis->width; column++) {
         struct span span = {axis_time(axis, column), axis_time(axis, column + 1)};
         int64_t cell_ns = span.end_ns - span.start_ns, total_ns = bounds[column].total_ns;
+        if (kernel_ns)
+            kernel_ns[column] = cells[column].busy_ns[CATEGORY_KERNEL];
         if (bars_eighths(bounds[column].busiest_lane_ns, cell_ns) == bars_eighths(total_ns, cell_ns))
             continue;
         int64_t busy_ns = column_busy_ns(&group, span, cells[column].count, cache, budget);

@@ -9,7 +9,9 @@
 #include "tui/timeline/budget.h"
 #include "tui/timeline/rows.h"
 
-/* Fills a cell for each column, in which each category keeps its share. A column that the budget does not
- * reach is left at its upper bound. */
+/* `identity` names the group in the cache. Fills a cell for each column, in which each category keeps its
+ * share. A column that the budget does not reach is left at its upper bound. `kernel_ns`, unless NULL, gets
+ * each column's kernels added up. */
 void utilisation_cells(struct trace *trace, const struct axis *axis, const track_list *tracks,
-                       struct map *cache, struct budget *budget, struct cell *cells);
+                       int64_t identity, struct map *cache, struct budget *budget, struct cell *cells,
+                       int64_t *kernel_ns);

@@ -2,14 +2,18 @@
 
 #include "tui/state/history.h"
 #include "tui/state/navigate.h"
+#include "tui/state/prediction.h"
 #include "tui/state/selection.h"
 #include "tui/views/page.h"
+#include "tui/views/picture.h"
 #include "tui/views/view_flags.h"
 
 /* Clears one thing a press. */
 static void cancel(struct viewer *viewer)
 {
-    if (viewer->search.pattern && VIEWS[viewer->view]->shows_events)
+    if (viewer->shows_legend && viewer->view == VIEW_TIMELINE)
+        viewer->shows_legend = false;
+    else if (viewer->search.pattern && VIEWS[viewer->view]->shows_events)
         search_set(viewer, "");
     else if (viewer->view != VIEW_TIMELINE)
         view_switch(viewer, VIEW_TIMELINE);
@@ -17,8 +21,10 @@ static void cancel(struct viewer *viewer)
         critical_path_clear(viewer);
     else if (viewer->measure.state != MEASURE_OFF)
         measure_clear(viewer);
-    else
+    else if (viewer->place.selected.id || !viewer->second.viewer)
         selection_clear(viewer);
+    else
+        second_run_close(viewer);
 }
 
 static void quit(struct viewer *viewer)
@@ -48,6 +54,8 @@ static const struct binding EVERYWHERE[] = {
     {{'i'}, "all details of the selection", .run = page_show_details},
     {{'y'}, "copy the selection's facts", .run = page_copy_details},
     {{'Y'}, "copy the command that reopens this view", .run = view_flags_copy},
+    {{'P'}, "draw or hide what a finding's remedy would give", .run = prediction_toggle},
+    {{'S'}, "save the frame as an SVG picture", .run = picture_save},
     {{'F'}, "pause or follow a live trace", .run = navigate_follow},
     {{'?'}, "help", .run = page_show_help},
     {{INPUT_ESCAPE}, "cancel, close or clear", .run = cancel},

@@ -1,13 +1,12 @@
 #include "tui/views/page.h"
 
-#include "tui/timeline/bars.h"
 #include "tui/views/keymap.h"
 #include "tui/views/pane.h"
 #include "tui/widgets/list.h"
 
 enum {
     HELP_COLUMN_WIDTH = 64,
-    LEGEND_LINES = 3
+    KEPT_LINES = 4 /* of one page, on the next */
 };
 
 static struct document *open_page(struct viewer *viewer, uint32_t key)
@@ -53,35 +52,6 @@ void page_show_help(struct viewer *viewer)
     document_add(document, "likely", "the probable cause")->label_style = INK(COLOUR_LIKELY);
 }
 
-static void draw_legend(struct canvas *canvas, int y)
-{
-    static const struct {
-        enum category category;
-        const char *name;
-    } kinds[] = {{CATEGORY_KERNEL, "kernel"},     {CATEGORY_UPLOAD, "upload"},
-                 {CATEGORY_DOWNLOAD, "download"}, {CATEGORY_COPY, "other copy"},
-                 {CATEGORY_MEMSET, "memset"},     {CATEGORY_COUNT, "blocked"},
-                 {CATEGORY_CALL_FAILED, "failed"}};
-    int x = 1;
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        enum category category = kinds[i].category;
-        bool is_blocked = category == CATEGORY_COUNT;
-        uint32_t pattern = is_blocked                         ? U'╱'
-                           : canvas->look.colour              ? ' '
-                           : category == CATEGORY_CALL_FAILED ? '!'
-                                                              : bars_pattern(category);
-        canvas_fill(canvas, x, y, 2, pattern,
-                    (struct style){.ink = COLOUR_HATCH,
-                                   .paper = is_blocked ? COLOUR_BLOCKED : theme_category(category, false)});
-        x += 3 + canvas_text(canvas, x + 3, y, canvas->width, PLAIN, kinds[i].name) + 1;
-    }
-    for (int i = 0; i < 4; i++)
-        canvas_put(canvas, 1 + i, y + 1, canvas_rising_block(canvas, 1 + 2 * i),
-                   INK(theme_category(CATEGORY_KERNEL, false)));
-    canvas_text(canvas, 6, y + 1, canvas->width, PLAIN,
-                "many events, as high as they were busy   ░ many ranges");
-}
-
 /* Help flows through as many columns as fit. */
 void page_draw(struct viewer *viewer, struct canvas *canvas)
 {
@@ -93,11 +63,6 @@ void page_draw(struct viewer *viewer, struct canvas *canvas)
     int columns = is_help ? MAX(box.width / HELP_COLUMN_WIDTH, 1) : 1;
     box.width /= columns;
     viewer->hints = is_help ? help : details;
-    if (is_help && box.height > 4 * LEGEND_LINES) {
-        draw_legend(canvas, box.y);
-        box.y += LEGEND_LINES;
-        box.height -= LEGEND_LINES;
-    }
     int lines = document_height(&page->document, box.width), hidden = MAX(lines - columns * box.height, 0);
     page->scroll = CLAMP(page->scroll, 0, hidden);
     for (int column = 0; column < columns; column++, box.x += box.width)
@@ -110,8 +75,7 @@ void page_draw(struct viewer *viewer, struct canvas *canvas)
 bool page_input(struct viewer *viewer, uint32_t key)
 {
     struct page *page = &viewer->page;
-    int lines =
-        list_distance(key == ' ' ? INPUT_PAGE_DOWN : key, viewer->layout.body.height - 2 * LEGEND_LINES);
+    int lines = list_distance(key == ' ' ? INPUT_PAGE_DOWN : key, viewer->layout.body.height - KEPT_LINES);
     page->scroll = CLAMP(page->scroll + lines, 0, INT32_MAX / 2);
     if (key == page->key || key == INPUT_ESCAPE || key == 'q' || key == INPUT_CTRL_C || key == INPUT_ENTER)
         page->key = 0;

@@ -68,12 +68,25 @@ void pane_describe(struct viewer *viewer, struct document *document)
     }
 }
 
-void pane_draw_document(const struct document *document, struct canvas *canvas, struct box box, int *scroll)
+/* Draws from line *scroll, and points to `i` if the rest does not fit. Returns how many lines are too many.
+ */
+static int draw_document(const struct document *document, struct canvas *canvas, struct box box, int *scroll)
 {
     static const char more[] = " … i for more";
     if (document_draw_scrolled(document, canvas, box, scroll) && box.height > 1)
         canvas_text_right(canvas, box.x + box.width, box.y + box.height - 1, box.width, INK(COLOUR_ACCENT),
                           more);
+    return MAX(document_height(document, box.width) - box.height, 0);
+}
+
+void pane_draw_below(struct viewer *viewer, struct canvas *canvas, int y,
+                     void (*describe)(struct viewer *viewer, struct document *document))
+{
+    struct document document = {0};
+    struct box box = {1, y, MAX(viewer->width - 2, 1), viewer->layout.body.height + 1 - y};
+    describe(viewer, &document);
+    viewer->pane.cut_lines = draw_document(&document, canvas, box, &(int){0});
+    document_free(&document);
 }
 
 void pane_draw(struct viewer *viewer, struct canvas *canvas, struct box box)
@@ -81,7 +94,7 @@ void pane_draw(struct viewer *viewer, struct canvas *canvas, struct box box)
     struct pane *pane = &viewer->pane;
     if (box.height <= 0)
         return;
-    if (is_on_chart(viewer)) /* its figures follow the window */
+    if (pane->topic == TOPIC_SELECTION && !viewer->place.selected.id) /* its figures follow the window */
         document_free(&pane->main);
     if (!pane->main.paragraphs.count)
         describe_topic(viewer, &pane->main);
@@ -97,10 +110,10 @@ void pane_draw(struct viewer *viewer, struct canvas *canvas, struct box box)
         rest.y += lines + 1;
         rest.height -= lines + 1;
     }
-    pane_draw_document(&pane->main, canvas, main, &pane->scroll);
+    pane->cut_lines = draw_document(&pane->main, canvas, main, &pane->scroll);
     if (!has_details(viewer) || rest.height < MIN_DETAIL_LINES)
         return;
     if (!pane->details.paragraphs.count)
         details_describe(viewer, &viewer->place.selected, false, &pane->details);
-    pane_draw_document(&pane->details, canvas, rest, &(int){0});
+    draw_document(&pane->details, canvas, rest, &(int){0});
 }

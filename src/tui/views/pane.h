@@ -6,5 +6,6 @@
 void pane_draw(struct viewer *viewer, struct canvas *canvas, struct box box);
 /* Appends what the pane is about, with all its details. */
 void pane_describe(struct viewer *viewer, struct document *document);
-/* Draws from line *scroll, and points to `i` if the rest does not fit. */
-void pane_draw_document(const struct document *document, struct canvas *canvas, struct box box, int *scroll);
+/* For a view with a text of its own, from line `y` to the footer. */
+void pane_draw_below(struct viewer *viewer, struct canvas *canvas, int y,
+                     void (*describe)(struct viewer *viewer, struct document *document));

@@ -161,7 +161,7 @@ static void draw_prompt(const struct viewer *viewer, struct canvas *canvas, int 
 
 static void draw_footer(const struct viewer *viewer, struct canvas *canvas)
 {
-    int y = viewer->height - 1, x = 1;
+    int y = canvas->height - 1, x = 1;
     bool is_needed = viewer->prompt.kind != PROMPT_NONE || viewer->message.size;
     if (!is_needed && viewer->layout.footer_y < 0)
         return;

@@ -24,6 +24,14 @@ static void click(struct viewer *viewer, int index, int x)
     }
 }
 
+static void click_step(struct viewer *viewer, int x)
+{
+    const struct loop *loop = loops_shown(viewer);
+    int64_t ns = axis_time(&viewer->axis, column_at(viewer, x)) + viewer->axis.window.cell_ns / 2;
+    if (loop && loops_index_at(loop, ns) < loop->steps.count)
+        loops_show_step(viewer, &loop->steps.items[loops_index_at(loop, ns)]);
+}
+
 /* Dragging along the ruler measures, as does any drag after `m`. */
 static void drag(struct viewer *viewer, struct input input)
 {
@@ -73,7 +81,9 @@ void timeline_mouse(struct viewer *viewer, struct input input)
     } else if (input.key == INPUT_DRAG) {
         drag(viewer, input);
     } else if (input.key == INPUT_RELEASE) {
-        if (viewer->drag.state == DRAG_PRESSED)
+        if (viewer->drag.state == DRAG_PRESSED && input.y == viewer->layout.steps_y)
+            click_step(viewer, input.x);
+        else if (viewer->drag.state == DRAG_PRESSED)
             click(viewer, layout_row_at(viewer, input.y), input.x);
         if (viewer->drag.state == DRAG_MEASURING)
             viewer_set_topic(viewer, TOPIC_MEASURE);

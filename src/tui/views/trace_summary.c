@@ -3,6 +3,10 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum {
+    MIN_LINES_FOR_GAP = 8
+};
+
 static void describe_size(const struct trace *trace, struct document *document)
 {
     struct extent all = trace_extent(trace, 0);
@@ -15,15 +19,10 @@ static void describe_size(const struct trace *trace, struct document *document)
                                               : "This trace holds no timed events");
 }
 
-static void describe_counts(struct trace *trace, struct document *document)
+static void describe_counts(const struct viewer *viewer, struct document *document)
 {
-    struct extent gpu = trace_gpu_extent(trace);
-    int64_t streams = 0, threads = 0;
-    for (int32_t track = 1; track <= trace_track_count(trace); track++) {
-        bool is_used = trace_extent(trace, track).count > 0;
-        streams += is_used && trace_track(trace, track)->kind == TRACK_STREAM;
-        threads += is_used && trace_track(trace, track)->kind == TRACK_CALLS;
-    }
+    struct extent gpu = trace_gpu_extent(viewer->trace);
+    int64_t streams = viewer->tree.stream_count, threads = viewer->tree.thread_count;
     if (gpu.count)
         document_add(document, "GPU", "%s operation%s on %" PRId64 " stream%s, from %s to %s",
                      units_count(gpu.count).text, units_plural(gpu.count), streams, units_plural(streams),
@@ -89,10 +88,26 @@ void trace_summary_describe(struct viewer *viewer, struct document *document)
     const struct row *cursor = viewer_cursor(viewer);
     const struct process *process =
         trace_process(viewer->trace, cursor ? viewer_node(viewer, cursor)->process : 1);
-    describe_size(viewer->trace, document);
+    const struct loop *loop = loops_shown(viewer);
+    const struct finding *finding = advice_in_hand(viewer);
+    if (viewer->second.viewer) {
+        document_extend(document, &viewer->second.summary);
+        return;
+    }
+    if (loop)
+        loops_describe(loop, loops_step_in_view(viewer), document);
+    else
+        describe_size(viewer->trace, document);
     describe_notices(viewer->trace, document);
     describe_calls_in_progress(viewer, document);
-    describe_counts(viewer->trace, document);
+    if (finding) {
+        if (viewer->layout.pane.height > MIN_LINES_FOR_GAP)
+            document_gap(document);
+        advice_describe(viewer, finding, false, document);
+        return;
+    }
+    if (!loop)
+        describe_counts(viewer, document);
     if (process && (process->command || process->name))
         document_add(document, "program", "%.400s%s%s", process->command ? process->command : process->name,
                      process->host ? " on " : "", process->host ? process->host : "");

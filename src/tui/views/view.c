@@ -11,7 +11,7 @@ enum {
     MAX_CACHED = 1 << 16
 };
 
-#define EACH_VIEW(ROW) ROW(view_timeline) ROW(view_events) ROW(view_stats) ROW(view_findings)
+#define EACH_VIEW(ROW) ROW(view_timeline) ROW(view_events) ROW(view_stats) ROW(view_steps) ROW(view_findings)
 
 #define DECLARE(name) extern const struct view name;
 #define ADDRESS(name) &(name),
@@ -100,7 +100,8 @@ void views_press(struct viewer *viewer, const char *script)
 
 void views_draw(struct viewer *viewer, struct canvas *canvas)
 {
-    canvas_reset(canvas, viewer->width, viewer->height, viewer->look);
+    canvas_reset(canvas, viewer->width, viewer->height + viewer->added_lines, viewer->look);
+    viewer->pane.cut_lines = 0;
     /* A provisional frame needs all that is cached, or it might never be finished. */
     for (int cache = 0; cache < CACHE_COUNT && !viewer->budget.is_exceeded; cache++)
         if (viewer->caches[cache].count > MAX_CACHED)

@@ -4,6 +4,7 @@
 #include "tui/timeline/ruler.h"
 #include "tui/views/pane.h"
 #include "tui/views/view.h"
+#include "tui/widgets/cut_names.h"
 #include "tui/widgets/list.h"
 
 #include <inttypes.h>
@@ -24,7 +25,7 @@ static int *selected_line(struct viewer *viewer)
 
 static int pane_height(const struct viewer *viewer)
 {
-    return viewer->height < 20 ? 0 : CLAMP(viewer->height / 4, 7, 14);
+    return viewer->height < 20 ? 0 : CLAMP(viewer->height / 4, 7, 14) + viewer->added_lines;
 }
 
 /* The lines for events, below the column titles. */
@@ -75,21 +76,22 @@ static void move_to_end(struct viewer *viewer, int direction)
 }
 
 static void draw_line(struct viewer *viewer, struct canvas *canvas, int y, struct style style,
-                      const char *const texts[5])
+                      const char *const texts[5], size_t alike)
 {
     int place_width = viewer->width >= MIN_WIDTH_FOR_PLACE ? CLAMP(viewer->width / 5, 18, 36) : 0;
     int id_width = viewer->width >= MIN_WIDTH_FOR_ID ? ID_WIDTH : 0;
     int place_x = MIN(viewer->width - 1 - id_width - place_width, NAME_X + MAX_NAME_WIDTH + 2);
     canvas_text_right(canvas, 14, y, 13, style, texts[0]);
     canvas_text_right(canvas, 24, y, 9, style, texts[1]);
-    canvas_text(canvas, NAME_X, y, place_x - NAME_X - 1, style, texts[2]);
+    cut_names_draw(canvas, NAME_X, y, place_x - NAME_X - 1, style, texts[2], alike);
     if (place_width)
         canvas_text(canvas, place_x, y, place_width, style, texts[3]);
     if (id_width)
         canvas_text_right(canvas, place_x + place_width + id_width, y, id_width, style, texts[4]);
 }
 
-static void draw_event(struct viewer *viewer, struct canvas *canvas, int y, const struct event *event)
+static void draw_event(struct viewer *viewer, struct canvas *canvas, int y, const struct event *event,
+                       size_t alike)
 {
     bool is_selected = event->id == viewer->place.selected.id;
     char *owner = tree_track_place(&viewer->tree, viewer->trace, event->track);
@@ -101,9 +103,9 @@ static void draw_event(struct viewer *viewer, struct canvas *canvas, int y, cons
                                                : duration.text,
                            trace_name(viewer->trace, event->name), owner, id.text};
     struct style style = list_begin_line(canvas, y, is_selected, event->category == CATEGORY_CALL_FAILED);
-    draw_line(viewer, canvas, y, style, texts);
+    draw_line(viewer, canvas, y, style, texts, alike);
     canvas_put(canvas, 26, y, event_is(event, CATEGORIES_OP) ? U'█' : U'•',
-               (struct style){.ink = theme_category(event->category, false), .paper = style.paper});
+               (struct style){.ink = viewer_colour(viewer, event), .paper = style.paper});
     free(owner);
 }
 
@@ -117,7 +119,7 @@ static void draw(struct viewer *viewer, struct canvas *canvas)
     struct event event = viewer->place.selected;
     int *line = selected_line(viewer), y = box.y, bottom = box.y + box.height;
     draw_line(viewer, canvas, 1, INK(COLOUR_DIM),
-              (const char *[]){"start", "duration", "name", "where", "id"});
+              (const char *[]){"start", "duration", "name", "where", "id"}, 0);
     if (!event.id) {
         event.start_ns = viewer->axis.window.start_ns;
         walk(viewer, &event, 1);
@@ -125,8 +127,17 @@ static void draw(struct viewer *viewer, struct canvas *canvas)
     struct event last = event;
     int below = walk(viewer, &last, box.height - 1);
     *line = walk(viewer, &event, -CLAMP(*line, box.height - 1 - below, box.height - 1));
-    for (bool has_event = event.id; has_event && y < bottom; has_event = walk(viewer, &event, 1))
-        draw_event(viewer, canvas, y++, &event);
+    VEC(struct event) shown = {0};
+    for (bool more = event.id; more && (int)shown.count < box.height; more = walk(viewer, &event, 1))
+        vec_push(&shown, event);
+    vec_each (each, &shown) {
+        size_t alike = 0;
+        vec_each (other, &shown)
+            alike = MAX(alike, cut_names_alike(trace_name(viewer->trace, each->name),
+                                               trace_name(viewer->trace, other->name)));
+        draw_event(viewer, canvas, y++, each, alike);
+    }
+    vec_free(&shown);
     if (pane_height(viewer)) {
         canvas_fill(canvas, 0, bottom, viewer->width, U'─', INK(COLOUR_FAINT));
         pane_draw(viewer, canvas,

@@ -1,6 +1,6 @@
-/* What cost the most time, worst first, with the evidence and the remedy for the one under the cursor. */
+/* What to change, the greatest saving first, with the evidence and the remedy for the one under the cursor.
+ */
 #include "base/text.h"
-#include "explain/findings/findings.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 #include "tui/views/pane.h"
@@ -10,98 +10,77 @@
 #include <string.h>
 
 enum {
-    LIST_Y = 2
+    LIST_Y = 2,
+    TITLE_X = 31
 };
 
-struct state {
-    struct findings findings;
-    int revision; /* the viewer's when they were found, or 0 */
-    struct list list;
-};
-
-static void release(void *own)
+/* Its cursor is the finding in hand. */
+static struct list *list_of(struct viewer *viewer)
 {
-    findings_free(&((struct state *)own)->findings);
-}
-
-static struct state *state_of(struct viewer *viewer)
-{
-    struct state *state = view_state(viewer)->own;
-    state->list.count = (int)state->findings.list.count;
-    state->list.y = LIST_Y;
-    state->list.height = MIN(MAX(viewer->layout.body.height / 2 - 1, 1), state->list.count);
-    list_scroll(&state->list);
-    return state;
+    struct list *list = view_state(viewer)->own;
+    list->count = (int)viewer->advice.findings.list.count;
+    list->y = LIST_Y;
+    list->height = MIN(MAX((viewer->layout.body.height - viewer->added_lines) / 3, 1), list->count);
+    list->index = viewer->advice.index;
+    list_scroll(list);
+    return list;
 }
 
 static bool open_list(struct viewer *viewer)
 {
-    struct state *state = state_of(viewer);
-    if (state->revision != viewer->revision) {
-        findings_free(&state->findings);
-        state->revision =
-            findings_of(viewer->explainer, viewer->progress, &state->findings) ? viewer->revision : 0;
-    }
-    return state->revision;
+    return advice_find(viewer, viewer->progress);
 }
 
 static void draw_row(const struct finding *finding, struct canvas *canvas, int y, bool on_cursor)
 {
     struct style style = list_begin_line(canvas, y, on_cursor, finding->error);
-    canvas_text_right(canvas, 11, y, 10, style,
-                      finding->error ? "error" : units_duration(finding->lost_ns).text);
-    canvas_text_right(canvas, 20, y, 8, style, units_count(finding->count).text);
+    canvas_text_right(canvas, 16, y, 15, style,
+                      finding->error      ? "error"
+                      : finding->start_up ? "start-up"
+                                          : advice_saving(finding).text);
+    canvas_text_right(canvas, 29, y, 9, style, finding->error ? "" : units_duration(finding->lost_ns).text);
     const char *hedge = finding->inferred ? " (likely)" : "";
-    int x = 22 + canvas_text(canvas, 22, y, canvas->width - 23 - text_width(hedge), style, finding->title);
+    int x = TITLE_X + canvas_text(canvas, TITLE_X, y, canvas->width - TITLE_X - 1 - text_width(hedge), style,
+                                  finding->title);
     x += canvas_text(canvas, x, y, canvas->width - x - 1, style, hedge);
-    char *note = finding->range ? xasprintf("in %s", finding->range) : xstrdup("");
+    char *note = finding->site    ? xstrdup(finding->site)
+                 : finding->range ? xasprintf("in %s", finding->range)
+                                  : xstrdup("");
     list_draw_note(canvas, x + 2, y, style, note);
     free(note);
 }
 
 static void describe(struct viewer *viewer, struct document *document)
 {
-    const struct state *state = state_of(viewer);
-    if (state->list.count) {
-        const struct finding *finding = &state->findings.list.items[state->list.index];
-        document_heading(document, "%s", finding->title);
-        document_add(document, finding->inferred ? "likely" : "seen", "%s", finding->text)->label_style =
-            INK(finding->inferred ? COLOUR_LIKELY : COLOUR_SEEN);
-        if (finding->range)
-            document_add(document, "in range", "%s", finding->range);
-        if (finding->site)
-            document_add(document, "called at", "%s", finding->site);
-        if (finding->remedy)
-            document_add(document, "remedy", "%s", finding->remedy)->label_style = INK(COLOUR_CUDA_SAYS);
+    const struct findings *findings = &viewer->advice.findings;
+    const struct finding *finding = advice_in_hand(viewer);
+    if (finding) {
+        advice_describe(viewer, finding, true, document);
+        if (!viewer->advice.index && findings->afterwards)
+            document_add(document, "limit", "%s", findings->afterwards);
         document_gap(document);
     }
-    if (state->findings.summary)
-        document_add(document, NULL, "%s", state->findings.summary)->style =
-            state->list.count ? INK(COLOUR_DIM) : PLAIN;
+    if (findings->summary)
+        document_add(document, NULL, "%s", findings->summary)->style = finding ? INK(COLOUR_DIM) : PLAIN;
 }
 
 static void draw(struct viewer *viewer, struct canvas *canvas)
 {
-    static const char *const hints[] = {"↑↓", "select", "Enter", "zoom to the example", "i", "read all",
-                                        "y",  "copy",   "Tab",   "next view",           NULL};
-    const struct state *state = state_of(viewer);
-    const struct list *list = &state->list;
+    static const char *const hints[] = {"↑↓", "select",   "Enter", "example", "P",   "draw the prediction",
+                                        "i",  "read all", "y",     "copy",    "Tab", "next view",
+                                        NULL};
+    const struct list *list = list_of(viewer);
     int y = LIST_Y;
     viewer->hints = hints;
     if (list->count) {
-        canvas_text(canvas, 2, 1, viewer->width, INK(COLOUR_DIM), "time lost    count  finding");
+        canvas_text_right(canvas, 16, 1, 15, INK(COLOUR_DIM),
+                          viewer->advice.findings.has_steps ? "saves a step" : "saves");
+        canvas_text(canvas, 17, 1, viewer->width, INK(COLOUR_DIM), " lost in all  finding");
         for (int i = list->top; i < list->top + list->height; i++)
-            draw_row(&state->findings.list.items[i], canvas, y++, i == list->index);
-        canvas_fill(canvas, 0, y, viewer->width, U'─', INK(COLOUR_FAINT));
-        canvas_printf(canvas, 1, y++, viewer->width, INK(COLOUR_DIM), " %d of %d ", list->index + 1,
-                      list->count);
+            draw_row(&viewer->advice.findings.list.items[i], canvas, y++, i == list->index);
+        list_draw_rule(list, canvas, y++);
     }
-    struct document document = {0};
-    describe(viewer, &document);
-    pane_draw_document(&document, canvas,
-                       (struct box){1, y, MAX(viewer->width - 2, 1), viewer->layout.body.height + 1 - y},
-                       &(int){0});
-    document_free(&document);
+    pane_draw_below(viewer, canvas, y, describe);
 }
 
 /* When the process's earlier work on the same GPU ended; UNKNOWN if there was none. */
@@ -141,12 +120,11 @@ static void show_gap_before(struct viewer *viewer, const struct event *call)
 
 static void show_example(struct viewer *viewer)
 {
-    const struct state *state = state_of(viewer);
-    if (!state->revision) {
+    if (!viewer->advice.is_known) {
         view_switch(viewer, viewer->view);
         return;
     }
-    const struct finding *finding = state->list.count ? &state->findings.list.items[state->list.index] : NULL;
+    const struct finding *finding = advice_in_hand(viewer);
     struct event example;
     if (!finding || !events_get(viewer->trace, finding->example, &example))
         return;
@@ -157,7 +135,11 @@ static void show_example(struct viewer *viewer)
 
 static void take_input(struct viewer *viewer, struct input input)
 {
-    if (list_input(&state_of(viewer)->list, input))
+    struct list *list = list_of(viewer);
+    bool is_chosen = list_input(list, input);
+    list_scroll(list);
+    viewer->advice.index = list->index;
+    if (is_chosen)
         show_example(viewer);
 }
 
@@ -165,5 +147,4 @@ static const struct binding BINDINGS[] = {
     {.help = "Findings"}, {{INPUT_ENTER}, "zoom to the example", .run = show_example}, {.help = NULL}};
 
 const struct view view_findings = {
-    "findings",        BINDINGS, draw, open_list, take_input, describe, .state_size = sizeof(struct state),
-    .release = release};
+    "findings", BINDINGS, draw, open_list, take_input, describe, .state_size = sizeof(struct list)};

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "tui/state/layout.h"
 #include "tui/state/navigate.h"
+#include "tui/state/prediction.h"
 #include "tui/state/selection.h"
 
 #include <inttypes.h>
@@ -67,6 +68,7 @@ static bool apply_list(struct tree *tree, const char *list, bool pins, struct er
         *(pins ? &node->pinned : &node->collapsed) = false;
     char *copy = xstrdup(strcmp(list, "none") == 0 ? "" : list), *rest = NULL;
     bool is_valid = true;
+    tree->may_have_pins |= pins;
     for (char *key = strtok_r(copy, ",", &rest); key && is_valid; key = strtok_r(NULL, ",", &rest)) {
         int index = tree_find(tree, key);
         is_valid = index >= 0 || fail_on_row(key, error);
@@ -112,8 +114,14 @@ static bool apply_selection(struct viewer *viewer, const struct view_flags *star
 bool view_flags_apply(struct viewer *viewer, const struct view_flags *start, struct error *error)
 {
     struct parsed flags = {0};
+    viewer->all_rows = start->all_rows;
     if (start->all_calls)
         selection_toggle_bookkeeping(viewer);
+    if (start->predict) {
+        viewer->advice.index = (int)CLAMP(start->predict - 1, -1, INT32_MAX);
+        if (!prediction_show(viewer, error))
+            return false;
+    }
     if (!parse(start, &flags, error) || !apply_selection(viewer, start, error) ||
         (start->collapse && !apply_list(&viewer->tree, start->collapse, false, error)) ||
         (start->pin && !apply_list(&viewer->tree, start->pin, true, error)) ||
@@ -125,6 +133,8 @@ bool view_flags_apply(struct viewer *viewer, const struct view_flags *start, str
             (struct window){flags.window_ns[0], (span_ns - 1) / viewer->axis.width + 1, start->fold};
         viewer->following = false;
     } else if (start->fold) {
+        if (axis_same_window(viewer->place.window, viewer->automatic))
+            navigate_first_frame(viewer);
         navigate_fold(viewer);
     }
     if (start->row || start->scroll)
@@ -194,11 +204,13 @@ static void append_command(struct viewer *viewer, struct buffer *out)
 {
     const struct place *place = &viewer->place;
     const struct view *view = VIEWS[viewer->view];
-    buffer_puts(out, viewer->command);
+    buffer_printf(out, "cutline view%s", viewer->files);
     append_times(out, "window", place->window.start_ns,
                  place->window.start_ns + place->window.cell_ns * viewer->axis.width);
-    buffer_printf(out, "%s%s", place->window.folded ? " --fold" : "",
+    buffer_printf(out, "%s%s%s", place->window.folded ? " --fold" : "", viewer->all_rows ? " --all-rows" : "",
                   viewer->all_calls ? " --all-calls" : "");
+    if (viewer->second.viewer)
+        buffer_printf(out, " --predict %d", viewer->advice.predicted + 1);
     if (place->selected.id)
         buffer_printf(out, " --select %" PRId64, place->selected.id);
     if (tree_find(&viewer->tree, place->node.text) >= 0)

@@ -9,7 +9,8 @@ struct view_flags {
     const char *row, *collapse, *pin, *search, *view, *pane;
     const char *critical_path; /* "trace", a range's id, or times */
     int64_t select, scroll;
-    bool fold, all_calls;
+    int64_t predict; /* a finding, counting from 1 */
+    bool fold, all_calls, all_rows;
 };
 
 /* Whether they are well formed, whatever the trace. */

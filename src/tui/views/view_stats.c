@@ -3,6 +3,7 @@
 #include "explain/reports/reports.h"
 #include "tui/state/selection.h"
 #include "tui/views/keymap.h"
+#include "tui/widgets/cut_names.h"
 #include "tui/widgets/list.h"
 
 enum {
@@ -107,9 +108,14 @@ static void draw_row(struct viewer *viewer, struct canvas *canvas, int y, int in
     if (name > x + 2)
         draw_share(canvas, x + 2, y, row, table->stats.total_ns, style);
     struct buffer extras = {0};
+    size_t alike = 0;
+    for (int i = table->list.top; i < MIN(table->list.top + table->list.height, table->list.count); i++)
+        alike = MAX(alike, cut_names_alike(row->name, table->stats.rows.items[i].name));
     if (table->report->note)
         table->report->note(row, &extras);
-    x = name + canvas_text(canvas, name, y, MIN(viewer->width - name - 1, MAX_NAME_WIDTH), style, row->name) +
+    x = name +
+        cut_names_draw(canvas, name, y, MIN(viewer->width - name - 1, MAX_NAME_WIDTH), style, row->name,
+                       alike) +
         2;
     list_draw_note(canvas, x, y, style, buffer_text(&extras));
     buffer_free(&extras);

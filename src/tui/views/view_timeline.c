@@ -3,9 +3,11 @@
 #include "tui/painters/painters.h"
 #include "tui/state/layout.h"
 #include "tui/state/navigate.h"
+#include "tui/state/quiet_rows.h"
 #include "tui/state/selection.h"
 #include "tui/timeline/ruler.h"
 #include "tui/views/keymap.h"
+#include "tui/views/legend.h"
 #include "tui/views/pane.h"
 #include "tui/views/timeline_mouse.h"
 
@@ -31,6 +33,9 @@ static const char *header_note(const struct viewer *viewer, const struct row *ro
 static char *row_label(const struct viewer *viewer, const struct row *row)
 {
     const struct node *node = viewer_node(viewer, row);
+    int deep = __builtin_popcountll(node->folded_lanes & node->quiet.deep);
+    if (!row->labelled && deep && row[-1].labelled)
+        return xasprintf("+%d level%s", deep, units_plural(deep));
     if (!row->labelled)
         return xstrdup(row->lane == LANE_BOOKKEEPING ? "bookkeeping" : "");
     const struct node *parent = node->parent < 0 ? NULL : &viewer->tree.nodes.items[node->parent];
@@ -121,6 +126,11 @@ static void draw_rule(struct viewer *viewer, struct canvas *canvas)
     if (above || below)
         canvas_printf(canvas, 1, layout->rule_y, layout->timeline.x - 1, INK(COLOUR_DIM), " ↑%d ↓%d ", above,
                       below);
+    if (viewer->rows.folded_count && !viewer->pane_lines)
+        canvas_text_right(canvas, viewer->width - 1, layout->rule_y, viewer->width / 2, INK(COLOUR_DIM),
+                          units_format(" x: %s more row%s ", units_count(viewer->rows.folded_count).text,
+                                       units_plural(viewer->rows.folded_count))
+                              .text);
     if (measure->state == MEASURE_OFF) {
         if (selection_span(viewer, &start_ns, &end_ns))
             underline_time(viewer, canvas, start_ns, end_ns, PLAIN);
@@ -155,37 +165,87 @@ static const char *const *hints(const struct viewer *viewer)
         "w s",   "zoom",        "m", "measure", "c",   "critical path", "n", "next of this name", "y", "copy",
         NULL};
     static const char *const browsing[] = {
-        "←→↑↓", "select",        "w s",   "zoom",     "a d", "pan",         "/", "search",
-        "Tab",  "views",         "q",     "quit",     "0",   "whole trace", "z", "fold idle time",
-        "c",    "critical path", "Space", "collapse", NULL};
+        "←→↑↓", "select",         "w s", "zoom",          "a d",   "pan",      "L", "legend",
+        "/",    "search",         "Tab", "views",         "q",     "quit",     "0", "whole trace",
+        "z",    "fold idle time", "c",   "critical path", "Space", "collapse", NULL};
+    static const char *const on_steps[] = {
+        "←→↑↓",   "select",      "w s",   "zoom",   ", .",  "steps",         "P",   "predict", "L",
+        "legend", "Tab",         "views", "q",      "quit", "a d",           "pan", "o",       "next outlier",
+        "0",      "whole trace", "/",     "search", "c",    "critical path", NULL};
     if (viewer->measure.state == MEASURE_GROWING)
         return measuring;
-    return viewer->search.pattern ? searching : viewer->place.selected.id ? selected : browsing;
+    if (viewer->search.pattern || viewer->place.selected.id)
+        return viewer->search.pattern ? searching : selected;
+    return viewer->loops.list.count ? on_steps : browsing;
 }
 
-static void draw(struct viewer *viewer, struct canvas *canvas)
+static void draw_rows(struct viewer *viewer, struct canvas *canvas)
 {
     const struct layout *layout = &viewer->layout;
     tag_list tags = {0};
-    viewer->hints = hints(viewer);
-    if (layout->overview_y >= 0)
-        overview_draw(viewer, canvas);
-    ruler_draw(&viewer->axis, canvas, layout->timeline.x, layout->ruler_y);
+    if (layout->steps_y >= 0) {
+        if (!viewer->leader)
+            canvas_text_right(canvas, layout->timeline.x - 2, layout->steps_y, layout->timeline.x - 2,
+                              INK(COLOUR_FAINT), "steps");
+        steps_line_draw(viewer, canvas);
+    }
     draw_folds(viewer, canvas);
     for (int y = layout->timeline.y; y < layout->timeline.y + layout->timeline.height; y++)
         draw_label(viewer, canvas, layout_row_at(viewer, y), y);
     lanes_draw(viewer, canvas, &tags);
     row_notes_draw(viewer, canvas);
-    draw_rule(viewer, canvas);
-    if (viewer->budget.is_exceeded)
-        canvas_text_right(canvas, viewer->width - 1, layout->rule_y, viewer->width, INK(COLOUR_WARNING),
-                          viewer->following ? " provisional until paused " : " provisional: still counting ");
     connectors_draw(viewer, canvas);
     lanes_draw_tags(viewer, canvas, &tags);
     if (viewer->measure.state != MEASURE_OFF)
         tint_measure(viewer, canvas);
-    pane_draw(viewer, canvas, layout->pane);
     vec_free(&tags);
+}
+
+static void draw_second_run(struct viewer *viewer, struct canvas *canvas)
+{
+    struct viewer *second = viewer->second.viewer;
+    if (!layout_row_room(second))
+        return;
+    second_run_follow(viewer);
+    canvas_printf(canvas, 0, second->layout.steps_y, second->layout.timeline.x - 1, INVERSE, " %s ",
+                  viewer->second.label);
+    draw_rows(second, canvas);
+    viewer->budget = second->budget;
+}
+
+static void draw_above_pane(struct viewer *viewer, struct canvas *canvas)
+{
+    const struct layout *layout = &viewer->layout;
+    if (layout->overview_y >= 0)
+        overview_draw(viewer, canvas);
+    ruler_draw(&viewer->axis, canvas, layout->timeline.x, layout->ruler_y);
+    draw_rule(viewer, canvas);
+    draw_rows(viewer, canvas);
+    if (viewer->second.viewer)
+        draw_second_run(viewer, canvas);
+    if (viewer->budget.is_exceeded)
+        canvas_text_right(canvas, viewer->width - 1, layout->rule_y, viewer->width, INK(COLOUR_WARNING),
+                          viewer->following ? " provisional until paused " : " provisional: still counting ");
+}
+
+static void draw(struct viewer *viewer, struct canvas *canvas)
+{
+    viewer->hints = hints(viewer);
+    draw_above_pane(viewer, canvas);
+    if (!viewer->shows_legend) {
+        pane_draw(viewer, canvas, viewer->layout.pane);
+        return;
+    }
+    struct canvas frame = {0};
+    canvas_reset(&frame, canvas->width, canvas->height, look_of_theme(THEME_DARK, false));
+    draw_above_pane(viewer, &frame);
+    legend_draw(viewer, &frame, canvas);
+    canvas_free(&frame);
+}
+
+static void toggle_legend(struct viewer *viewer)
+{
+    viewer->shows_legend = !viewer->shows_legend;
 }
 
 /* Of the cursor's node, or of its group if the node has only one row. */
@@ -207,6 +267,7 @@ static void toggle_pin(struct viewer *viewer)
         return;
     struct node *node = viewer_node(viewer, viewer_cursor(viewer));
     node->pinned = !node->pinned;
+    viewer->tree.may_have_pins = true;
     viewer->place.node = node->key;
     layout_scroll_to_cursor(viewer);
 }
@@ -220,6 +281,10 @@ static const struct binding BINDINGS[] = {
     {{'f'}, "fit the selection with its partner", .run = navigate_fit},
     {{'0'}, "whole trace; again for its GPU work", .run = navigate_whole},
     {{'z'}, "fold idle time", .run = navigate_fold},
+    {{'.'}, "next step", FORWARDS(loops_next_step)},
+    {{','}, "previous step", BACKWARDS(loops_next_step)},
+    {{'o'}, "next outlier", FORWARDS(loops_next_outlier)},
+    {{'O'}, "previous outlier", BACKWARDS(loops_next_outlier)},
     {.help = "Select"},
     {{INPUT_LEFT, 'h'}, "previous event", BACKWARDS(selection_move)},
     {{INPUT_RIGHT, 'l'}, "next event", FORWARDS(selection_move)},
@@ -233,8 +298,10 @@ static const struct binding BINDINGS[] = {
     {{INPUT_ENTER}, "from a call to its GPU work, and back", .run = links_follow_partner},
     {{'c'}, "critical path of the trace or of a range", .run = critical_path_toggle},
     {{'m'}, "measure from here; again to finish", .run = measure_toggle},
+    {{'L'}, "legend of what is on the screen", .run = toggle_legend},
     {.help = "Rows"},
     {{' '}, "collapse or open a group", .run = toggle_collapse},
+    {{'x'}, "show or fold away quiet and deep rows", .run = quiet_rows_toggle},
     {{'p'}, "pin a row to the top", .run = toggle_pin},
     {.help = NULL}};
 

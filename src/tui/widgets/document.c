@@ -25,6 +25,17 @@ void document_gap(struct document *document)
     document_add(document, NULL, "%s", "");
 }
 
+void document_extend(struct document *document, const struct document *more)
+{
+    vec_each (paragraph, &more->paragraphs) {
+        struct paragraph copy = *paragraph;
+        copy.label = copy.label ? xstrdup(copy.label) : NULL;
+        copy.text = xstrdup(copy.text);
+        copy.aside = copy.aside ? xstrdup(copy.aside) : NULL;
+        vec_push(&document->paragraphs, copy);
+    }
+}
+
 void document_free(struct document *document)
 {
     vec_each (paragraph, &document->paragraphs) {
@@ -35,49 +46,49 @@ void document_free(struct document *document)
     vec_free(&document->paragraphs);
 }
 
-struct pen {
+struct nib {
     struct canvas *canvas; /* NULL only counts lines */
     struct box box;
     int line; /* from the top of the box */
 };
 
-static void write_text(const struct pen *pen, int x, struct style style, const char *text, size_t length)
+static void write_text(const struct nib *nib, int x, struct style style, const char *text, size_t length)
 {
-    if (!pen->canvas || pen->line < 0 || pen->line >= pen->box.height)
+    if (!nib->canvas || nib->line < 0 || nib->line >= nib->box.height)
         return;
-    canvas_printf(pen->canvas, pen->box.x + x, pen->box.y + pen->line, pen->box.width - x, style, "%.*s",
+    canvas_printf(nib->canvas, nib->box.x + x, nib->box.y + nib->line, nib->box.width - x, style, "%.*s",
                   (int)length, text);
 }
 
-static void write_wrapped(struct pen *pen, int x, struct style style, const char *text)
+static void write_wrapped(struct nib *nib, int x, struct style style, const char *text)
 {
     do {
-        size_t length = text_line_length(text, CLAMP(pen->box.width - x, 1, MAX_TEXT_WIDTH));
-        write_text(pen, x, style, text, length);
+        size_t length = text_line_length(text, CLAMP(nib->box.width - x, 1, MAX_TEXT_WIDTH));
+        write_text(nib, x, style, text, length);
         text += length + strspn(text + length, " ");
-        pen->line++;
+        nib->line++;
     } while (*text);
 }
 
-static void write_paragraph(struct pen *pen, const struct paragraph *paragraph, int margin)
+static void write_paragraph(struct nib *nib, const struct paragraph *paragraph, int margin)
 {
-    int x = paragraph->label ? margin : 0, first_line = pen->line;
+    int x = paragraph->label ? margin : 0, first_line = nib->line;
     if (paragraph->label) {
-        write_text(pen, INDENT, paragraph->label_style, paragraph->label, strlen(paragraph->label));
-        pen->line += *paragraph->label && INDENT + text_width(paragraph->label) >= margin;
+        write_text(nib, INDENT, paragraph->label_style, paragraph->label, strlen(paragraph->label));
+        nib->line += *paragraph->label && INDENT + text_width(paragraph->label) >= margin;
     }
     int aside_x =
-        paragraph->aside ? MIN(pen->box.width, MAX_TEXT_WIDTH + margin) - text_width(paragraph->aside) : 0;
+        paragraph->aside ? MIN(nib->box.width, MAX_TEXT_WIDTH + margin) - text_width(paragraph->aside) : 0;
     bool beside = paragraph->aside && aside_x >= x + text_width(paragraph->text) + 2;
     if (beside)
-        write_text(pen, aside_x, paragraph->aside_style, paragraph->aside, strlen(paragraph->aside));
-    write_wrapped(pen, x, paragraph->style, paragraph->text);
+        write_text(nib, aside_x, paragraph->aside_style, paragraph->aside, strlen(paragraph->aside));
+    write_wrapped(nib, x, paragraph->style, paragraph->text);
     if (paragraph->aside && !beside)
-        write_wrapped(pen, INDENT, paragraph->aside_style, paragraph->aside);
-    if (paragraph->mark && pen->canvas && first_line >= 0 && first_line < pen->box.height) {
+        write_wrapped(nib, INDENT, paragraph->aside_style, paragraph->aside);
+    if (paragraph->mark && nib->canvas && first_line >= 0 && first_line < nib->box.height) {
         struct glyph *marked =
-            canvas_at(pen->canvas, pen->box.x + x + paragraph->mark - 1, pen->box.y + first_line);
-        if (marked && x + paragraph->mark <= pen->box.width)
+            canvas_at(nib->canvas, nib->box.x + x + paragraph->mark - 1, nib->box.y + first_line);
+        if (marked && x + paragraph->mark <= nib->box.width)
             marked->style = BOLD_INK(COLOUR_LINK);
     }
 }
@@ -89,10 +100,10 @@ int document_draw(const struct document *document, struct canvas *canvas, struct
         int width = paragraph->label ? text_width(paragraph->label) : 0;
         label_width = MAX(label_width, MIN(width, MAX_LABEL_WIDTH));
     }
-    struct pen pen = {canvas, box, -skip};
+    struct nib nib = {canvas, box, -skip};
     vec_each (paragraph, &document->paragraphs)
-        write_paragraph(&pen, paragraph, MIN(INDENT + label_width + 2, box.width / 3));
-    return pen.line + skip;
+        write_paragraph(&nib, paragraph, MIN(INDENT + label_width + 2, box.width / 3));
+    return nib.line + skip;
 }
 
 int document_height(const struct document *document, int width)

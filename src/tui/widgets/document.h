@@ -21,6 +21,7 @@ struct paragraph *document_add(struct document *document, const char *label, con
     __attribute__((format(printf, 3, 4)));
 #define document_heading(document, ...) ((void)(document_add(document, NULL, __VA_ARGS__)->style = BOLD))
 void document_gap(struct document *document);
+void document_extend(struct document *document, const struct document *more);
 void document_free(struct document *document);
 
 /* Draws what fits after skipping `skip` lines, and returns the number of lines in all. */

@@ -52,3 +52,9 @@ void list_draw_note(struct canvas *canvas, int x, int y, struct style line, cons
     if (room >= MIN(text_width(note), MIN_NOTE_COLUMNS))
         canvas_text(canvas, x, y, room, line.paper ? line : INK(COLOUR_DIM), note);
 }
+
+void list_draw_rule(const struct list *list, struct canvas *canvas, int y)
+{
+    canvas_fill(canvas, 0, y, canvas->width, U'─', INK(COLOUR_FAINT));
+    canvas_printf(canvas, 1, y, canvas->width, INK(COLOUR_DIM), " %d of %d ", list->index + 1, list->count);
+}

@@ -22,3 +22,5 @@ int list_scroll(struct list *list);
 struct style list_begin_line(struct canvas *canvas, int y, bool on_cursor, bool is_error);
 /* Ends a line with a dim note, unless too little of it would fit to be read. */
 void list_draw_note(struct canvas *canvas, int x, int y, struct style line, const char *note);
+/* The line under a list, with the cursor's place in it. */
+void list_draw_rule(const struct list *list, struct canvas *canvas, int y);
