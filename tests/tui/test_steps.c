@@ -64,7 +64,7 @@ static void the_prediction_lies_under_the_step_at_the_same_scale(void **state)
     struct viewer *viewer = sample_view(sample_job(), 120, 30, UNICODE);
     struct canvas canvas = {0};
     press(viewer, "<Shift-Tab>P");
-    assert_contains(screen_of(viewer), "Predicted: a step takes 1.00 ms, not 1.70 ms");
+    assert_contains(screen_of(viewer), "Predicted: the median step takes 1.00 ms, not 1.70 ms");
     assert_contains(screen_of(viewer), "--no-wait cudaStreamSynchronize");
     for (const char *key = ",,.w"; *key; key++) {
         views_input(viewer, (struct input){.key = (uint32_t)*key});

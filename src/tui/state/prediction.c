@@ -76,7 +76,7 @@ static void describe(struct viewer *viewer, const struct prediction *prediction,
 {
     bool has_steps = prediction->steps;
     struct paragraph *title = document_add(
-        document, NULL, "Predicted: %s takes %s, not %s", has_steps ? "a step" : "the trace",
+        document, NULL, "Predicted: %s takes %s, not %s", has_steps ? "the median step" : "the trace",
         units_duration_precise(has_steps ? prediction->step_after_ns : prediction->after_ns).text,
         units_duration_precise(has_steps ? prediction->step_before_ns : prediction->before_ns).text);
     title->style = BOLD;
