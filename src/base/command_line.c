@@ -112,13 +112,15 @@ static char *find_shell_script(struct scan *scan)
 }
 
 /* We do not know which of a launcher's options take a value. Once a word could have been either that or the
- * program, those after it may be the program's arguments, and only a script or a known program is trusted. */
+ * program, those after it may be the program's arguments, and only a known program is trusted, or a script
+ * where only a script can be run. */
 static char *find_launched(struct scan *scan, enum program_kind kind)
 {
     bool unsure = kind == PROGRAM_INTERPRETER, after_option = false;
     for (char *word; (word = next_word(scan));) {
         bool is_bare = is_bare_name(word), is_certain = !unsure && !after_option;
-        if (is_script(word) || (is_bare && kind_of(word) != PROGRAM_PLAIN))
+        if ((is_script(word) && (!unsure || kind != PROGRAM_LAUNCHER)) ||
+            (is_bare && kind_of(word) != PROGRAM_PLAIN))
             return word;
         if (kind == PROGRAM_PYTHON_LAUNCHER && !unsure && matches("@(-m|--module)", word))
             return keep(scan, "-m"), scan->next < scan->end && *scan->next != '-' ? next_word(scan) : NULL;

@@ -91,13 +91,13 @@ static void summarise(const struct recording *recording, const struct recording_
 {
     const struct drain_totals *totals = &outcome->totals;
     const struct spool_settings *settings = &recording->settings;
-    if (!outcome->has_trace) {
+    if (!outcome->has_trace && !totals->processes) {
         verb_say("%s never initialised CUDA, so no trace was written; if it should have, run "
                  "`cutline doctor`, and check that no script clears CUDA_INJECTION64_PATH",
                  recording->command[0]);
         return;
     }
-    struct trace *trace = trace_open(recording->path, &(struct error){0});
+    struct trace *trace = outcome->has_trace ? trace_open(recording->path, &(struct error){0}) : NULL;
     if (trace) {
         warnings_say(trace, NULL);
         record_counters_summarise(recording, trace);
@@ -107,6 +107,8 @@ static void summarise(const struct recording *recording, const struct recording_
         verb_say("%s used NVTX but never initialised CUDA", recording->command[0]);
     else if (!totals->calls && (settings->trigger != TRIGGER_NONE || settings->delay_ns))
         verb_say("no CUDA call fell in the part to be recorded; check --capture-range and --delay");
+    if (!outcome->has_trace)
+        return;
     struct buffer path = {0};
     if (strcmp(recording->path, DEFAULT_TRACE) != 0)
         text_shell_path(&path, recording->path);

@@ -78,7 +78,9 @@ static void print_summary(const struct trace *trace, const struct loop *loop, bo
         int64_t time_ns = loop->median->time_ns[state];
         struct quantity time = units_duration(time_ns);
         if (time_ns || state == GPU_IDLE)
-            text_print(stdout, "  %-13s %*s%s %5.1f%%\n", gpu_state_name(state),
+            text_print(stdout, "  %-13s %*s%s %5.1f%%\n",
+                       state == GPU_IDLE && trace_lacks_work(trace, loop->process) ? "idle or lost"
+                                                                                   : gpu_state_name(state),
                        MAX(9 - text_width(time.text), 0), "", time.text,
                        100.0 * (double)time_ns / (double)step_duration_ns(loop->median));
     }
@@ -191,15 +193,6 @@ static void print_text(const struct trace *trace, const loop_list *loops)
         print_processes(trace, loops);
 }
 
-static int by_rank(const void *left, const void *right, void *trace)
-{
-    const struct process *a = trace_process(trace, ((const struct loop *)left)->process);
-    const struct process *b = trace_process(trace, ((const struct loop *)right)->process);
-    return a->rank != b->rank ? COMPARE(a->rank, b->rank)
-           : a->pid != b->pid ? COMPARE(a->pid, b->pid)
-                              : COMPARE(a->id, b->id);
-}
-
 static int answer(struct trace *trace, const struct stats_scope *scope, bool infer, enum table_format format)
 {
     struct error error;
@@ -212,8 +205,6 @@ static int answer(struct trace *trace, const struct stats_scope *scope, bool inf
     steps_find(trace, &request, progress_bar_show(), &loops);
     progress_bar_hide();
     if (trace_ok(trace, &error)) {
-        if (loops.count)
-            qsort_r(loops.items, loops.count, sizeof *loops.items, by_rank, trace);
         steps_say_sampled(&loops);
         if (format != TABLE_TEXT)
             steps_print_rows(trace, &loops, format);

@@ -15,7 +15,8 @@ void warnings_say_distortion(const struct trace *trace)
 {
     size_t count;
     const struct notice *notices = trace_notices(trace, &count);
-    while (count && notices[count - 1].kind != NOTICE_DISTORTED)
+    while (count && notices[count - 1].kind != NOTICE_DISTORTED &&
+           notices[count - 1].kind != NOTICE_PREDICTED)
         count--;
     if (count)
         verb_say("warning: %s", notices[count - 1].text);

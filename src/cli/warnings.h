@@ -5,5 +5,5 @@
 
 /* Prints the trace's warnings to stderr, each after `file` unless that is NULL. */
 void warnings_say(const struct trace *trace, const char *file);
-/* Only that of distorted times, for output that has no other way to say so. */
+/* Only that of distorted or predicted times, for output that has no other way to say so. */
 void warnings_say_distortion(const struct trace *trace);

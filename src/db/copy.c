@@ -3,6 +3,8 @@
 #include "base/command_line.h"
 #include "db/writer_internal.h"
 
+#include <string.h>
+
 enum {
     READINGS_AT_ONCE = 4096
 };
@@ -255,6 +257,19 @@ int32_t copy_trace(struct writer *writer, struct trace *trace, const struct copy
 const struct notice COPIED_WHILE_LIVE = {NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
                                          "The recording had not finished when it was copied."};
 
+notice_list copy_notices_for_export(const struct trace *trace)
+{
+    notice_list notices = {0};
+    vec_each (notice, &trace->notices)
+        vec_push(&notices, *notice);
+    if (trace->live)
+        vec_push(&notices, COPIED_WHILE_LIVE);
+    if (trace_failed_status(trace) && !trace_has_notice(trace, NOTICE_INCOMPLETE, 0))
+        vec_push(&notices, (struct notice){NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
+                                           "The program failed, so it may have stopped early."});
+    return notices;
+}
+
 void copy_notes(struct writer *writer, struct trace *trace)
 {
     vec_each (notice, &trace->notices)
@@ -262,5 +277,6 @@ void copy_notes(struct writer *writer, struct trace *trace)
     if (trace->live)
         writer_notice(writer, &COPIED_WHILE_LIVE);
     vec_each (property, &trace->properties)
-        writer_property(writer, property->process, property->key, property->value);
+        if (property->key && strcmp(property->key, "command") != 0)
+            writer_property(writer, property->process, property->key, property->value);
 }

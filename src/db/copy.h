@@ -26,11 +26,15 @@ struct copy_options {
 };
 
 extern const struct notice COPIED_WHILE_LIVE;
+typedef VEC(struct notice) notice_list;
+/* The notices for a file of another format, which has no other place to say that the run was unfinished or
+ * failed. */
+notice_list copy_notices_for_export(const struct trace *trace);
 
 /* Everything but the notices and properties. Returns what was added to the processes' ids. Failures stick
  * in the writer and the trace. */
 int32_t copy_trace(struct writer *writer, struct trace *trace, const struct copy_options *options);
-/* The notices and properties as they are, for a copy whose processes kept their ids. */
+/* The notices and properties but the command line, for a copy whose processes kept their ids. */
 void copy_notes(struct writer *writer, struct trace *trace);
 /* For copying counters without their trace. Returns what was added to the metrics' ids. */
 int64_t copy_metrics(struct writer *writer, struct trace *trace);

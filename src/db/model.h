@@ -268,7 +268,8 @@ struct property {
     const char *key, *value;
 };
 
-#define PROPERTY_SOURCE "source"     /* "cutline", "nsys", "nvprof", "kineto" or "merged" */
+#define PROPERTY_SOURCE "source" /* "cutline", "nsys", "nvprof", "kineto" or "merged" */
+#define PROPERTY_EXIT_STATUS "exit_status"
 #define PROPERTY_EPOCH_NS "epoch_ns" /* Unix time at time 0 */
 #define PROPERTY_END_NS "end_ns"     /* how far the recording reaches, which is where unfinished events end */
 #define PROPERTY_ENV_PREFIX "env."   /* a process's CUDA variable, as in env.CUDA_LAUNCH_BLOCKING */

@@ -37,6 +37,14 @@ const struct notice *trace_notices(const struct trace *trace, size_t *count);
 bool trace_has_notice(const struct trace *trace, enum notice_kind kind, int64_t process);
 const struct property *trace_properties(const struct trace *trace, size_t *count);
 const char *trace_property(const struct trace *trace, int64_t process, const char *key); /* or NULL */
+/* The exit status of the program, or of any of its processes, if that is not 0. Otherwise NULL. */
+const char *trace_failed_status(const struct trace *trace);
+/* Whether some of the process's work is missing or has no times, so that time without any may not be idle. */
+static inline bool trace_lacks_work(const struct trace *trace, int64_t process)
+{
+    return trace_has_notice(trace, NOTICE_DROPPED, process) ||
+           trace_has_notice(trace, NOTICE_UNTIMED, process);
+}
 /* A property of the whole trace that is an integer, or UNKNOWN. */
 int64_t trace_number(const struct trace *trace, const char *key);
 

@@ -66,6 +66,15 @@ const struct property *trace_properties(const struct trace *trace, size_t *count
     return trace->properties.items;
 }
 
+const char *trace_failed_status(const struct trace *trace)
+{
+    vec_each (each, &trace->properties)
+        if (each->key && each->value && strcmp(each->key, PROPERTY_EXIT_STATUS) == 0 &&
+            strcmp(each->value, "0") != 0)
+            return each->value;
+    return NULL;
+}
+
 const char *trace_property(const struct trace *trace, int64_t process, const char *key)
 {
     const struct property *rows = trace->properties.items;

@@ -268,13 +268,11 @@ static void write_notice(struct json *json, const struct notice *notice)
 
 static void write_notices(struct chrome *chrome)
 {
-    size_t count;
-    const struct notice *notices = trace_notices(chrome->trace, &count);
+    notice_list notices = copy_notices_for_export(chrome->trace);
     json_array(&chrome->json, "cutlineNotices");
-    for (size_t i = 0; i < count; i++)
-        write_notice(&chrome->json, &notices[i]);
-    if (trace_is_live(chrome->trace))
-        write_notice(&chrome->json, &COPIED_WHILE_LIVE);
+    vec_each (notice, &notices)
+        write_notice(&chrome->json, notice);
+    vec_free(&notices);
     json_array_end(&chrome->json);
 }
 

@@ -322,14 +322,10 @@ static void describe_session(struct nsys *nsys)
         INSERT(nsys, NSYS_START_TIME, N(epoch_ns));
     int64_t end_ns = trace_extent(nsys->trace, 0).end_ns;
     INSERT(nsys, NSYS_ANALYSIS, N(INT64_C(1) << 2 * ID_BITS), N(end_ns), N(0), N(end_ns));
-    size_t count;
-    const struct notice *notices = trace_notices(nsys->trace, &count);
-    for (size_t i = 0; i < count; i++)
-        INSERT(nsys, NSYS_NOTICES, T(notice_kind_name(notices[i].kind)), N(notices[i].count),
-               T(notices[i].text));
-    if (trace_is_live(nsys->trace))
-        INSERT(nsys, NSYS_NOTICES, T(notice_kind_name(COPIED_WHILE_LIVE.kind)), N(UNKNOWN),
-               T(COPIED_WHILE_LIVE.text));
+    notice_list notices = copy_notices_for_export(nsys->trace);
+    vec_each (notice, &notices)
+        INSERT(nsys, NSYS_NOTICES, T(notice_kind_name(notice->kind)), N(notice->count), T(notice->text));
+    vec_free(&notices);
 }
 
 bool export_nsys(struct trace *trace, bool keep_arguments, const char *path, const struct progress *progress,

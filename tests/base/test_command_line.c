@@ -27,6 +27,8 @@ static void only_programs_scripts_and_modules_are_kept(void **state)
         {"python /venv/bin/torchrun --nnodes 2 a.py SECRET", "python /venv/bin/torchrun a.py"},
         {"mpirun -x TOKEN=SECRET -n 8 ./app SECRET", "mpirun ./app"},
         {"mpirun --oversubscribe ./app SECRET", "mpirun"},
+        {"mpirun --bind-to core -np 1 bin/train --config SECRET.py", "mpirun"},
+        {"timeout -s KILL 10 bin/train --token abc.SECRET.R", "timeout"},
         {"srun -n8 --export=ALL,TOKEN=SECRET ./app SECRET", "srun ./app"},
         {"srun -m SECRET python a.py SECRET", "srun python a.py"},
         {"uv run --index https://me:SECRET@host/x.py a.py SECRET", "uv run a.py"},

@@ -80,6 +80,8 @@ class Changes(Case):
         self.assertEqual({row["duration_ns"] for row in steps[1:]}, {1130 * US})
         (info,) = self.json_rows("info", "after.db")
         self.assertIn("This is a prediction", info["warnings"][0])
+        self.assertIn("This is a prediction", self.run_cutline("explain", "after.db").stdout.replace("\n", " "))
+        self.assertIn("This is a prediction", self.run_cutline("explain", "after.db", "--calls").stderr)
         kept = (self.folder / "after.db").read_bytes()
         self.run_cutline("whatif", self.trace, "-o", "after.db", status=1)
         self.assertEqual((self.folder / "after.db").read_bytes(), kept)
@@ -102,6 +104,22 @@ class BadInput(Case):
             done = self.run_cutline("whatif", self.trace, "--faster", value, status=2)
             self.assertIn("positive number", done.stderr)
 
+    def test_times_beyond_the_trace_are_refused(self):
+        self.import_scene(job())
+        for options, cause in (["--faster", "gemm=1e-30"], "outlast"), (["--from", "9s"], "outside the trace"):
+            self.assertIn(cause, self.run_cutline("whatif", self.trace, *options, status=1).stderr)
+
+    def test_a_collective_may_only_be_waiting(self):
+        scene = job(kernel_us=5000)
+        for event in scene.events:
+            event["name"] = event["name"].replace("gemm", "ncclDevKernel_AllReduce_Sum_f32_RING_LL")
+        self.import_scene(scene)
+        done = self.run_cutline("whatif", self.trace, "--faster", "nccl*=2", status=1)
+        self.assertIn("waits for other ranks", done.stderr)
+        row = self.predict("--faster", "prepare=3")
+        self.assertGreaterEqual(row["step_after_high_ns"], row["step_before_ns"])
+        self.assertIn("collectives take", row["limit"])
+
     def test_skewed_clocks_give_no_prediction(self):
         scene = job()
         for event in scene.events:
@@ -120,6 +138,30 @@ class Savings(Case):
             for finding in findings:
                 row = self.predict(*finding["whatif"])
                 self.assertEqual(finding["saved_ns"], row["step_before_ns"] - row["step_after_ns"])
+
+    def test_a_job_of_one_graph_is_not_told_to_make_one(self):
+        scene = Scene()
+        for step in range(60):
+            scene.call("cudaGraphLaunch", step * 300, step * 300 + 10)
+            scene.op("gemm", step * 300 + 12, step * 300 + 112, **{"graph node id": 1})
+        rows = self.json_rows("explain", self.import_scene(scene))
+        (late,) = [row for row in rows if row["cause"] == "launch_bound"]
+        self.assertEqual(late["remedy"], "Launch the next graph while this one still runs, or put more work into each.")
+
+    def test_layers_and_lost_work_are_not_passed_off_as_steps_and_idle_time(self):
+        scene = Scene()
+        for layer in range(24):
+            scene.call("cudaGraphLaunch", layer * 20, layer * 20 + 10)
+            for node in range(5):
+                scene.op(f"node{node}", start := 50 + layer * 500 + node * 100, start + 100)
+        said = " ".join(self.run_cutline("explain", self.import_scene(scene)).stdout.split())
+        self.assertIn("may be only the layers", said)
+        scene = job()
+        scene.members["cutlineNotices"] = [{"kind": "dropped", "count": 3, "text": "Records were lost."}]
+        self.import_scene(scene)
+        self.assertIn("idle or lost", self.run_cutline("steps").stdout)
+        self.assertIn("has no recorded work for", " ".join(self.run_cutline("explain").stdout.split()))
+        self.assertIsNone(self.json_rows("stats", "--report=gpus")[0]["idle_ns"])
 
     def test_a_wait_that_leaves_the_gpu_busy_does_not_lead(self):
         self.import_scene(job(host_us=10, kernel_us=20000))
@@ -147,13 +189,17 @@ class RealJobs(Case):
 
     def test_the_first_finding_is_the_fault_that_was_planted(self):
         for name, whatif in (
-            ("finetune", "--no-wait torch_fixes.py:31"),
             ("classify", "--pinned"),
             ("embed", "--no-gap count_words"),
         ):
             first = self.json_rows("explain", self.unpack(f"jobs/{name}.db"))[0]
             self.assertEqual(first["whatif"], whatif.split())
         self.assertEqual(self.json_rows("explain", self.unpack("jobs/galaxy.db"))[0]["cause"], "gpu_bound")
+
+    def test_a_gap_that_the_gpu_partly_hides_gets_its_whole_saving(self):
+        rows = self.json_rows("explain", self.unpack("jobs/finetune.db"))[:2]
+        wanted = [["--no-gap", "torch_fixes.py:34"], ["--no-wait", "torch_fixes.py:31"]]
+        self.assertEqual([row["whatif"] for row in rows], wanted)
 
 
 if __name__ == "__main__":

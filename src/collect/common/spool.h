@@ -55,6 +55,7 @@ struct spool_settings {
     char trace_path[PATH_MAX]; /* absolute */
     int64_t last_commit;       /* the records of this and earlier commits have left the spool */
     bool keep_arguments;
+    atomic_bool has_events; /* some process has recorded a call, a range, a mark or GPU work */
 };
 
 struct spool_header {
@@ -66,6 +67,7 @@ struct spool_header {
     _Atomic int64_t flush_count;
     _Atomic int64_t correlation_base; /* a recent correlation, from which 32-bit ones are widened */
     atomic_bool used_cuda, traces_gpu, ended_cleanly;
+    _Atomic uint8_t exit_status;
     /* These describe CUPTI's records to whoever reads a buffer that CUPTI has not given back. */
     uint32_t cupti_version;
     uint16_t activity_bytes[SPOOL_ACTIVITY_KINDS];

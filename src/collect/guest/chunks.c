@@ -206,6 +206,9 @@ const struct spool_record *chunks_write(struct chunk_writer *writer, const struc
     struct spool_record *record = (struct spool_record *)(writer->chunk->data + used);
     used += spool_pack(record, entry);
     atomic_store_explicit(&writer->chunk->used, used, memory_order_release);
+    if (!chunks_settings->has_events && (entry->type == RECORD_CALL || entry->type == RECORD_RANGE_BEGIN ||
+                                         entry->type == RECORD_MARK || entry->type == RECORD_OPERATION))
+        chunks_settings->has_events = true;
     /* The recorder read these lines last; fetch them now and not in the middle of the next call. */
     __builtin_prefetch(writer->chunk->data + used + 128, 1);
     __builtin_prefetch(writer->chunk->data + used + 192, 1);

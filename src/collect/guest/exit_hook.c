@@ -1,6 +1,6 @@
-/* `_exit` runs no exit handlers, yet it is the normal end of every worker that Python forks. This library is
- * loaded too late to take the symbol's place, so it redirects the slot through which each loaded module calls
- * it. */
+/* `_exit` and `exec` run no exit handlers, yet the first is the normal end of every worker that Python forks.
+ * This library is loaded too late to take the symbols' places, so it redirects the slots through which each
+ * loaded module calls them. */
 #include "collect/guest/flusher.h"
 
 #include <link.h>
@@ -16,9 +16,37 @@
 
 static _Noreturn void flush_and_exit(int status)
 {
-    flusher_finish();
+    flusher_finish(status);
     _exit(status);
 }
+
+static int save_and_execve(const char *path, char *const *arguments, char *const *environment)
+{
+    flusher_save();
+    return execve(path, arguments, environment);
+}
+
+static int save_and_execv(const char *path, char *const *arguments)
+{
+    return save_and_execve(path, arguments, environ);
+}
+
+static int save_and_execvp(const char *file, char *const *arguments)
+{
+    flusher_save();
+    return execvp(file, arguments);
+}
+
+typedef void (*function)(void);
+
+static const struct {
+    const char *name;
+    function replacement;
+} HOOKS[] = {{"_exit", (function)flush_and_exit},
+             {"_Exit", (function)flush_and_exit},
+             {"execve", (function)save_and_execve},
+             {"execv", (function)save_and_execv},
+             {"execvp", (function)save_and_execvp}};
 
 static const Elf64_Phdr *find_segment(const struct dl_phdr_info *module, Elf64_Word type)
 {
@@ -44,7 +72,7 @@ static const void *dynamic_table(const struct dl_phdr_info *module, const Elf64_
 }
 
 /* The loader has made the whole pages of the RELRO segment read-only. */
-static void redirect(const struct dl_phdr_info *module, uintptr_t offset)
+static void redirect(const struct dl_phdr_info *module, uintptr_t offset, function replacement)
 {
     const Elf64_Phdr *relro = find_segment(module, PT_GNU_RELRO);
     uintptr_t page_bytes = (uintptr_t)getpagesize(), slot = module->dlpi_addr + offset;
@@ -53,7 +81,7 @@ static void redirect(const struct dl_phdr_info *module, uintptr_t offset)
     void *page = (void *)(slot - slot % page_bytes);
     if (is_protected && mprotect(page, page_bytes, PROT_READ | PROT_WRITE) != 0)
         return;
-    *(void (**)(int))slot = flush_and_exit;
+    *(function *)slot = replacement;
     if (is_protected)
         mprotect(page, page_bytes, PROT_READ);
 }
@@ -67,9 +95,11 @@ static void redirect_among(const struct dl_phdr_info *module, const Elf64_Dyn *d
     size_t count = dynamic_value(dynamic, size_tag) / sizeof *relocations;
     for (size_t i = first; i < count; i++) {
         const Elf64_Sym *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
-        if (IS_FUNCTION_SLOT(ELF64_R_TYPE(relocations[i].r_info)) && symbol->st_shndx == SHN_UNDEF &&
-            (strcmp(names + symbol->st_name, "_exit") == 0 || strcmp(names + symbol->st_name, "_Exit") == 0))
-            redirect(module, relocations[i].r_offset);
+        if (!IS_FUNCTION_SLOT(ELF64_R_TYPE(relocations[i].r_info)) || symbol->st_shndx != SHN_UNDEF)
+            continue;
+        for (size_t hook = 0; hook < sizeof HOOKS / sizeof *HOOKS; hook++)
+            if (strcmp(names + symbol->st_name, HOOKS[hook].name) == 0)
+                redirect(module, relocations[i].r_offset, HOOKS[hook].replacement);
     }
 }
 

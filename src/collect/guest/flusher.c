@@ -9,12 +9,15 @@
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #define SECOND_NS INT64_C(1000000000)
 #define LAST_FLUSH_LIMIT_NS (10 * SECOND_NS)
+#define SAVE_LIMIT_NS (SECOND_NS / 2)
+#define SAVE_POLL_NS (SECOND_NS / 200)
 
 /* Futexes, since a signal handler may call _exit and must not take a lock. */
 static atomic_int exiting, done;
@@ -69,14 +72,51 @@ static void *flush_until_exit(void *unused)
 }
 
 /* Neither finalises nor unloads CUPTI: both race with the program's other threads. */
-void flusher_finish(void)
+void flusher_finish(int status)
 {
     if (getpid() != owner)
         return;
+    chunks_header->exit_status |= (uint8_t)status;
     int saved_errno = errno;
     announce(&exiting);
     wait_for(&done, LAST_FLUSH_LIMIT_NS);
     errno = saved_errno;
+}
+
+/* One flush may be under way already, and have missed the latest work. */
+void flusher_save(void)
+{
+    if (getpid() != owner)
+        return;
+    int64_t wanted = chunks_header->flush_count + 2, until_ns = clock_now_ns() + SAVE_LIMIT_NS;
+    while (chunks_header->flush_count < wanted && clock_now_ns() < until_ns && !wait_for(&done, SAVE_POLL_NS))
+        continue;
+}
+
+static void finish_on_exit(int status, void *unused)
+{
+    (void)unused;
+    flusher_finish(status);
+}
+
+static void finish_on_quick_exit(void)
+{
+    flusher_finish(0);
+}
+
+static void save_and_die(int number)
+{
+    flusher_save();
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* SIGTERM is the normal end of the workers of a Python pool. A program that handles it keeps its handler. */
+static void save_on_termination(void)
+{
+    struct sigaction action;
+    if (sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+        signal(SIGTERM, save_and_die);
 }
 
 bool flusher_start(void)
@@ -86,7 +126,8 @@ bool flusher_start(void)
         return false;
     pthread_detach(thread);
     owner = getpid();
-    atexit(flusher_finish);
-    at_quick_exit(flusher_finish);
+    on_exit(finish_on_exit, NULL);
+    at_quick_exit(finish_on_quick_exit);
+    save_on_termination();
     return true;
 }

@@ -7,4 +7,6 @@
 bool flusher_start(void);
 /* For a thread that is ending the process. Does nothing in one that has no flusher. Safe in a signal handler.
  */
-void flusher_finish(void);
+void flusher_finish(int status);
+/* The same for an end that may not come or is not orderly: waits briefly for the work that has finished. */
+void flusher_save(void);

@@ -118,6 +118,8 @@ static void finish(struct drain *drain, struct drained_process *process, bool st
         decoder_notice(
             decoder, NOTICE_INCOMPLETE, UNKNOWN,
             "The process ended abruptly, as by a signal or exec, so its last GPU work may have no times.");
+    if (header->exit_status) /* a wrapper may hide it from the recorder */
+        writer_number(drain->writer, decoder->process, PROPERTY_EXIT_STATUS, header->exit_status);
     process->finished = drain->has_news = true;
     drain->totals.processes++;
     drain->totals.cuda_processes += header->used_cuda;

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/command_line.h"
+#include "db/trace.h"
 
 #include <stdio.h>
 #include <sys/wait.h>
@@ -27,7 +28,7 @@ bool live_trace_has_processes(const struct recorder *recorder)
 bool live_trace_save(struct recorder *recorder)
 {
     struct drain *drain = &recorder->drain;
-    if (!drain->writer && !recorder->failed && live_trace_has_processes(recorder))
+    if (!drain->writer && !recorder->failed && recorder->folder.settings->has_events)
         recorder->failed = !place_draft(recorder);
     if (recorder->failed || !drain->writer)
         return true;
@@ -77,11 +78,14 @@ static void describe_recording(struct recorder *recorder)
 static void describe_ending(struct recorder *recorder, int status)
 {
     struct drain *drain = &recorder->drain;
-    writer_number(drain->writer, 0, "exit_status", status);
+    writer_number(drain->writer, 0, PROPERTY_EXIT_STATUS, status);
     if (WIFSIGNALED(recorder->wait_status))
         writer_noticef(drain->writer, NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
                        "The program was ended by signal %d (%s).", WTERMSIG(recorder->wait_status),
                        strsignal(WTERMSIG(recorder->wait_status)));
+    else if (recorder->interrupted)
+        writer_noticef(drain->writer, NOTICE_INCOMPLETE, UNKNOWN, UNKNOWN,
+                       "The program was asked to end by a signal, so it may have stopped early.");
     if (recorder->left.pid && !recorder->folder.settings->stop)
         writer_noticef(
             drain->writer, NOTICE_OTHER, UNKNOWN, UNKNOWN,
@@ -161,11 +165,35 @@ static bool finish(struct recorder *recorder, struct recording_outcome *outcome)
     return true;
 }
 
+/* An earlier file is worth more than a trace without events, of which only the reasons are wanted. */
+static void say_why_empty(struct recorder *recorder)
+{
+    struct drain *drain = &recorder->drain;
+    struct error ignored;
+    drain->trace_path = recorder->folder.draft;
+    if (!(drain->writer = writer_resume(drain->trace_path, &ignored)))
+        return;
+    drain_read(drain);
+    drain_abandon_processes(drain);
+    struct trace *trace =
+        drain_commit(drain, UNKNOWN, &ignored) ? trace_open(drain->trace_path, &ignored) : NULL;
+    size_t count = 0;
+    const struct notice *notices = trace ? trace_notices(trace, &count) : NULL;
+    for (size_t i = 0; i < count; i++)
+        recorder->recording->say("warning: %s", notices[i].text);
+    trace_close(trace);
+}
+
 bool live_trace_end(struct recorder *recorder, struct recording_outcome *outcome)
 {
     struct drain *drain = &recorder->drain;
-    outcome->has_trace = live_trace_has_processes(recorder) && (drain->writer || recorder->failed);
+    bool has_processes = live_trace_has_processes(recorder);
+    outcome->has_trace =
+        (has_processes || leaves_spool_to_descendants(recorder)) && (drain->writer || recorder->failed);
     if (!outcome->has_trace) {
+        if (has_processes)
+            say_why_empty(recorder);
+        outcome->totals = drain->totals;
         if (recorder->left.pid)
             recorder->recording->say(
                 "%s (pid %d) runs on unrecorded; if it uses CUDA later, record with a longer --wait",

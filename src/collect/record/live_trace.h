@@ -36,6 +36,7 @@ bool live_trace_begin(struct recorder *recorder);
 bool live_trace_save(struct recorder *recorder);
 /* Whether any process has used CUDA or NVTX. */
 bool live_trace_has_processes(const struct recorder *recorder);
-/* Finishes the trace, or discards it if it has no processes. */
+/* Finishes the trace, or discards it if it has no processes and can get none, or would replace a file with
+ * nothing. */
 bool live_trace_end(struct recorder *recorder, struct recording_outcome *outcome);
 void live_trace_discard(struct recorder *recorder);

@@ -91,8 +91,9 @@ static void recover(struct recovery *recovery)
     struct spool_folder *folder = &recovery->folder;
     const char *path = recovery->path;
     recovery->running = spool_folder_has_program(folder); /* asked first, so that nothing comes after */
-    bool has_processes = spool_folder_has_processes(folder);
-    if (has_processes && access(folder->draft, F_OK) == 0)
+    bool is_draft = access(folder->draft, F_OK) == 0;
+    bool has_processes = spool_folder_has_processes(folder) && (!is_draft || folder->settings->has_events);
+    if (has_processes && is_draft)
         output_replace(folder->draft, recovery->live_path);
     struct trace *trace = open_own_trace(folder, recovery->live_path, &recovery->error);
     if (!trace && !has_processes && folder->settings->last_commit <= 1) {

@@ -204,6 +204,10 @@ CAUSE(LAUNCH_BOUND, find_lost_time, "launch_bound", "The GPU kept waiting for th
                   .only = FOR_CUPY},
                  {"Put the whole step under one jax.jit, with lax.scan for its loops.", .only = FOR_JAX},
                  {"Or give each launch more work."}})
+CAUSE(LATE_GRAPH_LAUNCH, find_lost_time, "launch_bound", "The GPU kept waiting for the next graph launch",
+      "short gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP, .least_count = LEAST_SHORT_GAPS,
+      .rank = RANK_REWRITE,
+      .remedy = {{"Launch the next graph while this one still runs, or put more work into each."}})
 CAUSE(IDLE_IN_CALLS, find_lost_time, "idle_gap", "The GPU was idle while the host was in %s",
       "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
       .remedy = {{"Make these calls earlier or on another thread, or queue GPU work ahead of them."}})

@@ -269,7 +269,10 @@ static void blame_gap(struct sweep *sweep, int64_t last_op, int64_t from_ns, con
     if (left_ns > 0 && gap.end_ns - gap.start_ns >= LONG_GAP_NS)
         blame_long_gap(&gap, &launch, op);
     else if (left_ns > 0)
-        losses_add(&analysis->losses, &(struct loss){.cause = CAUSE_LAUNCH_BOUND,
+        losses_add(&analysis->losses, &(struct loss){.cause = order_class(analysis->explainer->order,
+                                                                          &launch) == API_GRAPH_LAUNCH
+                                                                  ? CAUSE_LATE_GRAPH_LAUNCH
+                                                                  : CAUSE_LAUNCH_BOUND,
                                                      .lost_ns = left_ns,
                                                      .place = &launch,
                                                      .inferred = may_hide_work(analysis, &launch)});

@@ -1,5 +1,6 @@
 #include "explain/findings/savings.h"
 
+#include "base/pattern.h"
 #include "explain/captions/phrases.h"
 
 #include <string.h>
@@ -142,13 +143,14 @@ static void cover_repeats(struct findings *findings)
     vec_sort(&findings->list, compare_findings);
 }
 
-/* Time that is taken out saves no more than itself. If it seems to, the name given also fits other calls or
- * gaps, and the saving is theirs. */
+/* A call's name may also fit other calls or gaps than the finding's, and then a saving far above its loss is
+ * theirs. A line is the finding's own: what it saves beyond the loss was hidden behind the GPU's work. */
 static bool changes_others(const struct analysis *analysis, const struct finding *finding,
                            struct saving saving)
 {
     return (has_option(&finding->whatif, "--faster", NULL) ||
             has_option(&finding->whatif, "--no-gap", NULL)) &&
+           !pattern_matches("*.*:*", *vec_last(&finding->whatif)) &&
            saving.ns > 2 * finding->lost_ns / MAX(analysis->steps, 1);
 }
 

@@ -23,7 +23,10 @@ static void describe_step(struct buffer *text, const struct analysis *analysis)
                           !said++             ? ""
                           : state == GPU_IDLE ? " and"
                                               : ",",
-                          VERBS[state], units_duration(median->time_ns[state]).text);
+                          state == GPU_IDLE && trace_lacks_work(analysis->trace, process->id)
+                              ? "has no recorded work"
+                              : VERBS[state],
+                          units_duration(median->time_ns[state]).text);
     buffer_puts(text, ".");
 }
 
@@ -38,6 +41,8 @@ static void describe_loop(struct buffer *text, const struct analysis *analysis)
         buffer_printf(text, ", after %s of start-up", units_duration(loop->start_up_ns).text);
     buffer_puts(text, ".");
     describe_step(text, analysis);
+    if (loop->nesting)
+        buffer_printf(text, " %s", loop->nesting);
     vec_each (step, &loop->steps)
         if (step->phase == STEP_OUTLIER) {
             outliers++;
@@ -84,6 +89,7 @@ static void describe_blind_spots(struct buffer *text, const struct analysis *ana
          "The host and GPU clocks disagree, so waits and the causes of idle time are unknown."},
         {NOTICE_DROPPED, "Records were lost, so idle time is unknown and some waits may be missed."},
         {NOTICE_UNTIMED, "Some work has no times, and is left out."},
+        {NOTICE_PREDICTED, "This is a prediction, and its times were never measured."},
         {NOTICE_INCOMPLETE, "The trace is incomplete."},
     };
     for (size_t i = 0; i < COUNT_OF(BLIND_SPOTS); i++)

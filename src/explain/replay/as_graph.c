@@ -206,8 +206,11 @@ bool change_launches(struct replay *replay, const struct change *change, struct 
     if (!is_known && strcmp(change->target, "step") == 0)
         return error_set(error, "the job has no steps, and no range is named step; `cutline stats --report "
                                 "ranges` lists its ranges");
-    if (!is_known)
-        return replay_no_match(replay, "range", change->target, CATEGORY_BIT(CATEGORY_RANGE), error);
+    if (!is_known) {
+        replay_no_match(replay, "range", change->target, CATEGORY_BIT(CATEGORY_RANGE), error);
+        return replay->steps.count &&
+               error_set(error, "%s, and `step` names the job's steps", error->message);
+    }
     if (!capture.graphs)
         return error_set(error,
                          "%s has no run of launches that a graph would make cheaper; `cutline explain` says "

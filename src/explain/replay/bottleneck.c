@@ -110,6 +110,14 @@ void bottleneck_find(const struct replay *replay, struct bottleneck *out)
     map_free(&parts);
 }
 
+int64_t bottleneck_communication_ns(struct trace *trace, const struct bottleneck *path)
+{
+    int64_t time_ns = 0;
+    vec_each (part, &path->work)
+        time_ns += replay_communicates(trace, part->name, part->category) ? part->time_ns : 0;
+    return time_ns;
+}
+
 char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottleneck, bool changed)
 {
     const int64_t *time_ns = bottleneck->time_ns;
@@ -120,6 +128,13 @@ char *bottleneck_describe(struct trace *trace, const struct bottleneck *bottlene
     if (time_ns[SHARE_UNEXPLAINED] > MAX(gpu_ns, time_ns[SHARE_HOST])) {
         buffer_printf(&text, "%.0f%% of the critical path is unexplained.",
                       (double)time_ns[SHARE_UNEXPLAINED] * percent);
+        return buffer_take(&text);
+    }
+    double communication = (double)bottleneck_communication_ns(trace, bottleneck) * percent;
+    if (communication > COMMUNICATION_BOUND_PERCENT) {
+        buffer_printf(
+            &text, "collectives take %.0f%% of the critical path, in sending or in waiting for another rank.",
+            communication);
         return buffer_take(&text);
     }
     if (time_ns[SHARE_HOST] >= gpu_ns || !bottleneck->work.count) {

@@ -56,7 +56,7 @@ bool change_speed(struct replay *replay, const struct change *change, struct err
     bool *names = pattern_names(replay->trace, change->target);
     int64_t ranges = speed_up_enclosed(replay, CATEGORY_RANGE, names, change->factor);
     int64_t operators = speed_up_enclosed(replay, CATEGORY_OPERATOR, names, change->factor), ops = 0,
-            calls = 0;
+            calls = 0, collectives = 0;
     struct map operator_tracks = {0};
     for (int32_t id = 1; operators && id <= trace_track_count(replay->trace); id++) {
         const struct track *track = trace_track(replay->trace, id);
@@ -68,6 +68,11 @@ bool change_speed(struct replay *replay, const struct change *change, struct err
         if (!names[graph->vertices.items[at].name] &&
             !(is_op && operators && is_in_operator(replay, &operator_tracks, names, at)))
             continue;
+        if (replay_communicates(replay->trace, graph->vertices.items[at].name,
+                                graph->vertices.items[at].category)) {
+            collectives++;
+            continue;
+        }
         replay->schedule.length_ns[at] = scaled_ns(replay->schedule.length_ns[at], 1 / change->factor);
         *(is_op ? &ops : &calls) += 1;
     }
@@ -84,6 +89,14 @@ bool change_speed(struct replay *replay, const struct change *change, struct err
                       change->target);
     if (ops && graph->resources.count)
         replay_assume(replay, "Work that runs beside %s takes as long as it did.", change->target);
+    if (collectives && !(ranges || operators || ops || calls))
+        return error_set(
+            error,
+            "%s also runs while it waits for other ranks, and the replay cannot tell how much of "
+            "it could shrink; `cutline steps` compares the ranks",
+            change->target);
+    if (collectives)
+        replay_assume(replay, "Collectives take as long as they did.");
     if (ranges || operators || ops || calls)
         return true;
     if (strcmp(change->target, "host") != 0)

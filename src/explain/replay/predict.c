@@ -94,8 +94,7 @@ static double state_doubts(struct replay *replay)
     double doubt = 0, ops = 0, delayed_ns = 0;
     vec_each (vertex, &graph->vertices)
         ops += vertex->role == VERTEX_OP;
-    if (trace_has_notice(replay->trace, NOTICE_DROPPED, 0) ||
-        trace_has_notice(replay->trace, NOTICE_UNTIMED, 0)) {
+    if (trace_lacks_work(replay->trace, 0)) {
         replay_assume(
             replay, "The trace lacks some records or their times. That work may take up all that is saved.");
         doubt = 1;
@@ -110,6 +109,18 @@ static double state_doubts(struct replay *replay)
                       "%s event%s could not be modelled, for lack of an end or of a cause that comes first. "
                       "Their delays stay as recorded.",
                       units_count(graph->unmodelled).text, units_plural(graph->unmodelled));
+    /* The longer a rank spends in collectives, the likelier it is that it only waits for another. */
+    const struct loop *loop = steps_main_loop(replay->loops);
+    double communication = loop ? (double)loop->median->time_ns[GPU_COMMUNICATION] /
+                                      (double)MAX(step_duration_ns(loop->median), 1)
+                                : 0;
+    communication = MAX(communication, (double)bottleneck_communication_ns(replay->trace, &replay->recorded) /
+                                           (double)MAX(replay->recorded.length_ns, 1));
+    if (communication > 0)
+        replay_assume(replay,
+                      "Every rank gains as much. Where one does not, the others wait in their collectives "
+                      "and nothing is saved.");
+    doubt += communication * 100 / COMMUNICATION_BOUND_PERCENT;
     delayed_ns = (double)replay->recorded.time_ns[SHARE_UNEXPLAINED];
     if (delayed_ns * 100 >= (double)replay->recorded.length_ns && delayed_ns > 0)
         replay_assume(replay, "%.0f%% of the critical path has no known cause, and stays as a delay.",
@@ -172,6 +183,9 @@ bool replay_predict(struct replay *replay, const change_list *changes, bool with
     replay->assumptions = &out->assumptions;
     if (!run(replay, changes, OUTLOOK_LIKELY, likely, error))
         return false;
+    if (likely->span_ns >= TIME_LIMIT_NS / 2 && likely->span_ns > before.span_ns)
+        return error_set(error,
+                         "the job would outlast the times that a trace can hold; use a factor nearer to 1");
     int64_t start_ns, end_ns;
     path_span_of_trace(replay->trace, &start_ns, &end_ns);
     out->before_ns = replay->sampled ? end_ns - start_ns : before.span_ns;

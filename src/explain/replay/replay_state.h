@@ -35,6 +35,15 @@ struct replay {
                                  busiest */
 };
 
+static inline bool replay_communicates(struct trace *trace, int64_t name, int64_t category)
+{
+    return gpu_state_of(trace, &(struct event){.name = (int32_t)name, .category = (uint8_t)category}) ==
+           GPU_COMMUNICATION;
+}
+
+/* The time of collectives on the path. */
+int64_t bottleneck_communication_ns(struct trace *trace, const struct bottleneck *path);
+
 void replay_assume(struct replay *replay, const char *format, ...) __attribute__((format(printf, 2, 3)));
 /* One of three values, by the schedule's outlook. */
 double replay_outlook(const struct replay *replay, double best, double likely, double worst);

@@ -114,21 +114,21 @@ static int64_t overlap_ns(const struct usage *usage)
 
 static void fill(struct trace *trace, const struct stats_row *row, struct value *values)
 {
-    (void)trace;
     const struct usage *usage = row->own;
     int64_t busy_ns = usage->busy.total_ns;
-    const struct value all[] = {value_text(usage->gpu.name),
-                                value_text(usage->gpu.host),
-                                value_integer(usage->gpu.device),
-                                value_integer(usage->span_ns),
-                                value_integer(busy_ns),
-                                {VALUE_REAL, .real = stats_percent(busy_ns, usage->span_ns)},
-                                value_integer(usage->span_ns - busy_ns),
-                                value_integer(usage->compute.total_ns),
-                                value_integer(usage->copy.total_ns),
-                                value_integer(overlap_ns(usage)),
-                                value_integer(usage->gpu.rank),
-                                value_text(row->full_name)};
+    const struct value all[] = {
+        value_text(usage->gpu.name),
+        value_text(usage->gpu.host),
+        value_integer(usage->gpu.device),
+        value_integer(usage->span_ns),
+        value_integer(busy_ns),
+        {VALUE_REAL, .real = stats_percent(busy_ns, usage->span_ns)},
+        value_integer(trace_has_notice(trace, NOTICE_DROPPED, 0) ? UNKNOWN : usage->span_ns - busy_ns),
+        value_integer(usage->compute.total_ns),
+        value_integer(usage->copy.total_ns),
+        value_integer(overlap_ns(usage)),
+        value_integer(usage->gpu.rank),
+        value_text(row->full_name)};
     memcpy(values, all, sizeof all);
 }
 

@@ -142,18 +142,6 @@ static const struct notice *find_notice(const struct trace *trace, enum notice_k
     return NULL;
 }
 
-/* A merged trace has a status for each of its files. */
-static const char *failed_status(const struct trace *trace)
-{
-    size_t count;
-    const struct property *properties = trace_properties(trace, &count);
-    for (const struct property *each = properties; count--; each++)
-        if (each->key && each->value && strcmp(each->key, "exit_status") == 0 &&
-            strcmp(each->value, "0") != 0)
-            return each->value;
-    return NULL;
-}
-
 static size_t count_workers(struct trace *trace)
 {
     struct gpus gpus;
@@ -196,8 +184,8 @@ char *diff_unfitness(struct trace *trace, struct trace *other, bool of_gpu)
         if (notice)
             return xstrdup(notice->text ? notice->text : notice_kind_name(notice->kind));
     }
-    if (failed_status(trace))
-        return xasprintf("Its program failed, with exit status %s.", failed_status(trace));
+    if (trace_failed_status(trace))
+        return xasprintf("Its program failed, with exit status %s.", trace_failed_status(trace));
     if (!has_category(trace, CATEGORIES_OP) && has_category(other, CATEGORIES_OP))
         return xstrdup("It has no GPU work, and the other trace has.");
     if (!has_category(trace, CATEGORIES_CALL) && has_category(other, CATEGORIES_CALL))

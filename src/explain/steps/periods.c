@@ -331,7 +331,8 @@ bool period_find(struct step_search *search, const launch_list *launches, struct
                                list_positions(step),
                                inner ? (inner->count + step->count / 2) / step->count : 0,
                                outer ? (outer->length + step->length / 2) / step->length : 0,
-                               !outer && roles_of(&finder, step) == ROLE_COMPUTE && step->length >= 4 &&
+                               !outer && roles_of(&finder, step) == ROLE_COMPUTE &&
+                                   search->ops.count / (size_t)step->count >= 4 &&
                                    step->count <= LOOP_MOST_LAYERS};
     }
     vec_each (positions, &finder.positions)

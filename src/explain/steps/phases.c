@@ -180,6 +180,9 @@ static void describe(struct step_search *search, const struct step *step, const 
     } else if (difference->kind != IDLE_TIME) {
         buffer_printf(out, "work ran %s %s: %s%s", time.text, difference->ns > 0 ? "slower" : "faster", part,
                       name);
+    } else if (trace_lacks_work(search->trace, search->loop->process)) {
+        buffer_printf(out, "%s %s without recorded work, in a trace that lacks some", time.text,
+                      difference->ns > 0 ? "more" : "less");
     } else if (difference->ns > 0 && profile->after_gap) {
         buffer_printf(out, "idle %s longer: %s %s before %s", time.text,
                       (double)profile->gap_ns > difference->ns / 2 ? "a gap of" : "many gaps, the longest",

@@ -140,6 +140,15 @@ static void widen(struct extent *extent, struct extent more)
                                   extent->count ? MAX(extent->end_ns, more.end_ns) : more.end_ns, 0};
 }
 
+static int by_rank(const void *left, const void *right, void *trace)
+{
+    const struct process *a = trace_process(trace, ((const struct loop *)left)->process);
+    const struct process *b = trace_process(trace, ((const struct loop *)right)->process);
+    return a->rank != b->rank ? COMPARE(a->rank, b->rank)
+           : a->pid != b->pid ? COMPARE(a->pid, b->pid)
+                              : COMPARE(a->id, b->id);
+}
+
 bool steps_find(struct trace *trace, const struct steps_request *request, const struct progress *progress,
                 loop_list *out)
 {
@@ -172,6 +181,8 @@ bool steps_find(struct trace *trace, const struct steps_request *request, const 
     }
     if (search.cancelled)
         steps_free(out);
+    if (out->count)
+        qsort_r(out->items, out->count, sizeof *out->items, by_rank, trace);
     ranges_close(search.ranges);
     vec_free(&search.ops);
     free(all);

@@ -63,8 +63,8 @@ struct steps_request {
     int64_t max_ops;
 };
 
-/* Replaces the contents of `out`, which starts zeroed, with a loop for each process that has one, by process
- * id. Returns false, leaving it empty, if `progress` (which may be NULL) cancelled it. */
+/* Replaces the contents of `out`, which starts zeroed, with a loop for each process that has one, by rank and
+ * pid. Returns false, leaving it empty, if `progress` (which may be NULL) cancelled it. */
 bool steps_find(struct trace *trace, const struct steps_request *request, const struct progress *progress,
                 loop_list *out);
 void steps_free(loop_list *loops);

@@ -41,8 +41,10 @@ void advice_describe(const struct viewer *viewer, const struct finding *finding,
             INK(finding->inferred ? COLOUR_LIKELY : COLOUR_SEEN);
     if (finding->range && complete)
         document_add(document, "in range", "%s", finding->range);
-    if (finding->site)
-        document_add(document, "where", "%s%s", finding->site, finding->site_inferred ? " (likely)" : "");
+    if (finding->site || finding->next_site)
+        document_add(document, "where", "%s%s%s", finding->site ? "" : "before ",
+                     finding->site ? finding->site : finding->next_site,
+                     finding->site_inferred ? " (likely)" : "");
     if (finding->source)
         document_add(document, "", "%s", finding->source)->style = INK(COLOUR_LINK);
     if (finding->remedy)

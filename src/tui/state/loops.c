@@ -95,7 +95,8 @@ const char *loops_phase_name(enum step_phase phase)
     return phase == STEP_WARM_UP ? "warm-up" : step_phase_name(phase);
 }
 
-void loops_describe(const struct loop *loop, const struct step *step, struct document *document)
+void loops_describe(const struct trace *trace, const struct loop *loop, const struct step *step,
+                    struct document *document)
 {
     static const char *const doing[GPU_STATE_COUNT] = {"computing", "communicating", "copying", "idle"};
     struct quantity median = units_duration_precise(step_duration_ns(loop->median));
@@ -122,7 +123,9 @@ void loops_describe(const struct loop *loop, const struct step *step, struct doc
     struct buffer parts = {0};
     for (enum gpu_state state = 0; state < GPU_STATE_COUNT; state++)
         if (step->time_ns[state] * 200.0 >= (double)step_duration_ns(step))
-            buffer_printf(&parts, "%s%s %s (%.0f%%)", parts.size ? ", " : "", doing[state],
+            buffer_printf(&parts, "%s%s %s (%.0f%%)", parts.size ? ", " : "",
+                          state == GPU_IDLE && trace_lacks_work(trace, loop->process) ? "idle or lost"
+                                                                                      : doing[state],
                           units_duration_precise(step->time_ns[state]).text,
                           100.0 * (double)step->time_ns[state] / (double)step_duration_ns(step));
     document_add(document, "GPU", "%s", buffer_text(&parts));

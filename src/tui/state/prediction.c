@@ -128,7 +128,7 @@ bool prediction_show(struct viewer *viewer, struct error *error)
         return error_set(error, "cancelled");
     const struct finding *finding = advice_in_hand(viewer);
     if (!finding || !finding->whatif.count)
-        return error_set(error, "%s; the findings view lists what has a saving",
+        return error_set(error, "%s",
                          finding ? "this finding's remedy cannot be replayed" : "there is no such finding");
     struct replay_scope scope = {&viewer->loops.list, UNKNOWN, UNKNOWN,
                                  viewer->loops.list.count ? MOST_EVENTS_TRIED

@@ -34,6 +34,12 @@ class Descendants(StandinTest):
         self.assert_linked()
         self.assert_tidy()
 
+    def test_daemon_is_not_lost_when_nothing_else_used_cuda(self):
+        self.finish(self.start_script(f"setsid {LATE} >/dev/null 2>&1 &", "--wait=0"))
+        (self.folder / "go").touch()
+        self.await_true(lambda: self.run_cutline("info") and not list(self.spools.iterdir()))
+        self.assert_has(self.json_rows("info")[0], kernels=100, complete=True)
+
     def test_signal_ends_the_wait(self):
         recorder = self.start_script(f"{PROGRAM} init launch=3; {LATE} &", "--wait=1min")
         self.assertIn("Ctrl-C", recorder.stderr.readline())

@@ -22,6 +22,18 @@ class Replacing(StandinTest):
         self.assertEqual((done.stdout, self.trace.read_text()), ("precious", "precious"))
         self.assert_tidy()
 
+    def test_force_keeps_the_file_if_nothing_was_recorded(self):
+        self.record("init launch=100")
+        kept = self.trace.read_bytes()
+        for steps, options, reason in (
+            ("init", [], "stays as it was"),
+            ("init launch=3", ["-c", "cudaProfilerApi"], "--capture-range"),
+            ("init launch=3", ["--delay=100"], "--delay"),
+        ):
+            self.assertIn(reason, self.record(steps, "-f", *options).stderr)
+            self.assertEqual(self.trace.read_bytes(), kept)
+            self.assert_tidy()
+
     def test_force_keeps_the_mode(self):
         self.record("init launch=1")
         source = shutil.copy(self.trace, self.folder / "source.db")
