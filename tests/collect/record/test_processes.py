@@ -119,7 +119,8 @@ class Ranks(StandinTest):
             "-n",
             "3",
         ]
-        self.record("init launch=10", "-o", "run.db", wrapper=launcher, env={"RANK": "0"})
+        inherited = {"RANK": "0", "WORLD_SIZE": "8", "LOCAL_RANK": "0", "TORCHELASTIC_RUN_ID": "outer"}
+        self.record("init launch=10", "-o", "run.db", wrapper=launcher, env=inherited)
         files = sorted(self.folder.glob("run.*"))
         self.assertEqual([file.name for file in files], ["run.0.db", "run.1.db", "run.2.db"])
         self.assertEqual([self.value("SELECT rank FROM processes", trace=file) for file in files], [0, 1, 2])

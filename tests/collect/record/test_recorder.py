@@ -151,7 +151,8 @@ class Choosing(StandinTest):
             "-p step@elsewhere": [],
         }.items():
             with self.subTest(options):
-                done = self.record(self.RANGES, "--force", *options.split())
+                self.trace.unlink(missing_ok=True)
+                done = self.record(self.RANGES, *options.split())
                 self.assertEqual(self.kernels(), wanted)
                 self.assertEqual(self.count("ranges", "end_ns IS NULL"), 0)
                 self.assertEqual("no CUDA call fell" in done.stderr, not wanted)

@@ -317,7 +317,8 @@ static void vanish(const char *status)
 
 static void raise_signal(const char *signal_number)
 {
-    signal((int)number(signal_number), SIG_DFL); /* a sanitizer's handler would turn it into an exit */
+    if (number(signal_number) != SIGTERM)
+        signal((int)number(signal_number), SIG_DFL); /* a sanitizer's handler would turn it into an exit */
     raise((int)number(signal_number));
 }
 
