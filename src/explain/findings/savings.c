@@ -170,6 +170,12 @@ static bool replay_each(struct analysis *analysis, struct replay *replay)
             has_option(&finding->whatif, "--no-wait", NULL))
             add_sentence(finding,
                          phrase_format("Waiting also keeps the host from queueing ahead, which costs more."));
+        if (finding->worth > 2 * seen && finding->worth >= NOTABLE &&
+            has_option(&finding->whatif, "--no-gap", NULL))
+            add_sentence(
+                finding,
+                phrase_format(
+                    "That code also takes time that is counted under a wait, or hidden by the GPU's work."));
     }
     vec_sort(&analysis->findings->list, compare_findings);
     return true;

@@ -41,7 +41,7 @@ static void describe_loop(struct buffer *text, const struct analysis *analysis)
         buffer_printf(text, ", after %s of start-up", units_duration(loop->start_up_ns).text);
     buffer_puts(text, ".");
     describe_step(text, analysis);
-    if (loop->nesting)
+    if (loop->may_be_layers)
         buffer_printf(text, " %s", loop->nesting);
     vec_each (step, &loop->steps)
         if (step->phase == STEP_OUTLIER) {

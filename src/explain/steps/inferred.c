@@ -281,6 +281,7 @@ void steps_from_launches(struct step_search *search)
     }
     if (launches.count && period_find(search, &launches, &period)) {
         cut_steps(search, &launches, &period);
+        search->loop->may_be_layers = period.may_be_layers;
         search->loop->nesting = describe_nesting(&period);
         vec_free(&period.markers);
     }

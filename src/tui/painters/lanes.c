@@ -302,7 +302,7 @@ static void gather_lane(struct painter *painter, const struct row *row, bool on_
 }
 
 /* As far as the tracks' extents tell, which takes no reading. */
-static bool is_crowd(const struct painter *painter, const track_list *tracks)
+static bool has_too_many_threads(const struct painter *painter, const track_list *tracks)
 {
     const struct viewer *viewer = painter->viewer;
     double events = 0;
@@ -323,7 +323,7 @@ static void gather_summary(struct painter *painter, const struct row *row, bool 
     struct viewer *viewer = painter->viewer;
     track_list tracks = {0};
     rows_summed_tracks(&viewer->tree, row->node, painter->axis, &tracks);
-    if (is_crowd(painter, &tracks)) {
+    if (has_too_many_threads(painter, &tracks)) {
         canvas_printf(painter->strip.canvas, painter->strip.x, painter->strip.y, painter->axis->width,
                       INK(COLOUR_DIM), "%s threads: zoom in, or open the group, to see them",
                       units_count((int64_t)tracks.count).text);

@@ -123,7 +123,7 @@ void layout_make_room(struct viewer *viewer)
         const struct step *first = steps_steady_run(loop, loop->steps.count, &count);
         span = (struct extent){.start_ns = first->start_ns, .end_ns = first[MAX(count, 1) - 1].end_ns};
     }
-    rows_collapse_crowds(&viewer->tree, room);
+    rows_collapse_large_groups(&viewer->tree, room);
     viewer->place.window = axis_fit(viewer->trace, false, width, span.start_ns, span.end_ns);
     update_axes(viewer, width);
     quiet_rows_mark(viewer, room);

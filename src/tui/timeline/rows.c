@@ -153,7 +153,7 @@ static int streams_in_sight(const struct rows *rows, const struct tree *tree, in
     return streams;
 }
 
-void rows_collapse_crowds(struct tree *tree, int room)
+void rows_collapse_large_groups(struct tree *tree, int room)
 {
     int processes = 0;
     for (int index = 0; index < (int)tree->nodes.count;) {

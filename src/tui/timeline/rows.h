@@ -31,7 +31,7 @@ void rows_build(struct rows *rows, const struct tree *tree, const struct trace *
                 int room);
 /* Collapses the groups that have more threads, or the trees that have more processes, than `room` could show.
  */
-void rows_collapse_crowds(struct tree *tree, int room);
+void rows_collapse_large_groups(struct tree *tree, int room);
 /* Collapses the host's detail, least useful first, until GPU work shows in `room` lines. */
 void rows_make_room(struct tree *tree, const struct trace *trace, int room);
 
