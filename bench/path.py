@@ -1,9 +1,9 @@
 #!/usr/bin/env python3
-"""Times the critical path of a large trace, its replay, every operation's edges, and single moves along an edge.
+"""Times the critical path of a large trace, its replay, every edge, and single moves along an edge.
 
 usage: bench/path.py BUILD TRACE.db
 
-The targets for the path and the replay are for a million kernels, and grow in proportion to the trace's own number.
+The targets for the path and the replay are for a million kernels, and grow in proportion to the trace.
 """
 
 import json

@@ -80,7 +80,9 @@ class Changes(Case):
         self.assertEqual({row["duration_ns"] for row in steps[1:]}, {1130 * US})
         (info,) = self.json_rows("info", "after.db")
         self.assertIn("This is a prediction", info["warnings"][0])
-        self.assertIn("This is a prediction", self.run_cutline("explain", "after.db").stdout.replace("\n", " "))
+        self.assertIn(
+            "This is a prediction", self.run_cutline("explain", "after.db").stdout.replace("\n", " ")
+        )
         self.assertIn("This is a prediction", self.run_cutline("explain", "after.db", "--calls").stderr)
         kept = (self.folder / "after.db").read_bytes()
         self.run_cutline("whatif", self.trace, "-o", "after.db", status=1)
@@ -106,7 +108,10 @@ class BadInput(Case):
 
     def test_times_beyond_the_trace_are_refused(self):
         self.import_scene(job())
-        for options, cause in (["--faster", "gemm=1e-30"], "outlast"), (["--from", "9s"], "outside the trace"):
+        for options, cause in (
+            (["--faster", "gemm=1e-30"], "outlast"),
+            (["--from", "9s"], "outside the trace"),
+        ):
             self.assertIn(cause, self.run_cutline("whatif", self.trace, *options, status=1).stderr)
 
     def test_a_collective_may_only_be_waiting(self):
@@ -146,7 +151,9 @@ class Savings(Case):
             scene.op("gemm", step * 300 + 12, step * 300 + 112, **{"graph node id": 1})
         rows = self.json_rows("explain", self.import_scene(scene))
         (late,) = [row for row in rows if row["cause"] == "launch_bound"]
-        self.assertEqual(late["remedy"], "Launch the next graph while this one still runs, or put more work into each.")
+        self.assertEqual(
+            late["remedy"], "Launch the next graph while this one still runs, or put more work into each."
+        )
 
     def test_layers_and_lost_work_are_not_passed_off_as_steps_and_idle_time(self):
         scene = Scene()

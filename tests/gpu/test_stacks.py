@@ -42,7 +42,7 @@ class Stacks(gpu.GpuTest):
     @unittest.skipUnless(importlib.util.find_spec("torch"), "PyTorch is not installed")
     def test_the_lines_of_a_training_step(self):
         self.run_cutline("record", "--", sys.executable, gpu.HERE / "torch_step.py")
-        findings, copies = self.run_cutline("explain").stdout, self.sites("cudaMemcpyAsync")
+        findings, copies = self.run_cutline("explain", "--all").stdout, self.sites("cudaMemcpyAsync")
         for text in ("batch.cuda()", "loss.item()"):
             with self.subTest(text):
                 self.assert_among(place("torch_step.py", text), copies)

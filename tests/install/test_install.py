@@ -90,7 +90,9 @@ class Installed(unittest.TestCase):
         self.assertEqual(self.complete("cutline learn -o pi"), [])
         self.assertEqual(self.complete("cutline stats --report c"), ["calls", "copies", "counters"])
         self.assertEqual(self.complete("cutline export --format "), ["chrome", "nsys"])
-        self.assertEqual(self.complete("cutline --view "), ["timeline", "events", "stats", "steps", "findings"])
+        self.assertEqual(
+            self.complete("cutline --view "), ["timeline", "events", "stats", "steps", "findings"]
+        )
         self.assertEqual(self.complete("cutline --pane "), ["selection", "measure", "path"])
         self.assertEqual(self.complete("cutline record --stacks "), [])
         self.assertEqual(self.complete("cutline record -- ./app --fo"), [])

@@ -42,7 +42,8 @@ class Exit(standins.StandinTest):
                 self.assertIn("failed", self.run_cutline(*gate, trace, status=1).stderr)
 
     def test_a_gate_sees_a_run_that_was_asked_to_end(self):
-        script = f"trap 'exit 0' TERM; {standins.PROGRAM} init launch=10; kill $PPID; while sleep 0.05; do :; done"
+        script = f"trap 'exit 0' TERM; {standins.PROGRAM} init launch=10; kill $PPID; "
+        script += "while sleep 0.05; do :; done"
         self.run_cutline("record", "--spool-dir", self.spools, "sh", "-c", script)
         done = self.run_cutline("diff", "--threshold=500", self.trace, self.trace, status=1)
         self.assertIn("asked to end", done.stderr)
