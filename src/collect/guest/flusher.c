@@ -107,7 +107,7 @@ static void finish_on_quick_exit(void)
 static void save_and_die(int number)
 {
     flusher_save();
-    signal(number, SIG_DFL);
+    signal(number, SIG_DFL); /* for a handler of the program's that calls this one */
     raise(number);
 }
 
@@ -116,7 +116,7 @@ static void save_on_termination(void)
 {
     struct sigaction action;
     if (sigaction(SIGTERM, NULL, &action) == 0 && action.sa_handler == SIG_DFL)
-        signal(SIGTERM, save_and_die);
+        sigaction(SIGTERM, &(struct sigaction){.sa_handler = save_and_die}, NULL);
 }
 
 bool flusher_start(void)

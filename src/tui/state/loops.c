@@ -5,6 +5,8 @@
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 
+#include <inttypes.h>
+
 enum {
     WHOLE_AT_ONCE_OPS = 60000, /* a million take 0.3 s */
     SAMPLED_OPS = 12000,
@@ -87,7 +89,7 @@ struct quantity loops_step_name(const struct loop *loop, const struct step *step
 {
     return loop->sampled
                ? units_format("step")
-               : units_format("step %lld", (long long)(loop->earlier_steps + (step - loop->steps.items) + 1));
+               : units_format("step %" PRId64, loop->earlier_steps + (step - loop->steps.items) + 1);
 }
 
 const char *loops_phase_name(enum step_phase phase)
