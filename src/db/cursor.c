@@ -166,3 +166,14 @@ void events_close(struct cursor *cursor)
     vec_free(&cursor->heap);
     free(cursor);
 }
+
+bool events_each_in_order(struct trace *trace, const struct filter *filter,
+                          bool (*visit)(void *context, const struct event *event), void *context)
+{
+    struct cursor *cursor = events_open(trace, filter);
+    bool going = true;
+    for (struct event event; going && events_read(cursor, &event);)
+        going = visit(context, &event);
+    events_close(cursor);
+    return going;
+}

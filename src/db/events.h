@@ -39,6 +39,10 @@ bool events_last_to_end(struct trace *trace, const struct filter *filter, struct
  * way to see many. Returns false if it was stopped. `visit` may make other queries. */
 bool events_each(struct trace *trace, const struct filter *filter,
                  bool (*visit)(void *context, const struct event *event), void *context);
+/* The same by start. It suits a `visit` that looks up each operation's call, which lane by lane would read
+ * the calls once for every stream. */
+bool events_each_in_order(struct trace *trace, const struct filter *filter,
+                          bool (*visit)(void *context, const struct event *event), void *context);
 
 /* How many match; it stops at `most`, which is positive. */
 int64_t events_count(struct trace *trace, const struct filter *filter, int64_t most);

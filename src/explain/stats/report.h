@@ -28,6 +28,7 @@ struct report {
      * start and with the unfinished ones. `finish` follows each pass, and returns false if cancelled. */
     uint32_t categories;
     bool in_order;
+    bool looks_up_calls;    /* of its operations, which is quicker in order */
     bool names_are_its_own; /* the scope's name is not that of those events, so the report applies it */
     void (*add)(struct grouping *grouping, const struct event *event);
     bool (*finish)(struct grouping *grouping);

@@ -89,14 +89,10 @@ static bool read_events(struct pass pass)
     for (const struct grouping *each = pass.first; each < pass.end; each++) {
         filter.categories |= each->report->categories;
         filter.names = each->report->names_are_its_own ? NULL : filter.names;
-        in_order |= each->report->in_order;
+        in_order |= each->report->in_order || each->report->looks_up_calls;
     }
-    struct cursor *cursor = in_order ? events_open(trace, &filter) : NULL;
-    for (struct event event; cursor && going && events_read(cursor, &event);)
-        going = visit(&pass, &event);
-    events_close(cursor);
-    if (!in_order && filter.categories)
-        going = events_each(trace, &filter, visit, &pass);
+    if (filter.categories)
+        going = (in_order ? events_each_in_order : events_each)(trace, &filter, visit, &pass);
     for (struct grouping *each = pass.first; each < pass.end; each++)
         going &= !each->report->finish || each->report->finish(each);
     return going;

@@ -375,7 +375,7 @@ static bool read_work(struct slices *slices, const struct event *list, size_t co
             return false;
     }
     return slices->ops.min_correlation > slices->ops.max_correlation ||
-           events_each(trace, &slices->ops, add_op, slices);
+           events_each_in_order(trace, &slices->ops, add_op, slices);
 }
 
 bool ranges_work(struct ranges *ranges, const struct event *list, size_t count, const bool *streams,
