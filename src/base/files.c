@@ -3,6 +3,7 @@
 #include "base/alloc.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
@@ -60,6 +61,16 @@ char *scratch_create(const char *prefix)
         return folder;
     free(folder);
     return NULL;
+}
+
+char *scratch_create_temporary(const char *name, struct error *error)
+{
+    char *prefix = xasprintf("%s/%s", temporary_folder(), name), *folder = scratch_create(prefix);
+    if (!folder)
+        error_format(error, "cannot make a folder in %s: %s; set TMPDIR", temporary_folder(),
+                     strerror(errno));
+    free(prefix);
+    return folder;
 }
 
 void scratch_remove(const char *folder)

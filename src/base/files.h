@@ -2,6 +2,8 @@
  */
 #pragma once
 
+#include "base/error.h"
+
 #include <stdint.h>
 
 /* The full path of a file or folder, given by its places relative to the program's folder in a build tree and
@@ -17,5 +19,7 @@ void remove_sqlite_logs(const char *path);
 const char *temporary_folder(void);
 /* Makes the private folder PREFIX.XXXXXX and returns its path; NULL with errno set on failure. */
 char *scratch_create(const char *prefix);
+/* The same, in the temporary folder. */
+char *scratch_create_temporary(const char *name, struct error *error);
 /* Removes the folder and the files in it. It follows no link. */
 void scratch_remove(const char *folder);

@@ -14,6 +14,14 @@ void strings_add(string_list *strings, const char *text)
     vec_push(strings, xstrdup(text));
 }
 
+void strings_add_new(string_list *strings, const char *text)
+{
+    vec_each (known, strings)
+        if (strcmp(*known, text) == 0)
+            return;
+    strings_add(strings, text);
+}
+
 void strings_extend(string_list *strings, const string_list *more)
 {
     vec_each (text, more)

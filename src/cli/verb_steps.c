@@ -24,17 +24,9 @@ static char *process_label(const struct trace *trace, const struct loop *loop)
     return xasprintf("process %" PRId64, process->pid != UNKNOWN ? process->pid : process->id);
 }
 
-static int64_t count_phase(const struct loop *loop, enum step_phase phase)
-{
-    int64_t count = 0;
-    vec_each (step, &loop->steps)
-        count += step->phase == phase;
-    return count;
-}
-
 static void describe_length(const struct loop *loop, struct buffer *text)
 {
-    int64_t least_ns = INT64_MAX, most_ns = 0, warm_ups = count_phase(loop, STEP_WARM_UP);
+    int64_t least_ns = INT64_MAX, most_ns = 0, warm_ups = steps_in_phase(loop, STEP_WARM_UP);
     vec_each (step, &loop->steps) {
         if (step->phase == STEP_STEADY) {
             least_ns = MIN(least_ns, step_duration_ns(step));
@@ -171,7 +163,7 @@ static void print_processes(const struct trace *trace, const loop_list *loops)
     vec_each (loop, loops) {
         char *label = process_label(trace, loop);
         table_integer(table, loop->steady_count);
-        table_integer(table, count_phase(loop, STEP_OUTLIER));
+        table_integer(table, steps_in_phase(loop, STEP_OUTLIER));
         table_integer(table, step_duration_ns(loop->median));
         for (int state = 0; state < GPU_STATE_COUNT; state++)
             table_integer(table, loop->median->time_ns[state]);

@@ -154,10 +154,9 @@ static int answer(struct trace *trace, const struct request *request)
 static bool add_change(struct request *request, const struct change_kind *kind, const char *value,
                        struct error *error)
 {
-    buffer_printf(&request->options, "%s--%s%s", request->options.size ? " " : "", kind->flag,
-                  value ? " " : "");
+    buffer_printf(&request->options, "%s--%s", request->options.size ? " " : "", kind->flag);
     if (value)
-        text_shell_quote(&request->options, value);
+        text_shell_word(&request->options, value);
     return changes_add(&request->changes, kind->flag, value, error);
 }
 

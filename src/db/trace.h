@@ -53,6 +53,15 @@ struct extent {
     uint32_t categories;
 };
 
+static inline void extent_widen(struct extent *extent, struct extent more)
+{
+    if (more.count)
+        *extent = (struct extent){extent->count + more.count,
+                                  extent->count ? MIN(extent->start_ns, more.start_ns) : more.start_ns,
+                                  extent->count ? MAX(extent->end_ns, more.end_ns) : more.end_ns,
+                                  extent->categories | more.categories};
+}
+
 /* Of one track, or of all for track 0. */
 struct extent trace_extent(const struct trace *trace, int64_t track);
 struct extent trace_gpu_extent(const struct trace *trace);

@@ -85,17 +85,14 @@ bool record_lesson(const struct lesson *lesson, const char *trace, bool force,
     if (!force && access(trace, F_OK) == 0)
         return error_set(error, "%s exists; replace it with --force, or walk through it with --trace %s",
                          trace, trace);
-    const char *parent = temporary_folder();
-    char *folder = xasprintf("%s/cutline-lesson-XXXXXX", parent);
-    bool is_done = mkdtemp(folder) ||
-                   error_set(error, "cannot make a folder in %s: %s; set TMPDIR", parent, strerror(errno));
-    if (is_done) {
-        char *program = xasprintf("%s/%s", folder, lesson->name);
-        say("building and recording %s", lesson->program.path);
-        is_done = build(lesson, program, error) && record(lesson, program, trace, force, error);
-        scratch_remove(folder);
-        free(program);
-    }
+    char *folder = scratch_create_temporary("cutline-lesson", error);
+    if (!folder)
+        return false;
+    char *program = xasprintf("%s/%s", folder, lesson->name);
+    say("building and recording %s", lesson->program.path);
+    bool is_done = build(lesson, program, error) && record(lesson, program, trace, force, error);
+    scratch_remove(folder);
+    free(program);
     free(folder);
     return is_done;
 }

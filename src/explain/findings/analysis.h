@@ -24,7 +24,6 @@ struct analysis {
     const struct loop *loop; /* the main one, or NULL */
     int64_t from_ns, to_ns;  /* the time to search: all of it, the part asked for, or a sample of steps */
     bool sampled;
-    struct extent gpu_extent;
     struct findings_scope scope;
     string_list scope_options;    /* that make `cutline whatif` replay the same steps */
     bool *range_names;            /* of the ranges to look inside, or NULL */

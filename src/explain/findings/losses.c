@@ -99,8 +99,8 @@ static int64_t target_of(struct losses *losses, const struct loss *loss, const s
     const struct cause_row *row = &CAUSES[loss->cause];
     if (!row->replay)
         return 0;
-    if (loss->target || !strchr(row->replay, '%'))
-        return target_number(losses, loss->target ? loss->target : "");
+    if (!strchr(row->replay, '%'))
+        return target_number(losses, "");
     if (row->target == TARGET_GAP)
         return gap_target(losses, loss, place);
     if (row->target == TARGET_STEP)

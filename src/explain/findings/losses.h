@@ -13,7 +13,6 @@ struct loss {
     int64_t calls;             /* that it stands for, if more than one */
     const struct event *place; /* on a host thread, which gives the range and the site; or NULL */
     int64_t example;           /* the id to show, if not that of `place` */
-    const char *target;        /* for the %s of the row's replay, if not what the row's `target` says */
     bool inferred;
     bool overlapped; /* the GPU was not simply idle: it lost only what is added to the group's idle_ns */
 };

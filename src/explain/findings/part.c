@@ -51,7 +51,7 @@ static int64_t launch_start_ns(const struct step *step)
 /* Of the steps that were read; without any, of the middle of the GPU's work. */
 static void take_sample(struct analysis *analysis, int64_t most_events)
 {
-    struct extent gpu = analysis->gpu_extent;
+    struct extent gpu = trace_gpu_extent(analysis->trace);
     int64_t from_ns = MAX(analysis->from_ns, gpu.start_ns), to_ns = MIN(analysis->to_ns, gpu.end_ns);
     if (analysis->loop && analysis->loop->sampled) {
         from_ns = launch_start_ns(analysis->loop->steps.items);
@@ -92,7 +92,6 @@ bool part_choose(struct analysis *analysis, const struct findings_scope *asked)
 {
     struct findings_scope scope = *asked;
     scope.most_events = scope.most_events ? scope.most_events : MOST_EVENTS_SEARCHED;
-    analysis->gpu_extent = trace_gpu_extent(analysis->trace);
     analysis->range_names = pattern_names(analysis->trace, scope.range);
     if (!find_steps(analysis, &scope, scope.range))
         return false;
@@ -130,9 +129,10 @@ enum phase part_phase(struct analysis *analysis, const struct event *event)
         ((is_op && !events_call_of(analysis->trace, event, &call)) ||
          ranges_named_until(analysis->chosen_ranges, analysis->range_names, &call) == UNKNOWN))
         return PHASE_UNASKED;
-    if (!analysis->loop) /* what follows the last work is the program's ending */
-        return analysis->gpu_extent.count && event->start_ns >= analysis->gpu_extent.end_ns ? PHASE_START_UP
-                                                                                            : PHASE_STEADY;
+    if (!analysis->loop) { /* what follows the last work is the program's ending */
+        struct extent gpu = trace_gpu_extent(analysis->trace);
+        return gpu.count && event->start_ns >= gpu.end_ns ? PHASE_START_UP : PHASE_STEADY;
+    }
     const struct steady_time *steady = &analysis->steady[explainer_process(analysis->explainer, event)];
     /* What is no event of the trace is a moment in a gap of the GPU's. */
     int64_t start_ns = is_op || !event->id ? steady->start_ns : steady->host_start_ns;

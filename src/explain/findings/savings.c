@@ -166,12 +166,11 @@ static bool replay_each(struct analysis *analysis, struct replay *replay)
         double seen = finding->worth;
         struct saving saving = tried ? saving_of(replay, &finding->whatif, NULL, NULL) : NO_SAVING;
         set_saving(finding, changes_others(analysis, finding, saving) ? NO_SAVING : saving);
-        if (finding->worth > 2 * seen && finding->worth >= NOTABLE &&
-            has_option(&finding->whatif, "--no-wait", NULL))
+        bool saves_more = finding->worth > 2 * seen && finding->worth >= NOTABLE;
+        if (saves_more && has_option(&finding->whatif, "--no-wait", NULL))
             add_sentence(finding,
                          phrase_format("Waiting also keeps the host from queueing ahead, which costs more."));
-        if (finding->worth > 2 * seen && finding->worth >= NOTABLE &&
-            has_option(&finding->whatif, "--no-gap", NULL))
+        if (saves_more && has_option(&finding->whatif, "--no-gap", NULL))
             add_sentence(
                 finding,
                 phrase_format(

@@ -55,7 +55,7 @@ static void describe_loop(struct buffer *text, const struct analysis *analysis)
 
 static void describe_busy_time(struct buffer *text, const struct analysis *analysis)
 {
-    struct extent gpu = analysis->gpu_extent;
+    struct extent gpu = trace_gpu_extent(analysis->trace);
     bool lacks_work = trace_has_notice(analysis->trace, NOTICE_DROPPED, 0) &&
                       analysis->busy_ns >= analysis->span_ns / 100 &&
                       analysis->busy_ns <= analysis->span_ns / 100 * 99;

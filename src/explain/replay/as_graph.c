@@ -208,8 +208,9 @@ bool change_launches(struct replay *replay, const struct change *change, struct 
                                 "ranges` lists its ranges");
     if (!is_known) {
         replay_no_match(replay, "range", change->target, CATEGORY_BIT(CATEGORY_RANGE), error);
-        return replay->steps.count &&
-               error_set(error, "%s, and `step` names the job's steps", error->message);
+        if (replay->steps.count)
+            error_format(error, "%s, and `step` names the job's steps", error->message);
+        return false;
     }
     if (!capture.graphs)
         return error_set(error,

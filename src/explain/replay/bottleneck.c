@@ -114,7 +114,7 @@ int64_t bottleneck_communication_ns(struct trace *trace, const struct bottleneck
 {
     int64_t time_ns = 0;
     vec_each (part, &path->work)
-        time_ns += replay_communicates(trace, part->name, part->category) ? part->time_ns : 0;
+        time_ns += gpu_communicates(trace, part->name, part->category) ? part->time_ns : 0;
     return time_ns;
 }
 

@@ -68,8 +68,8 @@ bool change_speed(struct replay *replay, const struct change *change, struct err
         if (!names[graph->vertices.items[at].name] &&
             !(is_op && operators && is_in_operator(replay, &operator_tracks, names, at)))
             continue;
-        if (replay_communicates(replay->trace, graph->vertices.items[at].name,
-                                graph->vertices.items[at].category)) {
+        if (gpu_communicates(replay->trace, graph->vertices.items[at].name,
+                             graph->vertices.items[at].category)) {
             collectives++;
             continue;
         }

@@ -58,18 +58,13 @@ void replay_waits(struct replay *replay, bool by_line, size_t most, string_list 
     for (uint32_t at = (uint32_t)graph->vertices.count; at-- > 1 && out->count < most;) {
         if (!is_last_of_waiting_call(graph, at))
             continue;
-        bool inferred, is_new = true;
+        bool inferred;
         int64_t stack = by_line ? replay_stack(replay, at, &inferred) : UNKNOWN;
         if ((*map_slot(&seen, stack, graph->vertices.items[at].name))++)
             continue;
         char *line = replay_line_of(replay->trace, stack);
-        char *name = line ? line : xstrdup(trace_name(replay->trace, graph->vertices.items[at].name));
-        vec_each (known, out)
-            is_new &= strcmp(*known, name) != 0;
-        if (is_new)
-            vec_push(out, name);
-        else
-            free(name);
+        strings_add_new(out, line ? line : trace_name(replay->trace, graph->vertices.items[at].name));
+        free(line);
     }
     map_free(&seen);
 }

@@ -136,11 +136,7 @@ void replay_assume(struct replay *replay, const char *format, ...)
         return;
     struct buffer text = {0};
     buffer_print_arguments(&text, format);
-    bool is_new = true;
-    vec_each (known, replay->assumptions)
-        is_new &= strcmp(*known, buffer_text(&text)) != 0;
-    if (is_new)
-        vec_push(replay->assumptions, buffer_take(&text));
+    strings_add_new(replay->assumptions, buffer_text(&text));
     buffer_free(&text);
 }
 

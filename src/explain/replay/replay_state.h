@@ -35,12 +35,6 @@ struct replay {
                                  busiest */
 };
 
-static inline bool replay_communicates(struct trace *trace, int64_t name, int64_t category)
-{
-    return gpu_state_of(trace, &(struct event){.name = (int32_t)name, .category = (uint8_t)category}) ==
-           GPU_COMMUNICATION;
-}
-
 /* The time of collectives on the path. */
 int64_t bottleneck_communication_ns(struct trace *trace, const struct bottleneck *path);
 

@@ -132,12 +132,12 @@ static void find_loop(struct step_search *search, const struct steps_request *re
     steps_classify(search, from_start);
 }
 
-static void widen(struct extent *extent, struct extent more)
+int64_t steps_in_phase(const struct loop *loop, enum step_phase phase)
 {
-    if (more.count)
-        *extent = (struct extent){extent->count + more.count,
-                                  extent->count ? MIN(extent->start_ns, more.start_ns) : more.start_ns,
-                                  extent->count ? MAX(extent->end_ns, more.end_ns) : more.end_ns, 0};
+    int64_t count = 0;
+    vec_each (step, &loop->steps)
+        count += step->phase == phase;
+    return count;
 }
 
 static int by_rank(const void *left, const void *right, void *trace)
@@ -157,10 +157,10 @@ bool steps_find(struct trace *trace, const struct steps_request *request, const 
     int64_t workers = 0;
     for (int32_t id = 1; id <= trace_track_count(trace); id++) {
         const struct track *track = trace_track(trace, id);
-        widen(&all[track->process], trace_extent(trace, id));
+        extent_widen(&all[track->process], trace_extent(trace, id));
         if (track->kind == TRACK_STREAM && (!request->process || request->process == track->process) &&
             (!request->by_pid || trace_process(trace, track->process)->pid == request->pid))
-            widen(&gpu[track->process], trace_extent(trace, id));
+            extent_widen(&gpu[track->process], trace_extent(trace, id));
     }
     for (int32_t process = 1; process <= count; process++)
         workers += gpu[process].count > 0;

@@ -68,6 +68,7 @@ struct steps_request {
  * pid. Returns false, leaving it empty, if `progress` (which may be NULL) cancelled it. */
 bool steps_find(struct trace *trace, const struct steps_request *request, const struct progress *progress,
                 loop_list *out);
+int64_t steps_in_phase(const struct loop *loop, enum step_phase phase);
 void steps_free(loop_list *loops);
 
 /* The loop that speaks for the job: the first of those whose steady steps keep a GPU busy for about the

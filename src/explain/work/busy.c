@@ -10,11 +10,16 @@ const char *gpu_state_name(enum gpu_state state)
     return names[state];
 }
 
+bool gpu_communicates(struct trace *trace, int64_t name, int64_t category)
+{
+    return category == CATEGORY_KERNEL && text_starts_with(trace_name(trace, name), "nccl");
+}
+
 enum gpu_state gpu_state_of(struct trace *trace, const struct event *op)
 {
-    if (op->category != CATEGORY_KERNEL)
-        return op->category == CATEGORY_GRAPH ? GPU_COMPUTE : GPU_COPY;
-    return text_starts_with(trace_name(trace, op->name), "nccl") ? GPU_COMMUNICATION : GPU_COMPUTE;
+    if (gpu_communicates(trace, op->name, op->category))
+        return GPU_COMMUNICATION;
+    return op->category == CATEGORY_KERNEL || op->category == CATEGORY_GRAPH ? GPU_COMPUTE : GPU_COPY;
 }
 
 /* The index + 1 of a stream's GPU, which is added if it is new. */

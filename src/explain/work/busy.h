@@ -38,6 +38,7 @@ enum gpu_state {
 };
 
 const char *gpu_state_name(enum gpu_state state); /* "compute", "communication", "copy" or "idle" */
+bool gpu_communicates(struct trace *trace, int64_t name, int64_t category);
 enum gpu_state gpu_state_of(struct trace *trace, const struct event *op);
 
 struct gpu_time {

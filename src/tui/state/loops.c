@@ -104,9 +104,7 @@ void loops_describe(const struct trace *trace, const struct loop *loop, const st
     struct quantity median = units_duration_precise(step_duration_ns(loop->median));
     const char *among = loop->sampled ? " sampled" : "";
     if (!step) {
-        int64_t outliers = 0;
-        vec_each (each, &loop->steps)
-            outliers += each->phase == STEP_OUTLIER;
+        int64_t outliers = steps_in_phase(loop, STEP_OUTLIER);
         document_heading(document, "%s%s steady step%s of %s, and %s outlier%s",
                          units_count(loop->steady_count).text, among, units_plural(loop->steady_count),
                          median.text, outliers ? units_count(outliers).text : "no", units_plural(outliers));

@@ -5,27 +5,19 @@
 #include "explain/replay/replay.h"
 #include "explain/thresholds.h"
 
-#include <errno.h>
-#include <string.h>
-
 /* The file is gone once it is open. */
 static struct trace *open_predicted_trace(struct replay *replay, const char *options,
                                           const struct progress *progress, struct error *error)
 {
-    char *prefix = xasprintf("%s/cutline", temporary_folder()), *folder = scratch_create(prefix);
-    struct trace *trace = NULL;
-    if (folder) {
-        char *path = xasprintf("%s/predicted.db", folder);
-        if (replay_write(replay, options, progress, path, error))
-            trace = trace_open(path, error);
-        scratch_remove(folder);
-        free(path);
-    } else {
-        error_format(error, "cannot make a folder in %s: %s; set TMPDIR", temporary_folder(),
-                     strerror(errno));
-    }
+    char *folder = scratch_create_temporary("cutline", error);
+    if (!folder)
+        return NULL;
+    char *path = xasprintf("%s/predicted.db", folder);
+    struct trace *trace =
+        replay_write(replay, options, progress, path, error) ? trace_open(path, error) : NULL;
+    scratch_remove(folder);
+    free(path);
     free(folder);
-    free(prefix);
     return trace;
 }
 

@@ -178,8 +178,7 @@ static inline uint32_t viewer_categories(const struct viewer *viewer)
 
 static inline enum colour viewer_colour(const struct viewer *viewer, const struct event *event)
 {
-    bool communicates =
-        event->category == CATEGORY_KERNEL && gpu_state_of(viewer->trace, event) == GPU_COMMUNICATION;
+    bool communicates = gpu_communicates(viewer->trace, event->name, event->category);
     return communicates ? COLOUR_COMMUNICATION : theme_category(event->category, false);
 }
 

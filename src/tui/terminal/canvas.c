@@ -37,7 +37,7 @@ int canvas_blank_columns(const struct canvas *canvas, int x, int y, int limit)
     return count;
 }
 
-uint32_t canvas_ascii_twin(uint32_t character)
+static uint32_t ascii_twin(uint32_t character)
 {
     static const wchar_t from[] = L"┌┐└┘├┤┬┴┼━═┊╌▸▾◀▶▲▼△▽◆◇●▒░▓╱▐▕▌▞";
     static const char to[] = "+++++++++==:->v<>^v^v==o%%@/#|#&";
@@ -56,8 +56,7 @@ void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct 
         glyph[-1].character = ' ';
     if (x + 1 < canvas->width && !glyph[1].character)
         glyph[1].character = ' ';
-    *glyph = (struct glyph){canvas->look.ascii && character > '~' ? canvas_ascii_twin(character) : character,
-                            style};
+    *glyph = (struct glyph){canvas->look.ascii && character > '~' ? ascii_twin(character) : character, style};
 }
 
 void canvas_fill(struct canvas *canvas, int x, int y, int width, uint32_t character, struct style style)

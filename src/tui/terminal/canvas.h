@@ -47,7 +47,6 @@ void canvas_free(struct canvas *canvas);
 struct glyph *canvas_at(const struct canvas *canvas, int x, int y);
 /* How many columns from here on are empty, up to `limit`. */
 int canvas_blank_columns(const struct canvas *canvas, int x, int y, int limit);
-uint32_t canvas_ascii_twin(uint32_t character);
 /* These two take a character one column wide. */
 void canvas_put(struct canvas *canvas, int x, int y, uint32_t character, struct style style);
 void canvas_fill(struct canvas *canvas, int x, int y, int width, uint32_t character, struct style style);

@@ -10,8 +10,7 @@ static void find_names(struct communication *known, struct trace *trace)
 {
     known->is_known = true;
     for (int32_t name = 1; name <= trace_name_count(trace); name++) {
-        if (gpu_state_of(trace, &(struct event){.name = name, .category = CATEGORY_KERNEL}) !=
-            GPU_COMMUNICATION)
+        if (!gpu_communicates(trace, name, CATEGORY_KERNEL))
             continue;
         known->names =
             known->names ? known->names : xcalloc((size_t)trace_name_count(trace) + 1, sizeof(bool));

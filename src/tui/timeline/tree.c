@@ -157,11 +157,7 @@ static void close_node(struct builder *builder)
     if (node->parent < 0 || !node->track_kinds)
         return;
     struct node *parent = &builder->tree->nodes.items[node->parent];
-    parent->extent.start_ns =
-        parent->extent.count ? MIN(parent->extent.start_ns, node->extent.start_ns) : node->extent.start_ns;
-    parent->extent.end_ns =
-        parent->extent.count ? MAX(parent->extent.end_ns, node->extent.end_ns) : node->extent.end_ns;
-    parent->extent.count += node->extent.count;
+    extent_widen(&parent->extent, node->extent);
     parent->track_kinds |= node->track_kinds;
 }
 
