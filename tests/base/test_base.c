@@ -216,7 +216,8 @@ static void generic_kernels_go_by_their_functor(void **state)
          "scalar_sum_op"},
         {"void cutlass::Kernel2<gemm_128x64>(gemm_128x64::Params)", "gemm_128x64"},
         {"void reduce_kernel<Matrix>(float*)", "no better name"},
-        {"void at::reduce_kernel<512, float", "no better name"}};
+        {"void at::reduce_kernel<512, float", "no better name"},
+        {"<", "no better name"}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         char *brief = names_short_kernel(cases[i][0]), *shown = names_shown(brief, cases[i][0]);
         assert_string_equal(shown ? shown : "no better name", cases[i][1]);

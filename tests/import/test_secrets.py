@@ -34,6 +34,11 @@ class Secrets(Case):
         for kind in ("chrome", "nsys"):
             self.assertEqual(self.leaks("export", path, "--format", kind), [False, True])
 
+    def test_a_predicted_trace(self):
+        status, _, err = self.cutline("whatif", self.stored(), "-o", "out")
+        self.assertEqual(status, 0, err)
+        self.assertNotIn(b"SECRET", (self.folder / "out").read_bytes())
+
     def test_the_cache(self):
         self.info(self.stored(), self.stored())
         self.assertEqual([b"SECRET" in entry.read_bytes() for entry in self.cache.iterdir()], [False])

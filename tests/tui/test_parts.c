@@ -73,7 +73,7 @@ static void perceive(int number, const double vision[3][3], double lab[3])
     lab[2] = 200 * (cbrt(xyz[1]) - cbrt(xyz[2]));
 }
 
-static void the_main_colours_differ_for_colour_blind_people(void **state)
+static void expect_main_colours_to_differ(enum category copy)
 {
     /* Normal vision; then Machado, Oliveira and Fernandes's protanopia, deuteranopia and tritanopia. */
     static const double visions[4][3][3] = {
@@ -81,9 +81,9 @@ static void the_main_colours_differ_for_colour_blind_people(void **state)
         {{0.152, 1.053, -0.205}, {0.115, 0.786, 0.099}, {-0.004, -0.048, 1.052}},
         {{0.367, 0.861, -0.228}, {0.280, 0.673, 0.047}, {-0.012, 0.043, 0.969}},
         {{1.256, -0.077, -0.179}, {-0.078, 0.931, 0.148}, {0.005, 0.691, 0.304}}};
-    const enum colour colours[] = {
-        theme_category(CATEGORY_KERNEL, false), theme_category(CATEGORY_KERNEL, true),
-        theme_category(CATEGORY_UPLOAD, false), COLOUR_COMMUNICATION, COLOUR_BLOCKED};
+    const enum colour colours[] = {theme_category(CATEGORY_KERNEL, false),
+                                   theme_category(CATEGORY_KERNEL, true), theme_category(copy, false),
+                                   COLOUR_COMMUNICATION, COLOUR_BLOCKED};
     for (size_t vision = 0; vision < COUNT_OF(visions); vision++)
         for (size_t i = 2; i < COUNT_OF(colours); i++)
             for (size_t j = 0; j < i; j++) {
@@ -96,6 +96,14 @@ static void the_main_colours_differ_for_colour_blind_people(void **state)
                 assert_int_not_equal(theme_number(THEME_BASIC, colours[i]),
                                      theme_number(THEME_BASIC, colours[j]));
             }
+}
+
+/* Copies and memsets are one kind of time, and share a hue. */
+static void the_main_colours_differ_for_colour_blind_people(void **state)
+{
+    expect_main_colours_to_differ(CATEGORY_UPLOAD);
+    expect_main_colours_to_differ(CATEGORY_DOWNLOAD);
+    expect_main_colours_to_differ(CATEGORY_MEMSET);
 }
 
 static void with_eight_colours_no_bar_is_black_or_white(void **state)

@@ -98,7 +98,9 @@ class Recordings(unittest.TestCase):
         blocked = [n for n, call in enumerate(queued, 1) if call["time_ns"]["queue_full"] > 100_000_000]
         self.assertEqual(blocked, [1022])
         self.assertFalse(queued[1021]["queue_full_inferred"])
-        full = next(row for row in explain("stalls") if row["cause"] == "queue_full")
+        # The queue was full while the GPU was busy, so it does not lead.
+        first, full = explain("stalls")[:2]
+        self.assertEqual((first["cause"], full["cause"]), ("launch_bound", "queue_full"))
         self.assertEqual(full["example"], queued[1021]["id"])
 
     def test_capture(self):
@@ -125,7 +127,8 @@ class Recordings(unittest.TestCase):
         )
 
     def test_launch_blocking(self):
-        found = next(row for row in explain("decoys-blocking") if row["cause"] == "launch_blocking")
+        first, found = explain("decoys-blocking")[:2]
+        self.assertEqual((first["cause"], found["cause"]), ("gpu_bound", "launch_blocking"))
         self.assertFalse(found["inferred"])
 
     def test_a_fault(self):

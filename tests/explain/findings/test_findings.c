@@ -303,15 +303,14 @@ static void test_ranges_are_grouped_and_small_ones_folded(void **state)
         slow_call_in(name, i * 100000 + 50000, 1000);
     }
     const struct finding *found = findings()->list.items;
-    assert_in_range(findings()->list.count, 2, 1 + RANGES_PER_CAUSE);
+    assert_int_equal(findings()->list.count, 4);
     assert_string_equal(found->cause, "slow_call");
     assert_string_equal(found->range, "step #*");
     assert_int_equal(found->lost_ns, 20 * 9000 * US);
-    int64_t rest_ns = 0;
-    for (size_t i = 1; i < findings()->list.count; i++)
-        rest_ns += found[i].lost_ns;
-    assert_int_equal(rest_ns, 20 * 1000 * US);
+    assert_int_equal(found[1].lost_ns, 18 * 1000 * US);
     assert_null(found[1].range);
+    assert_int_equal(found[2].lost_ns, 1000 * US);
+    assert_int_equal(found[3].lost_ns, 1000 * US);
 }
 
 static bool cancel(void *context, const char *what, int64_t done, int64_t total)

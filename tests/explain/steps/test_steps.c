@@ -321,8 +321,7 @@ static void play_training(uint64_t seed, int64_t pace)
 
 static void random_training_has_its_true_steps_with_ranges_or_without_at_any_pace(void **state)
 {
-    uint64_t seeds = 40;
-    for (uint64_t seed = 1; seed <= seeds; seed++) {
+    for (uint64_t seed = 1; seed <= 40; seed++) {
         for (int64_t pace = 1; pace <= 4; pace += 3) {
             play_training(seed, pace);
             assert_true_steps(find((struct steps_request){0}));
