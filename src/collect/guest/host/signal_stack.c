@@ -3,7 +3,6 @@
 #include "base/alloc.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -18,26 +17,35 @@ enum {
     HANDLER_BYTES = 4096
 };
 
-static bool install(void **ours)
+static void *map_stack(void)
 {
     char *guard = mmap(NULL, GUARD_BYTES + STACK_BYTES, PROT_NONE,
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (guard == MAP_FAILED)
-        return false;
-    *ours = guard + GUARD_BYTES;
-    return mprotect(*ours, STACK_BYTES, PROT_READ | PROT_WRITE) == 0 &&
+    return guard == MAP_FAILED ? NULL : guard + GUARD_BYTES;
+}
+
+static bool install(void **ours)
+{
+    *ours = *ours ? *ours : map_stack();
+    return *ours && mprotect(*ours, STACK_BYTES, PROT_READ | PROT_WRITE) == 0 &&
            sigaltstack(&(stack_t){.ss_sp = *ours, .ss_size = STACK_BYTES}, NULL) == 0;
+}
+
+bool signal_stack_has_room(const stack_t *stack)
+{
+    int saved_errno = errno;
+    size_t signal_bytes = MAX(getauxval(AT_MINSIGSTKSZ), REGISTER_BYTES) + HANDLER_BYTES;
+    errno = saved_errno;
+    /* Ours may interrupt one of its own. */
+    return !(stack->ss_flags & SS_DISABLE) && stack->ss_size >= 2 * signal_bytes;
 }
 
 bool signal_stack_provide(void **ours)
 {
     int saved_errno = errno;
-    size_t signal_bytes = MAX(getauxval(AT_MINSIGSTKSZ), REGISTER_BYTES) + HANDLER_BYTES;
     stack_t present = {0};
     sigaltstack(NULL, &present);
-    bool has_room = present.ss_flags & SS_DISABLE
-                        ? install(ours)
-                        : present.ss_size >= 2 * signal_bytes; /* ours may interrupt one of its own */
+    bool has_room = present.ss_flags & SS_DISABLE ? install(ours) : signal_stack_has_room(&present);
     errno = saved_errno;
     return has_room;
 }

@@ -1,5 +1,6 @@
 #include "collect/guest/host/snapshot.h"
 
+#include "base/clock.h"
 #include "collect/guest/host/task.h"
 
 #include <errno.h>
@@ -30,6 +31,7 @@ enum {
 
 enum {
     RED_ZONE_BYTES = 128,
+    SPARING_LIMIT_NS = 50000000, /* five of the slowest ticks */
     SETXID_SIGNAL = 33
 };
 
@@ -204,7 +206,8 @@ bool snapshot_request(struct snapshot *snapshot, int32_t tid, uintptr_t word_add
     snapshot->stage = STAGE_REQUESTED;
     /* A tick that comes while the timer is being set would leave it due, to fire at a tick of any kind. */
     int64_t user_ns = task_user_ns(tid);
-    if (syscall(SYS_timer_settime, snapshot->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL) !=
+    if (!watched_threads[snapshot->number].takes_signals ||
+        syscall(SYS_timer_settime, snapshot->timer, 0, &(struct itimerspec){.it_value.tv_nsec = 1}, NULL) !=
             0 ||
         task_user_ns(tid) != user_ns)
         snapshot_cancel(snapshot);
@@ -225,6 +228,20 @@ void snapshot_cancel(struct snapshot *snapshot)
     delete_timer(snapshot);
     if (!atomic_compare_exchange_strong(&snapshot->stage, &(int){STAGE_REQUESTED}, STAGE_IDLE))
         atomic_compare_exchange_strong(&snapshot->stage, &(int){STAGE_FILLED}, STAGE_IDLE);
+}
+
+/* Only the sampler may touch a timer, so one that is set is spun out while there is still room. */
+void snapshots_spare_caller(void)
+{
+    int32_t tid = (int32_t)syscall(SYS_gettid);
+    for (int i = 0; i < watched_count; i++) {
+        if (watched_threads[i].tid != tid)
+            continue;
+        watched_threads[i].takes_signals = watched_threads[i].is_prepared = false;
+        for (int64_t until_ns = monotonic_ns() + SPARING_LIMIT_NS;
+             snapshots[i] && snapshots[i]->stage == STAGE_REQUESTED && monotonic_ns() < until_ns;)
+            continue;
+    }
 }
 
 /* A child inherits no timers, and their numbers will go to its own. */

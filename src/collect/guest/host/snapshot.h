@@ -44,6 +44,9 @@ bool snapshot_request(struct snapshot *snapshot, int32_t tid, uintptr_t word_add
 /* True if one has arrived, which is then the one that is kept. */
 bool snapshot_collect(struct snapshot *snapshot);
 void snapshot_cancel(struct snapshot *snapshot);
+/* For any thread that is about to lose its room for the signal. None comes until its next call of CUDA has
+ * found room again. */
+void snapshots_spare_caller(void);
 /* Puts the signal's action back as it was. All snapshots have been cancelled. */
 void snapshots_end(void);
 void snapshots_forget_after_fork(void);

@@ -276,20 +276,40 @@ int runs_a_fibre(void)
     return wrong;
 }
 
-static void *keep_a_small_signal_stack(void *wrong)
+static int spin_with_a_small_signal_stack(void)
 {
     stack_t own = {.ss_sp = small_stack + BELOW_BYTES, .ss_size = SMALL_BYTES}, present;
-    if (sigaltstack(&own, NULL) == 0) /* some kernels refuse it */
-        *(int *)wrong =
-            pretend_wait(0) + spin(50L * MS) + sigaltstack(NULL, &present) + (present.ss_sp != own.ss_sp);
+    while (sigaltstack(&own, NULL) != 0) /* the least that this kernel accepts */
+        own = (stack_t){.ss_sp = (char *)own.ss_sp - 64, .ss_size = own.ss_size + 64};
+    int wrong = spin(50L * MS);
+    wrong += pretend_wait(0);
+    wrong += spin(50L * MS);
+    wrong += sigaltstack(NULL, &present);
+    for (size_t i = 0; i < sizeof small_stack; i++)
+        wrong += small_stack[i] != 0;
+    return wrong + (present.ss_sp != own.ss_sp);
+}
+
+static void *take_it_first(void *wrong)
+{
+    *(int *)wrong += spin_with_a_small_signal_stack();
     return NULL;
+}
+
+static void *take_it_while_sampled(void *wrong)
+{
+    *(int *)wrong += pretend_wait(0);
+    *(int *)wrong += spin(20L * MS);
+    return take_it_first(wrong);
 }
 
 int has_a_small_signal_stack(void)
 {
     int wrong = 0;
     pthread_t thread;
-    pthread_create(&thread, NULL, keep_a_small_signal_stack, &wrong);
+    pthread_create(&thread, NULL, take_it_first, &wrong);
+    pthread_join(thread, NULL);
+    pthread_create(&thread, NULL, take_it_while_sampled, &wrong);
     pthread_join(thread, NULL);
     return wrong;
 }

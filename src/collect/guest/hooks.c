@@ -1,7 +1,10 @@
-/* `_exit` and `exec` run no exit handlers, yet the first is the normal end of every worker that Python forks.
- * This library is loaded too late to take the symbols' places, so it redirects the slots through which each
- * loaded module calls them. */
+/* Calls of libc that the collector must hear of first. `_exit` and `exec` run no exit handlers, yet the first
+ * is the normal end of every worker that Python forks. `sigaltstack` may leave no room for the sampler's
+ * signal. This library is loaded too late to take the symbols' places, so it redirects the slots through
+ * which each loaded module calls them. */
 #include "collect/guest/flusher.h"
+#include "collect/guest/host/signal_stack.h"
+#include "collect/guest/host/snapshot.h"
 
 #include <link.h>
 #include <string.h>
@@ -37,16 +40,21 @@ static int save_and_execvp(const char *file, char *const *arguments)
     return execvp(file, arguments);
 }
 
+static int set_signal_stack(const stack_t *wanted, stack_t *before)
+{
+    if (wanted && !signal_stack_has_room(wanted))
+        snapshots_spare_caller();
+    return sigaltstack(wanted, before);
+}
+
 typedef void (*function)(void);
 
 static const struct {
     const char *name;
     function replacement;
-} HOOKS[] = {{"_exit", (function)flush_and_exit},
-             {"_Exit", (function)flush_and_exit},
-             {"execve", (function)save_and_execve},
-             {"execv", (function)save_and_execv},
-             {"execvp", (function)save_and_execvp}};
+} HOOKS[] = {{"_exit", (function)flush_and_exit},   {"_Exit", (function)flush_and_exit},
+             {"execve", (function)save_and_execve}, {"execv", (function)save_and_execv},
+             {"execvp", (function)save_and_execvp}, {"sigaltstack", (function)set_signal_stack}};
 
 static const Elf64_Phdr *find_segment(const struct dl_phdr_info *module, Elf64_Word type)
 {
@@ -117,7 +125,7 @@ static int redirect_in(struct dl_phdr_info *module, size_t size, void *unused)
 }
 
 /* A constructor runs under the loader's lock, so no module is half relocated. */
-__attribute__((constructor)) static void hook_exit(void)
+__attribute__((constructor)) static void install_hooks(void)
 {
     dl_iterate_phdr(redirect_in, NULL);
 }
