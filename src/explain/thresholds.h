@@ -71,6 +71,12 @@ enum {
     /* Busy workers beside it can slow the main thread by this percentage, through caches and shared memory.
      */
     WORKER_DRAG_PERCENT = 35,
+    /* Taking a pageable batch from a loader's worker, and freeing the last, took 2.4 ms for 6 MiB and 5.1 ms
+     * for 18 MiB. */
+    HAND_OVER_NS = 1000000,
+    HAND_OVER_NS_PER_MIB = 220000,
+    /* So many vertices after the wait for a batch hold the uploads of its few tensors. */
+    BATCH_UPLOAD_VERTICES = 32,
     /* A pipeline's stages wait even when healthy, so what one of them loses is known only roughly: within
      * this percentage of the saving in simulated jobs, and the second where sends cannot be told from
      * receives. */
@@ -199,6 +205,7 @@ enum {
     SHORTEST_TURN_NS = 1000000,
     SHORTEST_SLICE_NS = 1900000,
     LONGEST_SLICE_NS = 2400000,
+    USUAL_SLICE_NS = (SHORTEST_SLICE_NS + LONGEST_SLICE_NS) / 2,
     /* So many pauses, each a slice after the last, do not come about by chance. */
     LEAST_REGULAR_TURNS = 8,
     /* A rank stands out if it is this many times as late as the median rank, whose lateness is jitter, and

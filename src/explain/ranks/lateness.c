@@ -65,7 +65,7 @@ static int64_t turns_ns(const struct judge *judge, const struct collective *coll
         return 0;
     for (int32_t earlier = (collective->count - 1) / 2; earlier < seat; earlier++)
         turns += participant_of(judge, collective_kernel(judge->all, collective, earlier))->gpu == gpu;
-    return turns * (SHORTEST_SLICE_NS + LONGEST_SLICE_NS) / 2;
+    return turns * USUAL_SLICE_NS;
 }
 
 /* The lateness of a kernel's rank that other collectives have counted since these ranks last met. */

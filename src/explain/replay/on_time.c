@@ -129,8 +129,30 @@ static void apply_cuts(struct replay *replay, const struct collectives *all, con
     }
 }
 
+/* Ranks on one GPU take turns. Where the turns follow NCCL's ring, a transfer ends within one round of them.
+ * Where they do not, each hop waits for a turn, and ranks that wait long for a late one have made the hops
+ * between them beforehand. Those are now part of the transfer. */
+static void add_turns(struct replay *replay, const struct collectives *all,
+                      const struct collective *collective)
+{
+    const struct nccl_kernel *last = collective_kernel(all, collective, collective->count - 1);
+    uint64_t gpu = all->participants.items[last->participant].gpu;
+    int64_t sharers = 0;
+    for (int32_t seat = 0; gpu && seat < collective->count; seat++)
+        sharers += all->participants.items[collective_kernel(all, collective, seat)->participant].gpu == gpu;
+    if (sharers < 3 || last->end_ns - last->start_ns < sharers * LONGEST_SLICE_NS)
+        return;
+    int64_t more_ns = scaled_ns((sharers - 2) * USUAL_SLICE_NS, replay_outlook(replay, 0, 1, 2));
+    for (int32_t seat = 0; seat < collective->count; seat++) {
+        uint32_t vertex = graph_find(replay->graph, collective_kernel(all, collective, seat)->id);
+        replay->schedule.length_ns[vertex] += vertex ? more_ns : 0;
+    }
+    replay_assume(replay, "The ranks take turns on one GPU. When none is late, a transfer needs more turns.");
+}
+
+/* `met` marks the collectives that some rank was late for. */
 static void find_cuts(struct replay *replay, const struct ranks *ranks, const struct participant *rank,
-                      cut_list *cuts)
+                      cut_list *cuts, bool *met)
 {
     piece_list pieces = {0};
     struct map removed = {0};
@@ -147,6 +169,9 @@ static void find_cuts(struct replay *replay, const struct ranks *ranks, const st
                     late_in->inferred ? UNLABELLED_PIPELINE_ERROR_PERCENT : PIPELINE_ERROR_PERCENT);
         list_pieces(replay->graph, graph_first_vertex(replay->graph, vertex), since_ns, &pieces);
         add_cuts(cuts, &removed, &pieces, arrival->late_ns);
+        if (!met[arrival->late_in])
+            add_turns(replay, &ranks->all, late_in);
+        met[arrival->late_in] = true;
     }
     vec_free(&pieces);
     map_free(&removed);
@@ -190,13 +215,14 @@ bool change_lateness(struct replay *replay, const struct change *change, struct 
     if (!rank)
         return false;
     cut_list *cuts = xcalloc(ranks->all.participants.count, sizeof *cuts);
+    bool *met = xcalloc(ranks->all.list.count + 1, sizeof *met);
     int64_t unmatched = 0, kernels = 0;
     bool is_late = false;
     for (size_t i = 0; i < ranks->all.participants.count; i++) {
         const struct participant *each = &ranks->all.participants.items[i];
         if (!is_meant(each, change->target))
             continue;
-        find_cuts(replay, ranks, each, &cuts[i]);
+        find_cuts(replay, ranks, each, &cuts[i], met);
         is_late |= cuts[i].count > 0;
         unmatched += count_unmatched(ranks, each);
         kernels += each->kernel_count;
@@ -205,6 +231,7 @@ bool change_lateness(struct replay *replay, const struct change *change, struct 
     for (size_t i = 0; i < ranks->all.participants.count; i++)
         vec_free(&cuts[i]);
     free(cuts);
+    free(met);
     struct quantity label =
         strcmp(change->target, EVERY_RANK) == 0 ? units_format("any rank") : participant_label(rank);
     bool is_unsure = unmatched == kernels || (ranks->all.problems.count && unmatched);
@@ -221,7 +248,7 @@ bool change_lateness(struct replay *replay, const struct change *change, struct 
                       "The stages of a pipeline wait for each other anyway, so its lateness is an estimate.");
     replay_assume(
         replay,
-        is_late ? "What made %s later than the median rank is gone, and transfers take as long as they did."
+        is_late ? "What made %s later than the median rank is gone, and the network is as fast as it was."
                 : "Nothing changes for %s, which was never later than the median rank by its own doing.",
         label.text);
     return true;

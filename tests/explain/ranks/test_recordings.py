@@ -18,7 +18,13 @@ class Recordings(CutlineTest):
         return [finding["rank"] for finding in findings if finding["cause"] == "late_rank"]
 
     def test_each_rank_late_in_turn(self):
-        self.trace = self.unpack("ranks/turns.db")
+        self.check_each_rank_late_in_turn("ranks/turns.db")
+
+    def test_turns_that_run_against_the_ring(self):
+        self.check_each_rank_late_in_turn("ranks/turns-against.db")
+
+    def check_each_rank_late_in_turn(self, name):
+        self.trace = self.unpack(name)
 
         def run_with(late_rank):
             query = "SELECT start_ns || 'ns' FROM marks WHERE name = ?"
