@@ -22,8 +22,8 @@ from harness import Report
 SOURCES = Path(__file__).resolve().parents[1] / "tests/gpu"
 JOBS = SOURCES / "torch_fixes.py"
 READ_BACK = next(n for n, line in enumerate(JOBS.read_text().splitlines(), 1) if ".item()" in line)
-ROUNDS = 3
-WINDOW = "800ms"
+ROUNDS = 9
+WINDOW = "700ms"
 SETTLE_S = 0.2
 # Each program's change, and the error allowed, in per cent.
 CHANGES = {

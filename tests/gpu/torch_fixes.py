@@ -90,17 +90,18 @@ def embed() -> Step:
 
 def augment() -> Step:
     """Makes each batch of images between steps, where workers could make it beforehand."""
+    torch.set_num_threads(1)  # as a worker has
     crop = torchvision.transforms.Compose(
-        [torchvision.transforms.RandomResizedCrop(128), torchvision.transforms.ToTensor()]
+        [torchvision.transforms.RandomResizedCrop(160), torchvision.transforms.ToTensor()]
     )
-    data = torchvision.datasets.FakeData(1 << 20, (3, 128, 128), 10, crop)
-    batches = [iter(torch.utils.data.DataLoader(data, 32, num_workers=workers)) for workers in (0, 6)]
+    data = torchvision.datasets.FakeData(1 << 20, (3, 160, 160), 10, crop)
+    batches = [iter(torch.utils.data.DataLoader(data, 40, num_workers=workers)) for workers in (0, 8)]
     model = torchvision.models.resnet18(num_classes=10).cuda()
     optimizer = torch.optim.SGD(model.parameters(), 1e-3)
 
     def step(fixed: bool) -> float:
         images, labels = next(batches[fixed])
-        images = torch.nn.functional.interpolate(images.cuda(), scale_factor=3)
+        images = torch.nn.functional.interpolate(images.cuda(), scale_factor=2)
         loss = torch.nn.functional.cross_entropy(model(images), labels.cuda())
         optimizer.zero_grad()
         loss.backward()

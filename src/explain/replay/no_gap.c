@@ -19,16 +19,16 @@ static const struct link *long_gap_before(const struct graph *graph, uint32_t at
 }
 
 /* What is left of a gap is the little that it takes to pick up the result. */
-static void close_gap(struct replay *replay, int32_t track, int64_t start_ns, int64_t end_ns)
+static void choose_gap(const struct replay *replay, int64_t start_ns, int64_t end_ns, interval_list *gone)
 {
     int64_t left_ns = (int64_t)replay_outlook(replay, 0, SHORTEST_SLEEP_NS, LONG_GAP_NS);
-    host_pace_add(&replay->pace, replay->trace, track, start_ns, end_ns - left_ns, PACE_INSTANT);
+    vec_push(gone, (struct interval){start_ns, MAX(end_ns - left_ns, start_ns)});
 }
 
-/* Closes the parts of a thread's gap that lie in a chosen range or operator: its own, one that it borrows, or
- * one of the thread that it hands over to, which has the track `next`. */
-static bool close_ranges(struct replay *replay, const bool *names, int32_t track, int32_t next,
-                         int64_t start_ns, int64_t end_ns)
+/* Chooses the parts of a thread's gap that lie in a chosen range or operator: its own, one that it borrows,
+ * or one of the thread that it hands over to, which has the track `next`. */
+static void choose_ranges(struct replay *replay, const bool *names, int32_t track, int32_t next,
+                          int64_t start_ns, int64_t end_ns, interval_list *gone)
 {
     const struct track *thread = trace_track(replay->trace, track);
     struct filter filter = {.categories = CATEGORY_BIT(CATEGORY_RANGE) | CATEGORY_BIT(CATEGORY_OPERATOR),
@@ -38,7 +38,6 @@ static bool close_ranges(struct replay *replay, const bool *names, int32_t track
                             .from_ns = start_ns,
                             .to_ns = end_ns};
     struct cursor *cursor = events_open(replay->trace, &filter);
-    bool any = false;
     for (struct event range; events_read(cursor, &range);) {
         int64_t from_ns = MAX(start_ns, range.start_ns), to_ns = MIN(end_ns, range.end_ns);
         struct event middle = {.track = track, .start_ns = from_ns + (to_ns - from_ns) / 2};
@@ -47,12 +46,40 @@ static bool close_ranges(struct replay *replay, const bool *names, int32_t track
             (tid != thread->tid && tid != trace_track(replay->trace, next)->tid &&
              ranges_named_until(replay->explainer->ranges, names, &middle) == UNKNOWN))
             continue;
-        close_gap(replay, track, from_ns, to_ns);
+        choose_gap(replay, from_ns, to_ns, gone);
         start_ns = to_ns;
-        any = true;
     }
     events_close(cursor);
-    return any;
+}
+
+/* A loader's worker hands its batch over in shared memory, which the main thread maps and frees, unless a
+ * thread that pins it does. The batch is what the calls from this one on upload. */
+static int64_t hand_over_ns(const struct replay *replay, uint32_t call)
+{
+    const struct graph *graph = replay->graph;
+    double bytes = 0;
+    struct event op;
+    size_t end = MIN(call + BATCH_UPLOAD_VERTICES, graph->vertices.count);
+    for (uint32_t at = call + 1; at < end && !long_gap_before(graph, at); at++)
+        if (graph->vertices.items[at].category == CATEGORY_UPLOAD &&
+            events_get(graph->trace, graph->vertices.items[at].id, &op) &&
+            trace_op_detail(graph->trace, &op)->source_kind == MEMORY_PAGEABLE)
+            bytes += (double)MAX(trace_op_detail(graph->trace, &op)->bytes, 0);
+    double usual_ns = bytes > 0 ? HAND_OVER_NS + bytes / (1 << 20) * HAND_OVER_NS_PER_MIB : 0;
+    return (int64_t)MIN(usual_ns * replay_outlook(replay, 0, 1, 1), TIME_LIMIT_NS);
+}
+
+/* Closes the chosen parts of a gap, but leaves at least `least_ns` of it. */
+static void close_parts(struct replay *replay, int32_t track, int64_t gap_ns, int64_t least_ns,
+                        const interval_list *gone)
+{
+    int64_t most_ns = gap_ns - least_ns;
+    vec_each (part, gone) {
+        int64_t length_ns = CLAMP(most_ns, 0, part->end_ns - part->start_ns);
+        host_pace_add(&replay->pace, replay->trace, track, part->start_ns, part->start_ns + length_ns,
+                      PACE_INSTANT);
+        most_ns -= length_ns;
+    }
 }
 
 bool change_gaps(struct replay *replay, const struct change *change, struct error *error)
@@ -60,10 +87,10 @@ bool change_gaps(struct replay *replay, const struct change *change, struct erro
     const struct graph *graph = replay->graph;
     struct call_choice choice;
     struct sample_choice samples = {change->target, .places = {.trace = replay->trace}};
-    bool any = false, follows_thread = false;
+    interval_list gone = {0};
+    bool any = false, follows_thread = false, is_loader = strcmp(change->target, CHOICE_LOADER) == 0;
     call_choice_open(&choice, replay, change->target);
-    for (int32_t name = 1;
-         strcmp(change->target, CHOICE_LOADER) == 0 && name <= trace_name_count(replay->trace); name++)
+    for (int32_t name = 1; is_loader && name <= trace_name_count(replay->trace); name++)
         choice.names[name] |= text_starts_with(trace_name(replay->trace, name), LOADER_RANGE);
     for (uint32_t at = 1; at < graph->vertices.count; at++) {
         const struct link *link = long_gap_before(graph, at);
@@ -75,20 +102,20 @@ bool change_gaps(struct replay *replay, const struct change *change, struct erro
         /* Where samples tell the lines apart, a line stands for its own time and not for all before its call.
          */
         bool has_lines = sample_choice_find(&samples, track, start_ns, end_ns);
+        gone.count = 0;
         if ((choice.names || !has_lines) && call_choice_has(&choice, at)) {
-            close_gap(replay, track, start_ns, end_ns);
+            choose_gap(replay, start_ns, end_ns, &gone);
             follows_thread |= link->kind == EDGE_HANDOFF;
-            any = true;
-        } else if (choice.names && close_ranges(replay, choice.names, track, graph->vertices.items[at].track,
-                                                start_ns, end_ns)) {
-            any = true;
-        } else {
-            vec_each (time, &samples.times)
-                host_pace_add(&replay->pace, replay->trace, track, time->start_ns, time->end_ns,
-                              PACE_INSTANT);
-            any |= samples.times.count > 0;
+        } else if (choice.names) {
+            choose_ranges(replay, choice.names, track, graph->vertices.items[at].track, start_ns, end_ns,
+                          &gone);
         }
+        const interval_list *parts = gone.count ? &gone : &samples.times;
+        close_parts(replay, track, end_ns - start_ns,
+                    is_loader && parts->count ? hand_over_ns(replay, at) : 0, parts);
+        any |= parts->count > 0;
     }
+    vec_free(&gone);
     call_choice_close(&choice);
     sample_choice_free(&samples);
     if (!any)

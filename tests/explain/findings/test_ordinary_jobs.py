@@ -81,6 +81,18 @@ class OrdinaryJobs(CutlineTest):
         (named,) = self.json_rows("whatif", self.write(job), "--no-gap", "DataLoader")
         self.assertEqual(named["step_before_ns"] - named["step_after_ns"], found["idle_gap"]["saved_ns"])
 
+    def test_a_pageable_batch_takes_time_to_come_from_a_worker(self):
+        def left_ns(route):
+            job = Job()
+            for _ in range(40):
+                job.host(20_000, LOADER)
+                job.copy(1, route, 10 << 20)
+                job.train()
+            return self.json_rows("whatif", self.write(job), "--no-gap", "DataLoader")[0]["step_after_ns"]
+
+        more_ns = left_ns("HtoD (Pageable -> Device)") - left_ns("HtoD (Pinned -> Device)")
+        self.assertAlmostEqual(more_ns, 3.1e6, delta=1e5)
+
     def test_checkpoints_lead_where_they_take_much_of_the_run(self):
         for steps, length in (range(9, 50, 10), 40_000), ([30], 2_000_000):
             found = self.findings(checkpointing(steps, length))[:2]  # not waiting may hide them as well
