@@ -44,8 +44,8 @@ class Attach(gpu.GpuTest):
                 checks.append(pool.submit(self.check_window, f"{cycle}.db"))
         print(f"{CYCLES} cycles in {time.monotonic() - began:.1f} s;", end=" ", flush=True)
         self.end_job(job)
-        self.trace = self.folder / f"{CYCLES - 1}.db"
         failures = {cycle: check.exception() for cycle, check in enumerate(checks) if check.exception()}
+        self.trace = self.folder / f"{min(failures, default=0)}.db"
         self.assertEqual(failures, {})
 
     def test_killed_attaches(self):

@@ -3,6 +3,7 @@
 Every round must give the very results of the first, which is over before the job prints "ready".
 """
 
+import gc
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -54,6 +55,7 @@ def replay(stream, graph, x, result, wanted):
 
 
 first = train()
+gc.freeze()  # a full collection would stop all threads for longer than a test's window
 with ThreadPoolExecutor() as pool:
     replays = [pool.submit(replay, *graph) for graph in [capture(), capture()]]
     print("ready", flush=True)

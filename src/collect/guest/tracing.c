@@ -112,13 +112,10 @@ static void enable_callbacks(void)
     calls_enable_callbacks();
 }
 
-/* These options must see the whole run: its allocations, its contexts, or the driver's start. A capture range
- * or a delay must not risk a late start either, which holds up launches until the GPU's work has ended. */
-static bool needs_whole_run(void)
+/* A late start holds up launches until the GPU's work has ended, so only a job that stands by risks one. */
+static bool starts_early(void)
 {
-    const struct spool_settings *settings = chunks_settings;
-    return settings->data || settings->counters || settings->unified_memory ||
-           settings->trigger != TRIGGER_NONE || (settings->delay_ns && !settings->every_ns);
+    return !chunks_settings->stands_by && !window_is_over();
 }
 
 static bool subscribe(void)
@@ -188,7 +185,7 @@ void tracing_begin(void)
     if (chunks_settings->stacks.mode != STACKS_NONE)
         stack_capture_start();
     window_update();
-    if (needs_whole_run() && !window_is_over())
+    if (starts_early())
         start_listening();
     window_attach(follow_window);
     is_mid_run = true;
