@@ -71,6 +71,13 @@ const struct ranks *explainer_ranks(struct explainer *explainer)
     return explainer->ranks;
 }
 
+struct ranks *explainer_swap_ranks(struct explainer *explainer, struct ranks *ranks)
+{
+    struct ranks *before = explainer->ranks;
+    explainer->ranks = ranks;
+    return before;
+}
+
 int32_t explainer_nccl_kernel(struct explainer *explainer, const struct event *event)
 {
     return gpu_state_of(explainer->trace, event) == GPU_COMMUNICATION

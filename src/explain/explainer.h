@@ -18,5 +18,8 @@ struct order *explainer_order(struct explainer *explainer);
 struct ranges *explainer_ranges(struct explainer *explainer);
 /* Who waited for whom (explain/ranks/ranks.h), for as long. The first call reads the trace's NCCL kernels. */
 const struct ranks *explainer_ranks(struct explainer *explainer);
+/* Gives it those of another explainer of the same file, or NULL, and returns what it had, which may be NULL.
+ */
+struct ranks *explainer_swap_ranks(struct explainer *explainer, struct ranks *ranks);
 /* An event's index among those kernels, or NOBODY; for any other event it reads nothing. */
 int32_t explainer_nccl_kernel(struct explainer *explainer, const struct event *event);

@@ -1,6 +1,7 @@
 #include "tui/tui.h"
 
 #include "base/text.h"
+#include "tui/state/background.h"
 #include "tui/state/comparison.h"
 #include "tui/terminal/terminal.h"
 #include "tui/views/picture.h"
@@ -14,7 +15,7 @@ enum {
     DEFAULT_HEIGHT = 30,
     LIVE_INTERVAL_MS = 200,
     PROGRESS_INTERVAL_MS = 100,
-    IDLE_AFTER_MS = 150,       /* without a key */
+    BACKGROUND_POLL_MS = 30,
     MAX_UNPAINTED_MS = 100,    /* however much input is waiting */
     EVENTS_AFTER_A_KEY = 4096, /* the budget of a frame that the user is waiting for */
     EVENTS_WHILE_IDLE = 16384
@@ -52,15 +53,9 @@ static bool has_work(const struct viewer *viewer)
     return viewer->budget.is_exceeded && !viewer->following;
 }
 
-static bool has_idle_work(const struct session *session)
+static bool has_background_work(const struct session *session)
 {
-    return !session->guide && viewer_has_idle_work(session->viewer);
-}
-
-static bool is_undisturbed(void *context, const char *what, int64_t done, int64_t total)
-{
-    (void)context, (void)what, (void)done, (void)total;
-    return !terminal_has_input();
+    return !session->guide && background_is_due(session->viewer);
 }
 
 static struct shift shift_since(const struct viewer *viewer, struct window before)
@@ -97,7 +92,7 @@ static bool take_input(struct session *session, bool *has_changed)
     struct viewer *viewer = session->viewer;
     struct input input;
     enum terminal_event event = terminal_read(*has_changed || has_work(viewer) ? 0
-                                              : has_idle_work(session)         ? IDLE_AFTER_MS
+                                              : has_background_work(session)   ? BACKGROUND_POLL_MS
                                               : viewer->following              ? LIVE_INTERVAL_MS
                                                                                : -1,
                                               &input);
@@ -130,10 +125,8 @@ static void run_event_loop(struct session *session)
             refreshed_ns = monotonic_ns();
             has_changed |= viewer_refresh(viewer);
         }
-        if (!has_changed && !has_work(viewer) && has_idle_work(session)) {
-            viewer_do_idle_work(viewer, &(struct progress){is_undisturbed, NULL});
-            has_changed = true;
-        }
+        if (!has_changed && !has_work(viewer) && has_background_work(session))
+            has_changed = background_poll(viewer);
         if ((has_changed || has_work(viewer)) && !viewer->quit)
             paint(session, has_changed);
         /* A damaged file gives empty answers, which would pass for idle time. The caller reports it. */
@@ -165,8 +158,8 @@ bool tui_run(struct trace *trace, const struct tui_options *options, struct erro
                        view_flags_apply(viewer, &options->start, error);
     if (has_started && options->keys)
         views_press(viewer, options->keys);
-    if (has_started && !is_interactive && viewer_has_idle_work(viewer))
-        viewer_do_idle_work(viewer, NULL);
+    if (has_started && !is_interactive)
+        background_finish(viewer);
     if (has_started && is_interactive) {
         run_event_loop(&session);
     } else if (has_started && options->picture) {

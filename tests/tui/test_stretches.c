@@ -47,11 +47,11 @@ static void what_earlier_frames_found_changes_no_gap(void **state)
     for (const char *key = "saaadddwaaaaaaaaadd"; *key; key++) {
         views_input(viewer, (struct input){.key = (uint32_t)*key});
         char *remembered = xstrdup(screen_of(viewer));
-        struct map kept = {0};
-        SWAP(kept, viewer->caches[CACHE_GAPLESS]);
+        struct kept_rows kept = {0};
+        SWAP(kept, viewer->kept_rows);
         assert_string_equal(screen_of(viewer), remembered);
-        SWAP(kept, viewer->caches[CACHE_GAPLESS]);
-        map_free(&kept);
+        SWAP(kept, viewer->kept_rows);
+        kept_rows_free(&kept);
         free(remembered);
     }
     close_view(viewer);

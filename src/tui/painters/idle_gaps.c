@@ -30,41 +30,49 @@ static void find_busy(const struct viewer *viewer, const struct canvas *canvas, 
     }
 }
 
-static int64_t *gapless_slot(struct viewer *viewer, int gpu, int column)
+/* Keeps the gaps that are still long enough in view. Columns that were searched before need no search, apart
+ * from those that a gap beyond them could reach. */
+static void keep_gaps(const struct axis *axis, struct kept_row *kept, bool *is_busy)
 {
-    int64_t question[] = {gpu, viewer->axis.window.cell_ns, axis_time(&viewer->axis, column + 1)};
-    return map_slot(&viewer->caches[CACHE_GAPLESS], axis_time(&viewer->axis, column),
-                    (int64_t)hash_bytes(question, sizeof question));
-}
-
-/* Remembers the columns between two times, apart from those that a gap beyond them could reach. */
-static void note_gapless(struct viewer *viewer, int gpu, int64_t from_ns, int64_t to_ns)
-{
-    struct columns columns = axis_columns(&viewer->axis, from_ns, to_ns);
-    for (int column = columns.first + LEAST_GAP_COLUMNS; column <= columns.last - LEAST_GAP_COLUMNS; column++)
-        *gapless_slot(viewer, gpu, column) = true;
+    int64_t least_ns = axis->window.cell_ns * LEAST_GAP_COLUMNS;
+    size_t count = 0;
+    if (kept->searched.cell_ns == axis->window.cell_ns && kept->searched.folded == axis->window.folded) {
+        struct columns columns = axis_columns(axis, kept->searched.start_ns, kept->searched_end_ns);
+        int first =
+            columns.first + (kept->searched.start_ns > axis->window.start_ns ? LEAST_GAP_COLUMNS + 1 : 0);
+        int last = columns.last - (kept->searched_end_ns < axis->end_ns ? LEAST_GAP_COLUMNS + 1 : 0);
+        for (int column = first; column <= last; column++)
+            is_busy[column] = true;
+        vec_each (gap, &kept->gaps)
+            if (MIN(gap->end_ns, axis->end_ns) - MAX(gap->start_ns, axis->window.start_ns) >= least_ns)
+                kept->gaps.items[count++] = *gap;
+    }
+    kept->gaps.count = count;
+    kept->searched = axis->window;
+    kept->searched_end_ns = axis->end_ns;
 }
 
 /* A gap may reach into the column on either side of the empty ones, and the search needs all of it. */
-static void find_in_row(struct viewer *viewer, const bool *is_busy, struct drawn_gap gap,
-                        drawn_gap_list *gaps)
+static void search_columns(struct viewer *viewer, int gpu, const bool *is_busy, interval_list *gaps)
 {
     const struct axis *axis = &viewer->axis;
     int64_t least_ns = axis->window.cell_ns * LEAST_GAP_COLUMNS;
+    struct interval gap;
     for (int first = 0, end = 0; first < axis->width; first = ++end) {
-        while (end < axis->width && !is_busy[end] && !*gapless_slot(viewer, gap.gpu, end))
+        while (end < axis->width && !is_busy[end])
             end++;
         if (end - first < LEAST_GAP_COLUMNS - 1)
             continue;
         int64_t ns = axis_time(axis, first - 1), end_ns = axis_time(axis, end + 1);
-        for (; ns <= end_ns - least_ns && idle_next(viewer->trace, &viewer->tree, gap.gpu, ns,
-                                                    end_ns - least_ns + 1, least_ns, &gap.time);
-             ns = gap.time.end_ns) {
-            note_gapless(viewer, gap.gpu, ns, MAX(ns, gap.time.start_ns));
-            if (!is_picked(viewer, &gap))
-                vec_push(gaps, gap);
+        for (; ns <= end_ns - least_ns &&
+               idle_next(viewer->trace, &viewer->tree, gpu, ns, end_ns - least_ns + 1, least_ns, &gap);
+             ns = gap.end_ns) {
+            size_t at = FIRST_WHERE(i, gaps->count, gaps->items[i].start_ns >= gap.start_ns);
+            if (at < gaps->count && gaps->items[at].start_ns == gap.start_ns)
+                continue;
+            vec_push(gaps, gap);
+            vec_sort_by(gaps, RISING(start_ns));
         }
-        note_gapless(viewer, gap.gpu, ns, MAX(ns, end_ns));
     }
 }
 
@@ -77,7 +85,12 @@ void idle_gaps_find(struct viewer *viewer, const struct canvas *canvas, drawn_ga
         if (gpu < 0)
             continue;
         find_busy(viewer, canvas, y, is_busy);
-        find_in_row(viewer, is_busy, (struct drawn_gap){.y = y, .gpu = gpu}, gaps);
+        struct kept_row *kept = kept_rows_find(&viewer->kept_rows, gpu, KEPT_SUMMARY);
+        keep_gaps(&viewer->axis, kept, is_busy);
+        search_columns(viewer, gpu, is_busy, &kept->gaps);
+        vec_each (time, &kept->gaps)
+            if (!is_picked(viewer, &(struct drawn_gap){y, gpu, *time}))
+                vec_push(gaps, (struct drawn_gap){y, gpu, *time});
         if (gpu == viewer->cursor_node && viewer_has_picked(viewer)) /* however short */
             vec_push(gaps, (struct drawn_gap){y, gpu, viewer->place.picked});
     }

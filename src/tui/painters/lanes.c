@@ -25,7 +25,9 @@ struct painter {
     struct strip strip;
     tag_list *tags;
     bool *lit;
-    int64_t *kernel_ns, *communication_ns; /* in each column, with overlaps counted twice */
+    const struct kept_row *kept; /* of a lane or a summary */
+    struct cell *own_cells;      /* for any other row */
+    struct axis part;
     VEC(struct event) events;
     size_t most_events; /* past MAX_LANES they overlap, and any number can be long */
 };
@@ -161,7 +163,7 @@ static bool hides_computing(const struct painter *painter, const struct event *e
 {
     struct columns columns = axis_columns(painter->axis, event->start_ns, event->end_ns);
     for (int column = columns.first + 1; column < columns.last; column++)
-        if (painter->communication_ns[column] && !painter->strip.colours[column])
+        if (painter->kept->communication_ns[column] && !painter->strip.colours[column])
             return viewer_colour(painter->viewer, event) == COLOUR_COMMUNICATION;
     return false;
 }
@@ -274,37 +276,80 @@ static void gather_tags(struct painter *painter, int32_t track, int lane)
     }
 }
 
-static void add_communication(struct painter *painter, struct filter filter)
-{
-    struct viewer *viewer = painter->viewer;
-    if (trace_track(viewer->trace, filter.track)->kind == TRACK_STREAM)
-        communication_add(&viewer->communication, viewer->trace, painter->axis, filter,
-                          painter->communication_ns);
-}
-
 /* Time in which the GPU both computed and communicated counts as computing. */
 static void colour_communication(struct painter *painter)
 {
+    const struct kept_row *kept = painter->kept;
     for (int column = 0; column < painter->axis->width; column++) {
-        int64_t computing_ns = painter->kernel_ns[column] - painter->communication_ns[column];
-        if (painter->communication_ns[column] &&
-            computing_ns < painter->strip.cells[column].busy_ns[CATEGORY_KERNEL] / 2)
+        int64_t computing_ns = kept->kernel_ns[column] - kept->communication_ns[column];
+        if (kept->communication_ns[column] && computing_ns < kept->cells[column].busy_ns[CATEGORY_KERNEL] / 2)
             painter->strip.colours[column] = COLOUR_COMMUNICATION;
     }
+}
+
+static struct filter filter_of(const struct axis *axis, const struct row *row, int32_t track)
+{
+    struct filter filter = axis_filter(axis, track, row->kind == ROW_LANE ? row->lane : 0);
+    filter.by_lane = row->kind == ROW_LANE;
+    filter.categories = row->kind == ROW_LANE ? 0 : CATEGORIES_SHOWN;
+    return filter;
+}
+
+/* Returns false if some columns are provisional. */
+static bool read_columns(struct painter *painter, const struct row *row, const track_list *tracks,
+                         struct kept_row *kept, struct columns columns)
+{
+    struct viewer *viewer = painter->viewer;
+    struct cell *cells = kept->cells + columns.first;
+    int64_t *kernel_ns = kept->kernel_ns + columns.first;
+    bool is_exact = true;
+    if (columns.first > columns.last)
+        return true;
+    axis_part(painter->axis, columns, &painter->part);
+    if (row->kind == ROW_LANE) {
+        axis_add_cells(&painter->part, viewer->trace, *tracks->items, row->lane, cells);
+        for (int column = 0; column < painter->part.width; column++)
+            kernel_ns[column] = cells[column].busy_ns[CATEGORY_KERNEL];
+    } else {
+        is_exact = utilisation_cells(viewer->trace, &painter->part, tracks, row->node,
+                                     &viewer->caches[CACHE_UTILISATION], &viewer->budget, cells, kernel_ns);
+    }
+    vec_each (track, tracks)
+        if (trace_track(viewer->trace, *track)->kind == TRACK_STREAM)
+            communication_add(&viewer->communication, viewer->trace, &painter->part,
+                              filter_of(&painter->part, row, *track), kept->communication_ns + columns.first);
+    return is_exact;
+}
+
+static void gather_columns(struct painter *painter, const struct row *row, const track_list *tracks)
+{
+    struct kept_row *kept = kept_rows_find(&painter->viewer->kept_rows, row->node,
+                                           row->kind == ROW_LANE ? row->lane : KEPT_SUMMARY);
+    int last = painter->axis->width - 1;
+    kept_row_align(kept, painter->axis);
+    if (read_columns(painter, row, tracks, kept, (struct columns){0, kept->known.first - 1}))
+        kept->known.first = 0;
+    if (read_columns(painter, row, tracks, kept, (struct columns){kept->known.last + 1, last}))
+        kept->known.last = last;
+    painter->kept = kept;
+    painter->strip.cells = kept->cells;
+    colour_communication(painter);
 }
 
 static void gather_lane(struct painter *painter, const struct row *row, bool on_cursor)
 {
     int32_t track = viewer_node(painter->viewer, row)->track;
-    axis_add_cells(painter->axis, painter->viewer->trace, track, row->lane, painter->strip.cells);
-    for (int column = 0; column < painter->axis->width; column++)
-        painter->kernel_ns[column] = painter->strip.cells[column].busy_ns[CATEGORY_KERNEL];
-    add_communication(painter, axis_filter(painter->axis, track, row->lane));
-    colour_communication(painter);
-    gather_long_events(painter, axis_filter(painter->axis, track, row->lane), 1);
-    gather_unfinished(painter, axis_filter(painter->axis, track, row->lane));
+    struct filter filter = filter_of(painter->axis, row, track);
+    gather_columns(painter, row, &(track_list){.items = &track, .count = 1});
+    gather_long_events(painter, filter, 1);
+    gather_unfinished(painter, filter);
     make_bars(painter, on_cursor);
-    light(painter, axis_filter(painter->axis, track, row->lane));
+    light(painter, filter);
+}
+
+static void use_own_cells(struct painter *painter)
+{
+    painter->strip.cells = memset(painter->own_cells, 0, (size_t)painter->axis->width * sizeof(struct cell));
 }
 
 /* As far as the tracks' extents tell, which takes no reading. */
@@ -334,21 +379,18 @@ static void gather_summary(struct painter *painter, const struct row *row, bool 
                       INK(COLOUR_DIM), "%s threads: zoom in, or open the group, to see them",
                       units_count((int64_t)tracks.count).text);
         tracks.count = 0;
+        use_own_cells(painter);
+    } else {
+        gather_columns(painter, row, &tracks);
     }
-    utilisation_cells(viewer->trace, painter->axis, &tracks, row->node, &viewer->caches[CACHE_UTILISATION],
-                      &viewer->budget, painter->strip.cells, painter->kernel_ns);
     vec_each (track, &tracks) {
-        struct filter filter = axis_filter(painter->axis, *track, 0);
-        filter.by_lane = false;
-        filter.categories = CATEGORIES_SHOWN;
+        struct filter filter = filter_of(painter->axis, row, *track);
         light(painter, filter);
-        add_communication(painter, filter);
         gather_long_events(painter, filter, painter->strip.is_compact ? MIN_COMPACT_BAR_COLUMNS : 1);
         filter.names = viewer->communication.names; /* only a bar can show how long it waited */
         if (painter->strip.is_compact && filter.names)
             gather_long_events(painter, filter, 2);
     }
-    colour_communication(painter);
     make_bars(painter, on_cursor);
     vec_free(&tracks);
 }
@@ -401,10 +443,10 @@ static void draw_row(struct painter *painter, int index)
                          painter->strip.y);
     if (row->kind < ROW_STACKS)
         return;
-    memset(painter->strip.cells, 0, width * sizeof *painter->strip.cells);
+    if (row->kind != ROW_LANE && row->kind != ROW_SUMMARY)
+        use_own_cells(painter);
     memset(painter->lit, 0, width * sizeof *painter->lit);
     memset(painter->strip.colours, 0, width * sizeof *painter->strip.colours);
-    memset(painter->communication_ns, 0, width * sizeof *painter->communication_ns);
     struct look look = painter->strip.canvas->look;
     painter->strip.is_plain =
         !look.colour ||
@@ -433,25 +475,24 @@ void lanes_draw(struct viewer *viewer, struct canvas *canvas, tag_list *tags)
 {
     struct box box = viewer->layout.timeline;
     size_t width = (size_t)box.width;
-    struct painter painter = {
-        viewer,
-        &viewer->axis,
-        {canvas, &viewer->axis, box.x, box.y, .cells = xcalloc(width, sizeof(struct cell)),
-         .emphases = xcalloc(width, sizeof(enum emphasis)), .colours = xcalloc(width, sizeof(enum colour))},
-        tags,
-        .lit = xcalloc(width, sizeof(bool)),
-        .kernel_ns = xcalloc(width, sizeof(int64_t)),
-        .communication_ns = xcalloc(width, sizeof(int64_t))};
+    struct painter painter = {viewer,
+                              &viewer->axis,
+                              {canvas, &viewer->axis, box.x, box.y,
+                               .emphases = xcalloc(width, sizeof(enum emphasis)),
+                               .colours = xcalloc(width, sizeof(enum colour))},
+                              tags,
+                              .lit = xcalloc(width, sizeof(bool)),
+                              .own_cells = xcalloc(width, sizeof(struct cell))};
+    kept_rows_begin_frame(&viewer->kept_rows);
     for (; painter.strip.y < box.y + box.height; painter.strip.y++)
         draw_row(&painter, layout_row_at(viewer, painter.strip.y));
     vec_free(&painter.events);
     vec_free(&painter.strip.bars);
-    free(painter.strip.cells);
+    free(painter.own_cells);
     free(painter.strip.emphases);
     free(painter.strip.colours);
     free(painter.lit);
-    free(painter.kernel_ns);
-    free(painter.communication_ns);
+    axis_free(&painter.part);
 }
 
 void lanes_draw_tags(const struct viewer *viewer, struct canvas *canvas, const tag_list *tags)

@@ -38,6 +38,14 @@ void loops_glance(struct viewer *viewer)
     steps_find(viewer->trace, &request, NULL, &viewer->loops.list);
 }
 
+void loops_take(struct viewer *viewer, loop_list *all)
+{
+    steps_free(&viewer->loops.list);
+    viewer->loops = (struct loops){*all, true};
+    *all = (loop_list){0};
+    layout_update(viewer);
+}
+
 bool loops_complete(struct viewer *viewer, const struct progress *progress)
 {
     loop_list found = {0};
@@ -45,9 +53,7 @@ bool loops_complete(struct viewer *viewer, const struct progress *progress)
         return true;
     if (!steps_find(viewer->trace, &(struct steps_request){0}, progress, &found))
         return false;
-    steps_free(&viewer->loops.list);
-    viewer->loops = (struct loops){found, true};
-    layout_update(viewer);
+    loops_take(viewer, &found);
     return true;
 }
 

@@ -15,6 +15,8 @@ struct loops {
 
 /* Takes a few milliseconds at any size. */
 void loops_glance(struct viewer *viewer);
+/* Makes these the steps of the whole trace, and leaves `all` empty. */
+void loops_take(struct viewer *viewer, loop_list *all);
 /* False if `progress` cancelled it, and then what was known stays. */
 bool loops_complete(struct viewer *viewer, const struct progress *progress);
 

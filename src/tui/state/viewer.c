@@ -1,33 +1,29 @@
 #include "tui/state/viewer.h"
 
+#include "tui/state/background.h"
 #include "tui/state/layout.h"
 #include "tui/state/navigate.h"
 #include "tui/state/selection.h"
 
-enum {
-    MOST_EVENTS_PONDERED = 300000 /* their findings take about half a second and 30 MiB */
-};
-
-bool viewer_next_open_call(const struct viewer *viewer, struct event *call)
+static void find_open_calls(struct viewer *viewer)
 {
     /* An unfinished event reads as ending with the trace. */
     int64_t end_ns = trace_extent(viewer->trace, 0).end_ns;
     struct filter last = {
         .categories = CATEGORIES_CALL, .by_time = true, .from_ns = end_ns - 1, .to_ns = end_ns + 1};
-    struct event later;
-    while (events_next(viewer->trace, &last, call->id ? call->start_ns : INT64_MIN, call->id, call))
-        if (call->unfinished &&
-            !events_next(viewer->trace, &(struct filter){CATEGORIES_CALL, .track = call->track},
-                         call->start_ns, call->id, &later))
-            return true;
-    return false;
+    struct event call = {.start_ns = INT64_MIN}, later;
+    viewer->open_calls.count = 0;
+    while (events_next(viewer->trace, &last, call.start_ns, call.id, &call))
+        if (call.unfinished &&
+            !events_next(viewer->trace, &(struct filter){CATEGORIES_CALL, .track = call.track}, call.start_ns,
+                         call.id, &later))
+            vec_push(&viewer->open_calls, call);
 }
 
 static void show_blocked_call(struct viewer *viewer)
 {
-    struct event longest = {0};
-    if (viewer_next_open_call(viewer, &longest))
-        selection_show(viewer, &longest);
+    if (viewer->open_calls.count)
+        selection_show(viewer, viewer->open_calls.items);
 }
 
 struct viewer *viewer_open(struct trace *trace, const char *title, const char *files, int width, int height,
@@ -47,6 +43,7 @@ struct viewer *viewer_open(struct trace *trace, const char *title, const char *f
                               .place = {.window.cell_ns = 1, .cursor_ns = UNKNOWN},
                               .following = trace_is_live(trace)};
     tree_build(&viewer->tree, trace, false);
+    find_open_calls(viewer);
     selection_enter_process(viewer, 0);
     if (!viewer->following) {
         loops_glance(viewer);
@@ -64,6 +61,8 @@ static void forget(struct viewer *viewer)
 {
     for (int cache = 0; cache < CACHE_COUNT; cache++)
         map_free(&viewer->caches[cache]);
+    background_abandon(viewer);
+    kept_rows_free(&viewer->kept_rows);
     steps_free(&viewer->loops.list);
     findings_free(&viewer->advice.findings);
     communication_forget(&viewer->communication);
@@ -95,6 +94,7 @@ void viewer_close(struct viewer *viewer)
     vec_free(&viewer->view_states);
     document_free(&viewer->page.document);
     vec_free(&viewer->rows.list);
+    vec_free(&viewer->open_calls);
     vec_free(&viewer->history);
     vec_free(&viewer->bookmarks);
     buffer_free(&viewer->prompt.text);
@@ -109,7 +109,7 @@ void viewer_rebuild_tree(struct viewer *viewer)
 {
     tree_build(&viewer->tree, viewer->trace, viewer->all_calls);
     map_free(&viewer->caches[CACHE_UTILISATION]); /* these go by the nodes' places */
-    map_free(&viewer->caches[CACHE_GAPLESS]);
+    kept_rows_free(&viewer->kept_rows);
     viewer->overview.is_known = false;
 }
 
@@ -139,6 +139,7 @@ bool viewer_refresh(struct viewer *viewer)
         return false;
     explainer_refresh(viewer->explainer);
     forget(viewer);
+    find_open_calls(viewer);
     critical_path_clear(viewer);
     tree_build(&viewer->tree, viewer->trace, viewer->all_calls);
     if (!had_gpu_work && trace_gpu_extent(viewer->trace).count > 0)
@@ -157,24 +158,6 @@ bool viewer_refresh(struct viewer *viewer)
         viewer_say(viewer, "The recording has ended.");
     }
     return true;
-}
-
-static bool ponders(const struct viewer *viewer)
-{
-    return !viewer->advice.is_known && !trace_is_live(viewer->trace) &&
-           trace_extent(viewer->trace, 0).count <= MOST_EVENTS_PONDERED;
-}
-
-bool viewer_has_idle_work(const struct viewer *viewer)
-{
-    return rank_lines_are_due(viewer) || ponders(viewer);
-}
-
-void viewer_do_idle_work(struct viewer *viewer, const struct progress *progress)
-{
-    rank_lines_order(viewer);
-    if (ponders(viewer) && loops_complete(viewer, progress))
-        advice_find(viewer, progress);
 }
 
 void viewer_set_topic(struct viewer *viewer, enum topic topic)

@@ -18,6 +18,7 @@
 #include "tui/timeline/axis.h"
 #include "tui/timeline/budget.h"
 #include "tui/timeline/communication.h"
+#include "tui/timeline/kept_rows.h"
 #include "tui/timeline/rows.h"
 #include "tui/timeline/stacks.h"
 
@@ -89,7 +90,6 @@ enum {
 /* Answers about the trace that the next frame is likely to need again. */
 enum cache {
     CACHE_BLOCKED, /* the stretch in which a call was blocked */
-    CACHE_GAPLESS, /* the columns in which a GPU has no gap to draw */
     CACHE_LAUNCHES,
     CACHE_PROJECTIONS,
     CACHE_UTILISATION,
@@ -149,6 +149,9 @@ struct viewer {
     struct links links;
     struct pane pane;
     struct map caches[CACHE_COUNT];
+    struct kept_rows kept_rows;
+    VEC(struct event) open_calls;  /* in which a thread still is, earliest first */
+    struct background *background; /* while its thread runs; or NULL */
     struct overview {
         struct axis axis;
         struct cell *cells; /* of this node of the tree, or of all for -1 */
@@ -170,13 +173,6 @@ void viewer_rebuild_tree(struct viewer *viewer);
 /* Takes in what a live trace has gained, unless paused, and says whether to draw again. */
 bool viewer_refresh(struct viewer *viewer);
 
-/* Whether the viewer can put idle time to use: ranks are put in order, and a trace that is small enough gets
- * its findings unasked. */
-bool viewer_has_idle_work(const struct viewer *viewer);
-void viewer_do_idle_work(struct viewer *viewer, const struct progress *progress);
-
-/* Goes through the calls in which a thread still is, earliest first. *call starts zeroed. */
-bool viewer_next_open_call(const struct viewer *viewer, struct event *call);
 void viewer_set_topic(struct viewer *viewer, enum topic topic);
 void viewer_say(struct viewer *viewer, const char *format, ...) __attribute__((format(printf, 2, 3)));
 

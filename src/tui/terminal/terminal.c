@@ -447,11 +447,6 @@ bool terminal_interrupted(void)
     return ending_signal || terminal.hung_up;
 }
 
-bool terminal_has_input(void)
-{
-    return terminal.unread.size || receive(0) || changed || stop_asked || ending_signal || terminal.hung_up;
-}
-
 void terminal_copy(const char *text)
 {
     char *sequence = clipboard_sequence(text, getenv("STY") && !getenv("TMUX"));

@@ -29,8 +29,6 @@ void terminal_paint_footer(const struct canvas *footer);
 enum terminal_event terminal_read(int timeout_ms, struct input *input);
 /* Whether long work should stop. Takes Esc, Ctrl-C or q from the waiting input, with all typed before it. */
 bool terminal_interrupted(void);
-/* Whether terminal_read has anything to report. */
-bool terminal_has_input(void);
 
 /* Offers the text to the clipboard of the user's own machine, by OSC 52. */
 void terminal_copy(const char *text);

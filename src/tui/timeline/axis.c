@@ -114,6 +114,19 @@ void axis_build(struct axis *axis, struct trace *trace, struct window window, in
     }
 }
 
+void axis_part(const struct axis *axis, struct columns columns, struct axis *part)
+{
+    part->window = axis->window;
+    part->window.start_ns = part->end_ns = axis_time(axis, columns.first);
+    part->width = 0;
+    part->segments.count = 0;
+    vec_each (segment, &axis->segments)
+        add_segment(part, &part->width, segment->grid.cell_ns,
+                    MIN(segment->column + segment->grid.count, columns.last + 1) -
+                        MAX(segment->column, columns.first),
+                    segment->is_fold);
+}
+
 void axis_free(struct axis *axis)
 {
     vec_free(&axis->segments);

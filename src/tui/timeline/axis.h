@@ -36,6 +36,8 @@ struct columns {
 };
 
 void axis_build(struct axis *axis, struct trace *trace, struct window window, int width);
+/* Replaces `part` with these columns of an axis. */
+void axis_part(const struct axis *axis, struct columns columns, struct axis *part);
 void axis_free(struct axis *axis);
 
 /* Where a column begins; `width` gives the end of the last. */

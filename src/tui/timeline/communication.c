@@ -4,7 +4,6 @@
 
 enum {
     MOST_NAMES = 30000,
-    MOST_COLUMNS_KEPT = 1 << 15,
     EVENTS_PER_COLUMN = 6 /* where there are more, the rest of the column is taken to be like these */
 };
 
@@ -48,30 +47,20 @@ void communication_add(struct communication *known, struct trace *trace, const s
 {
     filter.categories = CATEGORY_BIT(CATEGORY_KERNEL);
     filter.names = communication_names(known, trace);
-    if (known->columns.count > MOST_COLUMNS_KEPT)
-        map_free(&known->columns);
-    int64_t lane[] = {filter.track, filter.by_lane ? filter.lane : MAX_LANES};
-    uint64_t hash = hash_bytes(lane, sizeof lane);
-    struct event op = {0};
+    struct event op;
     for (int column = 0; (known->names || known->has_too_many) && column < axis->width; column++) {
-        int64_t end_ns = axis_time(axis, column + 1);
         filter.from_ns = axis_time(axis, column);
         filter.to_ns = axis->end_ns;
-        const int64_t *kept = map_find(&known->columns, filter.from_ns, (int64_t)(hash ^ (uint64_t)end_ns));
-        if (!kept && (!op.id || op.end_ns <= filter.from_ns) &&
-            !events_next(trace, &filter, INT64_MIN, 0, &op))
-            op = (struct event){.id = -1, .start_ns = INT64_MAX, .end_ns = INT64_MAX};
-        filter.to_ns = end_ns;
-        int64_t ns = kept ? *kept : op.start_ns < end_ns ? time_inside(trace, &filter, op) : 0;
-        if (!kept && op.id > 0)
-            *map_slot(&known->columns, filter.from_ns, (int64_t)(hash ^ (uint64_t)end_ns)) = ns;
-        column_ns[column] = saturating_add(column_ns[column], ns);
+        if ((!column || op.end_ns <= filter.from_ns) && !events_next(trace, &filter, INT64_MIN, 0, &op))
+            return;
+        filter.to_ns = axis_time(axis, column + 1);
+        if (op.start_ns < filter.to_ns)
+            column_ns[column] = saturating_add(column_ns[column], time_inside(trace, &filter, op));
     }
 }
 
 void communication_forget(struct communication *known)
 {
     free(known->names);
-    map_free(&known->columns);
     *known = (struct communication){0};
 }

@@ -2,13 +2,11 @@
  * know only categories, so this reads a few events for each column. */
 #pragma once
 
-#include "base/map.h"
 #include "tui/timeline/axis.h"
 
 /* Zeroed means that no name has been looked at. */
 struct communication {
     bool *names;                 /* by name id; NULL if none communicates */
-    struct map columns;          /* by lane and time, since a pan keeps most of them */
     bool is_known, has_too_many; /* names to look through, so that events are judged as they are read */
 };
 

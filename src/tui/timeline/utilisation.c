@@ -126,25 +126,28 @@ static void close_group(struct group *group, struct bounds *bounds)
     vec_free(&group->events);
 }
 
-void utilisation_cells(struct trace *trace, const struct axis *axis, const track_list *tracks,
+bool utilisation_cells(struct trace *trace, const struct axis *axis, const track_list *tracks,
                        int64_t identity, struct map *cache, struct budget *budget, struct cell *cells,
                        int64_t *kernel_ns)
 {
     struct group group = group_of(trace, tracks);
     struct bounds *bounds = xcalloc((size_t)axis->width, sizeof *bounds);
+    bool is_exact = true;
     group.hash = hash_bytes(&identity, sizeof identity);
     vec_each (lane, &group.lanes)
         add_lane(&group, axis, *lane, cells, bounds);
     for (int column = 0; column < axis->width; column++) {
         struct interval time = column_time(axis, column);
         kernel_ns[column] = cells[column].busy_ns[CATEGORY_KERNEL];
-        int64_t busy_ns = is_in_doubt(bounds[column], time)
-                              ? column_busy_ns(&group, time, cells[column].count, cache, budget)
-                              : UNKNOWN;
+        if (!is_in_doubt(bounds[column], time))
+            continue;
+        int64_t busy_ns = column_busy_ns(&group, time, cells[column].count, cache, budget);
+        is_exact &= busy_ns != UNKNOWN;
         if (busy_ns != UNKNOWN)
             scale(&cells[column], bounds[column].total_ns, busy_ns);
     }
     close_group(&group, bounds);
+    return is_exact;
 }
 
 /* The events of the brief lanes that it leaves out count as those of the column that it read. */

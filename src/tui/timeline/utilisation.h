@@ -10,9 +10,9 @@
 #include "tui/timeline/rows.h"
 
 /* `identity` names the group in the cache. Fills a cell for each column, in which each category keeps its
- * share. A column that the budget does not reach is left at its upper bound. `kernel_ns` gets
- * each column's kernels added up. */
-void utilisation_cells(struct trace *trace, const struct axis *axis, const track_list *tracks,
+ * share. A column that the budget does not reach is left at its upper bound, and makes it return false.
+ * `kernel_ns` gets each column's kernels added up. */
+bool utilisation_cells(struct trace *trace, const struct axis *axis, const track_list *tracks,
                        int64_t identity, struct map *cache, struct budget *budget, struct cell *cells,
                        int64_t *kernel_ns);
 /* The same for a whole trace on an axis without folds. Of many events it reads a sample: a few

@@ -1,5 +1,7 @@
 #include "tui/views/trace_summary.h"
 
+#include "base/text.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -31,21 +33,32 @@ static void describe_counts(const struct viewer *viewer, struct document *docume
         document_add(document, "host", "%" PRId64 " thread%s called CUDA", threads, units_plural(threads));
 }
 
-/* Counts the notices by their text: every rank of a job tends to have the same trouble. */
-static struct bytemap count_alike(const struct notice *notices, size_t count)
+/* Without the name of its process's file, which merging put before it. */
+static const char *text_of(const struct trace *trace, const struct notice *notice)
 {
+    const char *file = trace_property(trace, notice->process, PROPERTY_FILE);
+    return file && text_starts_with(notice->text, file) && text_starts_with(notice->text + strlen(file), ": ")
+               ? notice->text + strlen(file) + 2
+               : notice->text;
+}
+
+/* Counts the notices by their text: every rank of a job tends to have the same trouble. */
+static struct bytemap count_alike(const struct trace *trace)
+{
+    size_t count;
+    const struct notice *notices = trace_notices(trace, &count);
     struct bytemap alike = {0};
-    for (size_t i = 0; i < count; i++)
-        ++*bytemap_slot(&alike, notices[i].text, strlen(notices[i].text));
+    for (size_t i = 0; i < count; i++) {
+        const char *text = text_of(trace, &notices[i]);
+        ++*bytemap_slot(&alike, text, strlen(text));
+    }
     return alike;
 }
 
 size_t trace_summary_warning_count(const struct trace *trace)
 {
-    size_t count;
-    const struct notice *notices = trace_notices(trace, &count);
-    struct bytemap alike = count_alike(notices, count);
-    count = alike.count;
+    struct bytemap alike = count_alike(trace);
+    size_t count = alike.count;
     bytemap_free(&alike);
     return count;
 }
@@ -55,10 +68,11 @@ static void describe_notices(const struct trace *trace, bool grave, struct docum
 {
     size_t count;
     const struct notice *notices = trace_notices(trace, &count);
-    struct bytemap counts = count_alike(notices, count);
+    struct bytemap counts = count_alike(trace);
     for (size_t i = 0; i < count; i++) {
         const struct process *process = trace_process(trace, notices[i].process);
-        int64_t *alike = bytemap_find(&counts, notices[i].text, strlen(notices[i].text));
+        const char *text = text_of(trace, &notices[i]);
+        int64_t *alike = bytemap_find(&counts, text, strlen(text));
         if (!*alike /* it has been told */ ||
             grave == (notices[i].kind == NOTICE_PARTIAL || notices[i].kind == NOTICE_OTHER))
             continue;
@@ -67,7 +81,8 @@ static void describe_notices(const struct trace *trace, bool grave, struct docum
             where = units_format("In %" PRId64 " processes: ", *alike);
         else if (process && process->pid != UNKNOWN && trace_process_count(trace) > 1)
             where = units_format("In process %" PRId64 ": ", process->pid);
-        struct paragraph *warning = document_add(document, "warning", "%s%s", where.text, notices[i].text);
+        struct paragraph *warning =
+            document_add(document, "warning", "%s%s", where.text, *alike > 1 ? text : notices[i].text);
         warning->label_style = BOLD_INK(COLOUR_WARNING);
         warning->style = INK(COLOUR_WARNING);
         *alike = 0;
@@ -77,10 +92,10 @@ static void describe_notices(const struct trace *trace, bool grave, struct docum
 
 static void describe_calls_in_progress(struct viewer *viewer, struct document *document)
 {
-    for (struct event call = {0}; viewer_next_open_call(viewer, &call);) {
-        char *thread = tree_track_place(&viewer->tree, viewer->trace, call.track);
+    vec_each (call, &viewer->open_calls) {
+        char *thread = tree_track_place(&viewer->tree, viewer->trace, call->track);
         document_add(document, "open", "%s entered %s at %s and has not returned", thread,
-                     trace_name(viewer->trace, call.name), units_time(call.start_ns).text);
+                     trace_name(viewer->trace, call->name), units_time(call->start_ns).text);
         free(thread);
     }
 }
