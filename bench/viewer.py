@@ -93,17 +93,17 @@ def judge(report: Report, name: str, presses: list[Press], median_ms: float | No
     else:
         report.figure(f"{name}, median", statistics.median(walls), "ms")
     report.at_most(f"{name}, worst", max(walls), worst_ms, "ms")
-    report.figure(f"{name}, worst CPU time", max(cpus), "ms")
+    report.figure(f"{name}, median CPU time", statistics.median(cpus), "ms")
 
 
-def interrupt_idle_work(viewer: Viewer) -> list[Press]:
-    """Left alone, it looks for findings. Each key comes later in that search, which is then let finish."""
-    presses = []
-    for turn in range(14):
-        viewer.read(0.12 + turn * 0.04)
-        presses += viewer.press("da"[turn % 2])
-    viewer.read(2)
-    return presses
+def pan_beside_background(viewer: Viewer) -> list[Press]:
+    """At first a thread orders the ranks and looks for findings. It is then let finish."""
+    presses = viewer.press("da" * 7)
+    while True:
+        cpu_ms = viewer.cpu_ms()
+        viewer.read(0.3)
+        if viewer.cpu_ms() == cpu_ms:
+            return presses
 
 
 def time_trace(report: Report, cutline: Path, trace: Path, only_moves: bool) -> None:
@@ -113,7 +113,7 @@ def time_trace(report: Report, cutline: Path, trace: Path, only_moves: bool) -> 
     viewer = Viewer(cutline, trace)
     try:
         report.at_most("first frame", viewer.first_frame_ms, 100 if is_huge else 50, "ms")
-        judge(report, "a pan that interrupts the findings", interrupt_idle_work(viewer), None, 16)
+        judge(report, "a pan beside the background thread", pan_beside_background(viewer), None, 16)
         moves = viewer.press(PAN_AND_ZOOM)
         judge(report, "pan or zoom, near a step", moves, 6 if is_full else 3, 16)
         sent_kib = statistics.median(move.sent_bytes for move in moves) / 1024

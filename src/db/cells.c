@@ -75,9 +75,11 @@ static void add_covers(struct walk *walk, uint32_t categories)
 
 static void add_events(struct walk *walk, const struct node *leaf)
 {
-    vec_each (event, &leaf->events) {
-        if (event->start_ns >= walk->end_ns)
-            break;
+    const struct event *events = leaf->events.items;
+    size_t count = leaf->events.count,
+           first = leaf->ends_ascend ? FIRST_WHERE(i, count, events[i].end_ns >= walk->grid.start_ns) : 0;
+    for (size_t i = first; i < count && events[i].start_ns < walk->end_ns; i++) {
+        const struct event *event = &events[i];
         int64_t from_ns = MAX(event->start_ns, walk->grid.start_ns), to_ns = MIN(event->end_ns, walk->end_ns);
         if (from_ns == event->start_ns)
             cell_at(walk, from_ns)->count++;
@@ -133,11 +135,14 @@ static void add_histogram(struct walk *walk, const struct node *branch, const st
     }
 }
 
+static inline bool touches(const struct summary *summary, const struct walk *walk)
+{
+    return summary->count && summary->first_start_ns < walk->end_ns &&
+           summary->last_end_ns >= walk->grid.start_ns;
+}
+
 static void add_node(struct trace *trace, struct lane *lane, const struct summary *summary, struct walk *walk)
 {
-    if (!summary->count || summary->first_start_ns >= walk->end_ns ||
-        summary->last_end_ns < walk->grid.start_ns)
-        return;
     struct node *node = index_node(trace, lane, summary);
     if (!node)
         return;
@@ -149,7 +154,8 @@ static void add_node(struct trace *trace, struct lane *lane, const struct summar
             add_histogram(walk, node, summary, buckets);
         else
             vec_each (child, &node->children)
-                add_node(trace, lane, child, walk);
+                if (touches(child, walk))
+                    add_node(trace, lane, child, walk);
     }
     index_release(node);
     if (trace->index.cache.drops_leaves && summary->level == 0 && summary->node && !node->pins)
@@ -170,7 +176,8 @@ void cells_add_node(struct trace *trace, struct lane *lane, const struct summary
                         cells,
                         grid.start_ns + grid.cell_ns,
                         .may_overlap = lane->number == MAX_LANES - 1};
-    add_node(trace, lane, summary, &walk);
+    if (touches(summary, &walk))
+        add_node(trace, lane, summary, &walk);
     add_covers(&walk, summary->categories);
 }
 

@@ -39,12 +39,9 @@ static void a_wide_bar_of_few_samples_says_how_many(void **state)
     close_view(viewer);
 }
 
-static void what_earlier_frames_found_changes_no_gap(void **state)
+static void check_against_fresh_frames(struct viewer *viewer)
 {
-    struct viewer *viewer = sample_view(sample_job(), 100, 24, UNICODE);
-    viewer->tree.nodes.items[tree_find_track(&viewer->tree, trace_stream_track(viewer->trace, 1, 7)->id)]
-        .hidden = true;
-    for (const char *key = "saaadddwaaaaaaaaadd"; *key; key++) {
+    for (const char *key = "saaadddwaaaaaaaaaddzddaaazssddaaa"; *key; key++) {
         views_input(viewer, (struct input){.key = (uint32_t)*key});
         char *remembered = xstrdup(screen_of(viewer));
         struct kept_rows kept = {0};
@@ -55,6 +52,17 @@ static void what_earlier_frames_found_changes_no_gap(void **state)
         free(remembered);
     }
     close_view(viewer);
+}
+
+static void what_earlier_frames_found_changes_no_later_one(void **state)
+{
+    struct viewer *viewer = sample_view(sample_job(), 100, 24, UNICODE);
+    viewer->tree.nodes.items[tree_find_track(&viewer->tree, trace_stream_track(viewer->trace, 1, 7)->id)]
+        .hidden = true;
+    check_against_fresh_frames(viewer);
+    check_against_fresh_frames(sample_view(sample_job(), 133, 40, UNICODE));
+    check_against_fresh_frames(sample_view(sample_ranks(5), 100, 24, UNICODE));
+    check_against_fresh_frames(sample_view(sample_processes(12, 5), 100, 24, UNICODE));
 }
 
 struct gap_check {
@@ -165,7 +173,7 @@ int main(void)
         cmocka_unit_test(a_gap_is_drawn_and_can_be_selected),
         cmocka_unit_test(time_between_windows_is_not_called_idle),
         cmocka_unit_test(a_wide_bar_of_few_samples_says_how_many),
-        cmocka_unit_test(what_earlier_frames_found_changes_no_gap),
+        cmocka_unit_test(what_earlier_frames_found_changes_no_later_one),
         cmocka_unit_test(the_quick_search_finds_the_gaps_that_the_reports_count),
         cmocka_unit_test(time_that_may_hold_lost_work_is_not_called_idle),
         cmocka_unit_test(a_bar_of_stacks_says_how_many_samples_it_rests_on),

@@ -10,8 +10,10 @@ import sys
 import tempfile
 import time
 import unittest
+from pathlib import Path
 
 from case import CUTLINE
+from job import Job
 from sample import write_trace
 
 MODES = "#{alternate_on} #{cursor_flag} #{mouse_button_flag} #{mouse_sgr_flag}"
@@ -120,6 +122,18 @@ class Terminal(unittest.TestCase):
         self.type("?")
         self.wait_for("zoom in about")
         self.assertEqual(reached("?\x0c"), shifted)
+
+    def test_ranks_are_ordered_and_findings_found_unasked(self):
+        """There are too many collectives to match before the first frame. A pipe cannot be opened again."""
+        trace = f"{self.folder}/job.db"
+        profiles = Job(steps=1400, late={2: 3000}).write(Path(self.folder))
+        subprocess.run([CUTLINE, "import", *profiles, "-o", trace], check=True, capture_output=True)
+        for command in f"{shlex.quote(CUTLINE)} {trace}", f"cat {trace} | {shlex.quote(CUTLINE)} -":
+            self.type(f"clear; before=$(stty -g); {command}\r")
+            self.wait_for("The other ranks wait for rank 2")
+            self.assertEqual(re.findall(r"▸rank (\d)", self.screen()), ["2", "0", "1"])
+            self.type("q")
+            self.expect_restored(0)
 
     def test_eight_colours(self):
         self.start("TERM=screen")

@@ -97,7 +97,8 @@ static void paint_column(const struct strip *strip, int column, bool by_height)
     if (!glyph)
         glyph = (by_height || cell->count > 1 ? canvas_rising_block : canvas_left_block)(canvas, eighths);
     struct style style = INK(colour);
-    if (by_height || cell->count > 1) /* or a row that is barely busy would be barely seen */
+    /* Or a row that is barely busy would be barely seen. The troughs of ranks' lines would run together. */
+    if ((by_height || cell->count > 1) && !strip->is_compact)
         style.paper = COLOUR_TROUGH;
     if (strip->emphases[column] == EMPHASIS_DIMMED)
         style.ink = COLOUR_MUTED;
