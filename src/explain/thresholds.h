@@ -10,6 +10,10 @@ enum {
     LATE_START_NS = 50000,
     /* How far rounding and the interpolation of GPU clocks can move one time past another. */
     CLOCK_SLOP_NS = 2000,
+    /* A GPU's clock may lag the host's by some microseconds, which a replay allows for. If over one operation
+     * in a hundred starts further before its call than this, the times cannot be compared. */
+    MOST_CLOCK_LAG_NS = 50000,
+    MOST_TOO_EARLY_PERCENT = 1,
     /* One engine or hardware queue passes from an operation to the next within this. */
     ENGINE_HANDOVER_NS = 4000,
     /* A launch or an allocation that returns sooner has not waited. */

@@ -133,6 +133,22 @@ class BadInput(Case):
         self.assertIn("clocks", self.run_cutline("whatif", self.trace, "--faster", "gemm=2", status=1).stderr)
         self.assertEqual({row["saved_ns"] for row in self.json_rows("explain", self.trace)} - {None}, set())
 
+    def test_a_gpu_clock_that_lags_a_little_changes_no_prediction(self):
+        def predicted_ns(lag_us):
+            scene = Scene()
+            for step in range(30):
+                for launch in range(100):
+                    at = 1000 + step * 2100 + launch * 20
+                    scene.kernel(f"cell{launch}", at, at + 6 - lag_us, at + 9 - lag_us)
+                scene.call("cudaDeviceSynchronize", at + 10, at + 14)
+            self.import_scene(scene)
+            same = self.predict()
+            self.assertEqual(same["after_ns"], same["before_ns"])
+            return self.predict("--graph", "step")["step_after_ns"]
+
+        self.assertLess(predicted_ns(0), 700_000)
+        self.assertAlmostEqual(predicted_ns(14), predicted_ns(0), delta=20_000)
+
 
 class Savings(Case):
     def test_each_saving_is_what_its_command_predicts(self):

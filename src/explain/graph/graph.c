@@ -5,6 +5,7 @@
 #include "explain/rules/results.h"
 
 #define PAGE_IDS 1024
+#define MOST_EARLY_OPS 256
 
 /* A call whose last vertex is still to come. */
 struct open_call {
@@ -14,6 +15,13 @@ struct open_call {
     bool resumed;
 };
 
+/* An operation that seems to start before its launch, as when the GPU's clock is a little behind. */
+struct early_op {
+    struct event op;
+    struct needs needs;
+    int64_t launch_ns;
+};
+
 struct builder {
     struct explainer *explainer;
     struct graph *graph;
@@ -21,7 +29,8 @@ struct builder {
     struct needs needs;
     VEC(struct open_call) open;
     int64_t next_due_ns;
-    struct map channels; /* by process and context, and channel: the vertex that started last in it */
+    VEC(struct early_op) early; /* which wait for their calls to be added */
+    struct map channels;        /* by process and context, and channel: the vertex that started last in it */
     struct map resources;
     struct transfers transfers;
     uint32_t *first_polls; /* by track: the first query of a loop that is still polling, or 0 */
@@ -271,18 +280,14 @@ static void add_call(struct builder *builder, const struct event *call, int32_t 
     *needs = (struct needs){0};
 }
 
-static void add_event(struct builder *builder, struct sweep *sweep, const struct event *event)
+/* `now_ns` is how far the calls that are open have come. */
+static void place_event(struct builder *builder, const struct event *event, int64_t now_ns)
 {
     struct graph *graph = builder->graph;
     bool is_op = event_is(event, CATEGORIES_OP);
-    /* A kernel may stall on a migration, which no record shows, so it has no place here. */
-    if (is_op && order_is_migration(graph->trace, event))
-        return;
-    sweep_needs(sweep, &builder->needs);
     transfers_add_before(&builder->transfers, graph, event->start_ns);
-    /* A call may be waiting for an operation that takes no time. */
-    if (builder->next_due_ns <= event->start_ns - is_op)
-        advance_to(builder, event->start_ns - is_op);
+    if (builder->next_due_ns <= now_ns)
+        advance_to(builder, now_ns);
     int32_t process = order_process_of(explainer_order(builder->explainer), event);
     graph->partial += is_op && builder->needs.partial;
     graph->unmodelled += event->unfinished;
@@ -290,6 +295,52 @@ static void add_event(struct builder *builder, struct sweep *sweep, const struct
     builder->latest[process] = newest(graph);
     if (is_op)
         transfers_expect(&builder->transfers, builder->explainer, graph, event);
+}
+
+static void place_early_ops(struct builder *builder, int64_t now_ns)
+{
+    size_t kept = 0;
+    vec_each (early, &builder->early) {
+        if (early->launch_ns >= now_ns) {
+            builder->early.items[kept++] = *early;
+            continue;
+        }
+        needs_free(&builder->needs);
+        builder->needs = early->needs;
+        place_event(builder, &early->op, early->launch_ns);
+    }
+    builder->early.count = kept;
+}
+
+/* Returns whether the operation now waits for its call. */
+static bool hold_if_early(struct builder *builder, const struct event *op)
+{
+    vec_each (edge, &builder->needs.edges) {
+        if (edge->kind != EDGE_LAUNCH || edge->from.untimed || edge->from.start_ns <= op->start_ns)
+            continue;
+        if (edge->from.start_ns - op->start_ns > MOST_CLOCK_LAG_NS ||
+            builder->early.count == MOST_EARLY_OPS) {
+            builder->graph->too_early++;
+            return false;
+        }
+        vec_push(&builder->early, (struct early_op){*op, builder->needs, edge->from.start_ns});
+        builder->needs = (struct needs){0};
+        return true;
+    }
+    return false;
+}
+
+static void add_event(struct builder *builder, struct sweep *sweep, const struct event *event)
+{
+    bool is_op = event_is(event, CATEGORIES_OP);
+    /* A kernel may stall on a migration, which no record shows, so it has no place here. */
+    if (is_op && order_is_migration(builder->graph->trace, event))
+        return;
+    place_early_ops(builder, event->start_ns);
+    sweep_needs(sweep, &builder->needs);
+    /* A call may be waiting for an operation that takes no time. */
+    if (!is_op || !hold_if_early(builder, event))
+        place_event(builder, event, event->start_ns - is_op);
 }
 
 struct graph *graph_build(struct explainer *explainer, int32_t process, int64_t start_ns, int64_t end_ns,
@@ -314,11 +365,13 @@ struct graph *graph_build(struct explainer *explainer, int32_t process, int64_t 
                                      progress);
     for (const struct event *event; (event = sweep_next(sweep));)
         add_event(&builder, sweep, event);
+    place_early_ops(&builder, INT64_MAX);
     transfers_add_before(&builder.transfers, graph, INT64_MAX);
     advance_to(&builder, INT64_MAX);
     vec_free(&builder.transfers.pending);
     needs_free(&builder.needs);
     vec_free(&builder.open);
+    vec_free(&builder.early);
     map_free(&builder.channels);
     map_free(&builder.resources);
     free(builder.first_polls);

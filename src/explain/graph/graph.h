@@ -2,8 +2,8 @@
  * for a schedule (schedule.h) to walk. It takes about 55 bytes an event. docs/architecture.md has an example.
  *
  * A vertex starts once all its links have let it, and then takes its length. Vertices are in the order of
- * their recorded times and link only to earlier ones, so there are no cycles: an edge that would make one, or
- * that leads to a lost record, is left out and counted. */
+ * their recorded times, though never before their launches, and link only to earlier ones, so there are no
+ * cycles: an edge that would make one, or that leads to a lost record, is left out and counted. */
 #pragma once
 
 #include "base/map.h"
@@ -74,6 +74,7 @@ struct graph {
     VEC(int64_t) resources;                           /* until when each was taken */
     int64_t partial;    /* events that may have needed more than the trace shows */
     int64_t unmodelled; /* events with no end, or whose last cause is missing or comes after them */
+    int64_t too_early;  /* operations that start further before their calls than MOST_CLOCK_LAG_NS */
     struct map pages;   /* for graph_find */
 };
 

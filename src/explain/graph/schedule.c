@@ -55,9 +55,9 @@ int64_t schedule_arrival_ns(const struct schedule *schedule, uint32_t link)
     if (schedule->latency_ns[link] == LINK_CUT)
         return INT64_MIN;
     int64_t after_ns = schedule->latency_ns[link] + (its->from_start ? 0 : schedule->length_ns[its->from]);
-    /* Work may overlap the end of its source, but not come before its start. Times before 0 hang from the
-     * origin. */
-    return schedule->start_ns[its->from] + (its->from ? MAX(after_ns, 0) : after_ns);
+    /* Work may overlap the end of its source, but not come before its start, unless the clocks put it there.
+     * Times before 0 hang from the origin. */
+    return schedule->start_ns[its->from] + (its->from_start || !its->from ? after_ns : MAX(after_ns, 0));
 }
 
 /* Takes the first free turn of this length from `start_ns` on, and returns its start. */

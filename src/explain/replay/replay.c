@@ -5,6 +5,10 @@
 
 #include <string.h>
 
+#define NO_PREDICTION "nothing can be predicted from this trace: "
+#define CLOCKS_DISAGREE \
+    "the host's and the GPU's clocks disagree in it, so no wait can be measured; record it again"
+
 static int64_t events_between(struct trace *trace, int64_t from_ns, int64_t to_ns, int64_t most)
 {
     return events_count(trace,
@@ -56,13 +60,12 @@ static bool can_be_replayed(struct trace *trace, struct error *error)
         enum notice_kind kind;
         const char *reason;
     } OBSTACLES[] = {
-        {NOTICE_CLOCK_SKEW,
-         "the host's and the GPU's clocks disagree in it, so no wait can be measured; record it again"},
+        {NOTICE_CLOCK_SKEW, CLOCKS_DISAGREE},
         {NOTICE_GPU_NOT_TRACED, "it lacks the GPU's work; `cutline info` says why"},
         {NOTICE_API_NOT_TRACED, "it lacks the calls that launched the work; `cutline info` says why"}};
     for (size_t i = 0; i < COUNT_OF(OBSTACLES); i++)
         if (trace_has_notice(trace, OBSTACLES[i].kind, 0))
-            return error_set(error, "nothing can be predicted from this trace: %s", OBSTACLES[i].reason);
+            return error_set(error, NO_PREDICTION "%s", OBSTACLES[i].reason);
     return path_can_be_timed(trace, error);
 }
 
@@ -92,10 +95,13 @@ static bool build(struct replay *replay, const struct replay_scope *scope, const
         return error_set(error, "cancelled");
     if (loop)
         find_timed_steps(replay, loop);
+    int64_t ops = 0;
     vec_each (vertex, &replay->graph->vertices)
-        if (vertex->role == VERTEX_OP)
-            return true;
-    return error_set(error, "there is no timed GPU work to replay; `cutline info` says what the trace holds");
+        ops += vertex->role == VERTEX_OP;
+    if (replay->graph->too_early * 100 > ops * MOST_TOO_EARLY_PERCENT)
+        return error_set(error, NO_PREDICTION CLOCKS_DISAGREE);
+    return ops ||
+           error_set(error, "there is no timed GPU work to replay; `cutline info` says what the trace holds");
 }
 
 struct replay *replay_open(struct explainer *explainer, const struct replay_scope *scope,
