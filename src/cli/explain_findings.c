@@ -182,7 +182,10 @@ static void print_text(const struct findings *findings, const struct findings_ou
     prose_print(
         "", 0,
         phrase_format("%s%s%s--id N explains an example.",
-                      predicted ? "Savings are predicted, by replay. " : "",
+                      !predicted ? ""
+                      : findings->saves_per_step
+                          ? "Savings are predicted, by replay. "
+                          : "Savings are predicted, by replay, and a share is of the GPU's span. ",
                       hedged ? "(likely) marks what is inferred, and not in the trace. " : "",
                       brief || shown < findings->list.count ? "--all gives every finding in full. " : "")
             .text);

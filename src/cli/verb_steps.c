@@ -209,12 +209,11 @@ static int answer(struct trace *trace, const struct stats_scope *scope, bool inf
         else if (loops.count)
             print_text(trace, &loops);
         if (!loops.count)
-            verb_say("no steps: %s",
-                     !trace_gpu_extent(trace).count ? "the trace has no GPU work"
-                     : scope->by_time               ? "no loop runs in that time"
-                     : scope->range
-                         ? "no range of that name both ended and launched GPU work"
-                         : "the GPU work does not repeat; if a range marks the loop, name it with --range");
+            verb_say("no steps: %s", !trace_gpu_extent(trace).count ? "the trace has no GPU work"
+                                     : scope->by_time               ? "no loop runs in that time"
+                                     : scope->range ? "no range of that name both ended and launched GPU work"
+                                                    : "the GPU work does not repeat often enough; record for "
+                                                      "longer, or name the loop's range with --range");
     }
     steps_free(&loops);
     return EXIT_DONE;

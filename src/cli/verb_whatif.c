@@ -43,7 +43,7 @@ static void print_change(const char *label, int64_t before_ns, int64_t after_ns,
                       fabs(percent));
     else
         buffer_puts(&text, ": no change");
-    prose_print(label, 11, buffer_text(&text));
+    prose_print(label, 12, buffer_text(&text));
     buffer_free(&text);
 }
 
@@ -59,6 +59,8 @@ static void print_text(struct trace *trace, const struct request *request,
         llabs((prediction->mean_before_ns - prediction->mean_after_ns) -
               (prediction->step_before_ns - prediction->step_after_ns)) > prediction->step_before_ns / 20)
         print_change("The mean", prediction->mean_before_ns, prediction->mean_after_ns, UNKNOWN, UNKNOWN);
+    if (!has_steps && changed)
+        print_change("GPU's span", prediction->gpu_before_ns, prediction->gpu_after_ns, UNKNOWN, UNKNOWN);
     print_change("The trace", prediction->before_ns, prediction->after_ns,
                  changed && !has_steps ? prediction->after_low_ns : UNKNOWN, prediction->after_high_ns);
     char *limit = bottleneck_describe(trace, &prediction->bottleneck, changed);

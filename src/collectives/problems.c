@@ -157,7 +157,8 @@ void collectives_state_problems(struct collectives *all)
                       : all->is_too_regular
                           ? "The files name no communicators, and their steps are too alike to match them by "
                             "time. Record with cutline, or profile with CPU activity."
-                          : "The files cover different steps or runs, or do not name the communicators."));
+                          : "A file is cut short, or they cover different steps or runs, or do not name the "
+                            "communicators."));
     if (counts[MATCH_CONTRADICTED])
         vec_push(&all->problems,
                  xasprintf("%s of %s uses of NCCL were not matched, because their kind, size or time differs "

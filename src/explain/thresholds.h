@@ -75,6 +75,11 @@ enum {
     /* Busy workers beside it can slow the main thread by this percentage, through caches and shared memory.
      */
     WORKER_DRAG_PERCENT = 35,
+    /* The median predicted step stands for the rest unless their mean is longer by this share of a recorded
+     * step. */
+    UNEVEN_STEPS_PERCENT = 10,
+    /* Shorter turns that are together over before one of the program's kernels is are a burst of launches. */
+    BURST_TURN_NS = 100000,
     /* Taking a pageable batch from a loader's worker, and freeing the last, took 2.4 ms for 6 MiB and 5.1 ms
      * for 18 MiB. */
     HAND_OVER_NS = 1000000,
@@ -164,6 +169,9 @@ enum {
     NOTABLE_PERCENT = 2,
     /* A stall that happens once or twice may be chance, so it leads only if it is this much of all steps. */
     RARE_STALL_PERCENT = 25,
+    /* A pause that the edge of a recording cuts is a finding if it is that much of its window, this long, and
+     * longer than LOOP_MIN_TURNS steps. */
+    SHORTEST_PAUSE_NS = 100000000,
     /* A cause, or a smaller change, goes ahead of a remedy for the same time if it saves this much of that.
      */
     NEARLY_AS_MUCH_PERCENT = 70,

@@ -2,6 +2,7 @@
 #include "explain/captions/caption_parts.h"
 #include "explain/rules/results.h"
 #include "explain/thresholds.h"
+#include "explain/work/gaps.h"
 
 #include <inttypes.h>
 
@@ -234,6 +235,21 @@ static void say_recording(const struct call_context *context)
                 stream == UNKNOWN ? "" : phrase_format(" in stream %" PRId64, stream).text, recording.id);
 }
 
+/* A finding's example of a gap is the call that ended it. */
+static void say_gap_before(const struct call_context *context)
+{
+    const struct work *work = &context->verdict->work;
+    struct idle_gap gap;
+    if (work->count && !work->first.untimed && !context->call->untimed &&
+        explainer_clocks_agree(context->explainer, context->call) && !trace_lacks_work(context->trace, 0) &&
+        gaps_find(context->trace, work->first.track, context->call->start_ns, &gap) && gap.before.id &&
+        gap.next.id == work->first.id && context->call->start_ns - gap.start_ns >= LONG_GAP_NS &&
+        !order_is_from_earlier_window(context->explainer->order, &gap.before, &gap.next))
+        caption_say(context->caption, CLAIM_SEEN, "The GPU had been idle for %s, since %s (id %" PRId64 ").",
+                    units_duration(context->call->start_ns - gap.start_ns).text,
+                    phrase_op(context->trace, &gap.before).text, gap.before.id);
+}
+
 static void say_rule(const struct call_context *context)
 {
     const struct verdict *verdict = context->verdict;
@@ -258,6 +274,7 @@ static void tell_ordinary_call(const struct call_context *context)
     say_wait(context);
     say_no_wait(context);
     say_work(context, return_is_told);
+    say_gap_before(context);
     say_overheads(context);
     say_recording(context);
     if (context->detail.captured == 1 && context->verdict->rule != RULE_CAPTURE)

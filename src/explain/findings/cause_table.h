@@ -21,6 +21,8 @@
      "keep shapes alike, or set PYTORCH_CUDA_ALLOC_CONF=expandable_segments:True.", .only = FOR_PYTORCH,     \
      .unless_seen = "cuMemMap"},                                                                             \
     {"Leave CuPy's memory pool on, and do not call free_all_blocks in the loop.", .only = FOR_CUPY}
+#define FULL_PRECISION "*sgemm* *gemm_f32f32_f32f32*"
+#define REDUCED_PRECISION "*bf16* *f16* *tf32* *fp8* *884* *1688*"
 #define MORE_STEPS                                                                                           \
     {"If the host was getting input, get it while the GPU works. Record three steps or more, to see whether " \
      "every step is so and what a change would save."}
@@ -45,6 +47,11 @@ CAUSE(STANDSTILL, find_standstill, "standstill", "The job gave the GPU no work f
       .remedy = {{"Attach again: a job that is at the same place then is most likely stuck. A wait in CUDA is "
                   "for earlier work, such as a collective that a rank has not reached. To keep what leads up "
                   "to a hang, start the job with `cutline record --last 10s`."}})
+CAUSE(PAUSE, find_standstill, "standstill", "The job gave the GPU no work for at least %s", .rank = RANK_CAUSE,
+      .remedy = {{"If the job is stuck, that is the place. If it went on, record for long enough to see work on "
+                  "both sides of such a pause, which gives its whole cost and a remedy."}})
+CAUSE(IDLE_PROCESS, find_standstill, "standstill", "A process gave the GPU no work for %s",
+      .remedy = {{"If it should have work as the others do, it is stuck or starved there."}})
 CAUSE(UNFINISHED_CALL, find_errors, "unfinished_call", "%s", .rank = RANK_ERROR,
       .remedy = {{"If the program hung, start with the oldest work that never ended: look for an endless "
                   "loop, or a barrier or peer that never arrives."}})
@@ -120,13 +127,13 @@ CAUSE(LOADING, find_lost_time, "loading", "%s had to load code", "call", "loaded
       .warm_up = true,
       .remedy = {{"This happens once for each kernel, so keep its first run out of the part that matters. "
                   "Code that was not built for this GPU (-arch) also has to be compiled."},
-                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.", "hip*",
                   .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
 CAUSE(FIRST_LAUNCH, find_lost_time, "first_launch", "First launches of kernels were slow",
       "call", "kept the host busy for", .warm_up = true,
       .remedy = {{"The driver probably loaded, compiled or made room for them on first use, so keep each "
                   "kernel's first run out of the part that matters."},
-                 {"From CUDA 11.7 on, CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                 {"From CUDA 11.7 on, CUDA_MODULE_LOADING=EAGER loads all code at the start.", "hip*",
                   .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
 CAUSE(START_UP, find_lost_time, "start_up", "%s paid for starting CUDA", "call", "kept the host busy for",
       .rank = RANK_UNAVOIDABLE,
@@ -195,7 +202,7 @@ CAUSE(HOST_FUNC, find_lost_time, "host_func", "The GPU was idle while a host fun
 CAUSE(IDLE_FOR_LOADING, find_lost_time, "loading", "Queued work waited for code to load",
       "gap", "left the GPU idle for", .warm_up = true,
       .remedy = {{"This happens once for each kernel, so keep its first run out of the part that matters."},
-                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.", "hip*",
                   .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
 CAUSE(LATE_FIRST_WORK, find_lost_time, "late_start", "The first GPU work began long after its launch",
       "operation", "waited an unexplained",
@@ -322,20 +329,24 @@ CAUSE(EXPOSED_TRANSFER, find_in_ranks, "exposed_communication", "Ranks communica
                  {"async_op=True leaves the waiting until later; DistributedDataParallel has bucket_cap_mb, "
                   "no_sync() and bf16_compress_hook.", .only = FOR_PYTORCH}})
 CAUSE(EXPOSED_COLLECTIVE, find_in_ranks, "exposed_communication", "Collectives ran with no computing beside them",
-      .remedy = {{"Open the traces of all ranks together, to part waiting from transfer and to name a late rank. "
-                  "Other savings hold only if the other ranks keep up."}})
+      .remedy = {{"Parting waiting from transfer, and naming a late rank, takes every rank's whole trace of the "
+                  "same steps. Other savings hold only if the other ranks keep up."}})
 
 CAUSE(GPU_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound", .replay = "--faster %s=2",
       .remedy = {{"Make those kernels faster or run fewer: the host's code and the other kernels matter "
-                  "little. `cutline record --metrics basic` shows what limits each."},
-                 {"Its matrix products run in full float32: try torch.autocast, or "
-                  "torch.set_float32_matmul_precision(\"high\").", "*bf16* *f16* *tf32* *fp8* *884* *1688*",
-                  .if_seen = "*sgemm* *gemm_f32f32_f32f32*", .only = FOR_PYTORCH},
+                  "little."},
+                 {"`cutline record --metrics basic` shows what limits each.", "hip*"},
+                 {"Its matrix products run in full float32: try torch.autocast.", REDUCED_PRECISION,
+                  .if_seen = FULL_PRECISION, .only = FOR_PYTORCH},
+                 {"Or try torch.set_float32_matmul_precision(\"high\").",
+                  REDUCED_PRECISION " maxwell_* volta_* turing_* hip*", .if_seen = FULL_PRECISION,
+                  .only = FOR_PYTORCH},
                  {"torch.compile fuses elementwise kernels.", "triton_*", .if_seen = "*elementwise_kernel*",
                   .only = FOR_PYTORCH}})
 CAUSE(COPY_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound, and most of all by its copies",
       .replay = "--faster %s=2",
-      .remedy = {{"Move fewer bytes, or copy in a stream of its own while kernels run."}})
+      .remedy = {{"Move fewer bytes. Or let the copies overlap other work: an upload, a download and kernels "
+                  "can all run at once, if each is in another stream and none waits for the rest."}})
 CAUSE(OVERLAPPED_COPY_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound, and most of all by its copies",
       .replay = "--faster %s=2",
       .remedy = {{"Move fewer bytes: the copies outlast the kernels that already run beside them."}})
@@ -350,7 +361,7 @@ CAUSE(HELD_BY_LOADING, find_lost_concurrency, "loading", "Work waited for other 
       "operation", "could not overlap other streams' work for", .warm_up = true,
       .remedy = {{"Loading a kernel on first use waits for all running work. Launch it once before the long "
                   "work starts."},
-                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.",
+                 {"CUDA_MODULE_LOADING=EAGER loads all code at the start.", "hip*",
                   .unless_set = "CUDA_MODULE_LOADING=EAGER"}})
 CAUSE(DEFAULT_STREAM, find_lost_concurrency, "default_stream",
       "The default stream made other streams take turns", "operation", "could not overlap other streams' work for",
@@ -373,5 +384,8 @@ CAUSE(GPU_FULL, find_lost_concurrency, "gpu_full", "Kernels in separate streams 
 #undef READ_LESS_OFTEN
 #undef PIN_UPLOADS
 #undef MORE_WORKERS
+#undef MORE_STEPS
+#undef FULL_PRECISION
+#undef REDUCED_PRECISION
 #undef KEEP_MEMORY_CACHED
 /* clang-format on */

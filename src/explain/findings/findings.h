@@ -24,6 +24,7 @@ struct finding {
     int64_t count, lost_ns;
     int64_t step_lost_ns; /* of that, in an average step, if nearly every step pays it; otherwise 0 */
     int64_t example;      /* the id of the costliest case */
+    int64_t worst_ns;     /* what that case lost, or 0 */
     bool inferred;        /* the cause is likely, not certain */
     bool error;           /* a failure or a hazard, which ranks above any loss of time */
     bool start_up;        /* it lies outside the steady steps, or happens once; these come last */

@@ -17,6 +17,7 @@ struct stall {
     double samples;
     int64_t example, example_ns;
     struct map by_process; /* its idle time */
+    bool is_of_function;   /* of the user's, on whatever line */
 };
 
 static enum cause cause_of(const struct activity *activity)
@@ -55,6 +56,11 @@ static bool is_own_code(const struct activity *activity)
            strcmp(place->function, place->caller) == 0;
 }
 
+static void write_line_key(struct buffer *key, enum cause cause, enum phase phase, const struct place *site)
+{
+    buffer_printf(key, "%d %d %" PRId64 " %s", cause, phase, site->line, site->file);
+}
+
 /* A user's function that computes is one stall, whatever the line. A wait, or a call into a library, is its
  * line's. */
 static struct stall *stall_of(struct host_stalls *stalls, const struct activity *activity, enum phase phase)
@@ -63,13 +69,16 @@ static struct stall *stall_of(struct host_stalls *stalls, const struct activity 
     const struct place *site = activity->site;
     const char *function = activity_function(stalls->analysis->trace, activity);
     struct buffer key = {0};
-    buffer_printf(&key, "%d %d ", cause, phase);
-    if (is_of_a_place(cause) && (!site || (cause == CAUSE_HOST_CODE && is_own_code(activity))))
-        buffer_printf(&key, "%s %s", function ? function : "", site ? site->file : "");
-    else if (is_of_a_place(cause))
-        buffer_printf(&key, "%" PRId64 " %s", site->line, site->file);
-    struct stall *stall = vec_at_slot(&stalls->list, bytemap_slot(&stalls->numbers, key.data, key.size),
-                                      (struct stall){.cause = cause, .phase = phase});
+    bool is_of_function = site && cause == CAUSE_HOST_CODE && is_own_code(activity);
+    if (!is_of_a_place(cause))
+        buffer_printf(&key, "%d %d", cause, phase);
+    else if (!site || is_of_function)
+        buffer_printf(&key, "%d %d %s %s", cause, phase, function ? function : "", site ? site->file : "");
+    else
+        write_line_key(&key, cause, phase, site);
+    struct stall *stall =
+        vec_at_slot(&stalls->list, bytemap_slot(&stalls->numbers, key.data, key.size),
+                    (struct stall){.cause = cause, .phase = phase, .is_of_function = is_of_function});
     buffer_free(&key);
     return stall;
 }
@@ -159,7 +168,7 @@ static int64_t others_ns(const struct host_stalls *stalls, const struct stall *s
             if (other == stall || other->phase != stall->phase || !place ||
                 sample_strikes_anywhere(part->state))
                 continue;
-            if (function ? place->function && strcmp(place->function, function) == 0
+            if (function ? sample_stack_has(stalls->analysis->trace, part->stack, function)
                          : place->file && place->line == line->line && strcmp(place->file, line->file) == 0)
                 time_ns += part->idle_ns;
         }
@@ -180,7 +189,6 @@ static bool stands_for(const struct host_stalls *stalls, const struct stall *sta
 static void set_replay(const struct host_stalls *stalls, const struct stall *stall,
                        const struct activities *lines, struct finding *finding)
 {
-    const struct activity *first = stall->parts.list.items;
     if (!finding->row->replay || finding->start_up)
         return;
     if (!is_of_a_place(stall->cause))
@@ -188,8 +196,7 @@ static void set_replay(const struct host_stalls *stalls, const struct stall *sta
     else if (!finding->function && !lines->list.count)
         cause_replay(finding->row, phrase_format(CHOICE_STATE_PREFIX "%s", finding->state).text,
                      &finding->whatif);
-    else if (finding->function &&
-             (!lines->list.count || (stall->cause == CAUSE_HOST_CODE && is_own_code(first))) &&
+    else if (finding->function && (!lines->list.count || stall->is_of_function) &&
              stands_for(stalls, stall, finding->function))
         cause_replay(finding->row, finding->function, &finding->whatif);
     else
@@ -294,8 +301,9 @@ static void add_finding(struct host_stalls *stalls, struct stall *stall)
     const struct activity *first = stall->parts.list.items;
     struct activities lines = lines_of(stall);
     const char *function = activity_function(analysis->trace, first);
-    bool by_line = lines.list.count && !is_own_code(first) &&
-                   (first->idle_ns <= stall->idle_ns / 2 || !function || *function == '<');
+    bool by_line =
+        lines.list.count && !stall->is_of_function &&
+        (is_own_code(first) || first->idle_ns <= stall->idle_ns / 2 || !function || *function == '<');
     struct phrase subject =
         by_line ? phrase_line(lines.list.items->site) : phrase_format("%s", function ? function : "");
     struct finding *finding = analysis_add(analysis, stall->cause, subject.text, NULL);
@@ -337,9 +345,49 @@ static void add_findings(struct host_stalls *stalls, enum phase phase, int most,
     activities_free(&rest.parts);
 }
 
+/* The line that has most of the stall's time, or NULL. */
+static const struct place *main_line(const struct stall *stall)
+{
+    struct activities lines = lines_of(stall);
+    const struct place *site =
+        lines.list.count && lines.list.items->idle_ns > stall->idle_ns / 2 ? lines.list.items->site : NULL;
+    activities_free(&lines);
+    return site;
+}
+
+static void absorb(struct stall *stall, struct stall *other)
+{
+    int64_t gaps = MAX(stall->gaps, other->gaps);
+    vec_each (part, &other->parts.list)
+        add_part(stall, part, other->example);
+    for (size_t i = 0; i < other->by_process.capacity; i++)
+        if (other->by_process.entries[i].used)
+            *map_slot(&stall->by_process, other->by_process.entries[i].a, 0) +=
+                other->by_process.entries[i].value;
+    stall->gaps = gaps;
+    activities_free(&other->parts);
+    other->idle_ns = 0;
+}
+
+/* A line that both computes and calls a library is one stall, if the library has a notable part. */
+static void join_lines(struct host_stalls *stalls)
+{
+    vec_each (function, &stalls->list) {
+        const struct place *line = function->is_of_function ? main_line(function) : NULL;
+        struct buffer key = {0};
+        if (line)
+            write_line_key(&key, function->cause, function->phase, line);
+        const int64_t *number = line ? bytemap_find(&stalls->numbers, key.data, key.size) : NULL;
+        if (number && stalls->list.items[*number - 1].idle_ns * 100 >= function->idle_ns * STALL_LINE_PERCENT)
+            absorb(&stalls->list.items[*number - 1], function);
+        buffer_free(&key);
+    }
+}
+
 void host_stalls_finish(struct host_stalls *stalls)
 {
     int64_t least_ns = MAX(analysis_least_ns(stalls->analysis), LONG_GAP_NS);
+    join_lines(stalls);
     vec_sort_by(&stalls->list, FALLING(idle_ns), RISING(example));
     add_findings(stalls, PHASE_STEADY, MOST_STALLS, least_ns);
     add_findings(stalls, PHASE_START_UP, RANGES_PER_CAUSE, least_ns);

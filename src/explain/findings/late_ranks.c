@@ -157,7 +157,7 @@ static bool is_unlucky(const struct analysis *analysis, const struct candidate *
 }
 
 /* The ranks that were named, with `named_ns`, are not the most of it: each collective waits for whichever is
- * last. Stages of a pipeline, and ranks on one GPU, take turns by design. */
+ * last. Stages of a pipeline take turns by design. */
 static void find_uneven_ranks(struct analysis *analysis, const struct ranks *ranks, const candidate_list *all,
                               int64_t named_ns)
 {
@@ -179,8 +179,7 @@ static void find_uneven_ranks(struct analysis *analysis, const struct ranks *ran
     }
     vec_sort_by(&late, FALLING(late_ns), RISING(kernel));
     if (sum_ns(&late) >= MAX(rank_time_ns(analysis) / 100 * WORTHWHILE_PERCENT, NEVER_LISTED_NS) &&
-        sum_ns(&late) / 2 > named_ns && (int64_t)late.count >= LOOP_MIN_TURNS &&
-        !rank_shares_gpu(ranks, one)) {
+        sum_ns(&late) / 2 > named_ns && (int64_t)late.count >= LOOP_MIN_TURNS) {
         struct buffer text = {0};
         struct finding *finding =
             add_lateness(&text, analysis, ranks, &late, CAUSE_UNEVEN_RANKS, "", "one rank or another");

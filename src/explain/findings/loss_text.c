@@ -174,6 +174,7 @@ void loss_add_finding(struct losses *losses, const struct group *group)
         divisor_of(analysis, group) > 1 ? group->lost_ns / divisor_of(analysis, group) : 0;
     finding->gpu_lost_ns = group->overlapped ? MIN(group->idle_ns, group->lost_ns) : UNKNOWN;
     finding->example = group->example;
+    finding->worst_ns = group->example_ns;
     finding->inferred = group->inferred_ns > group->lost_ns / 2;
     finding->start_up = group->phase == PHASE_START_UP;
     set_replay(losses, group, finding);

@@ -199,7 +199,7 @@ static void fold_small_groups(struct losses *losses, int64_t least_ns)
             shown = 0;
         }
         /* One that has neither a range nor a line could not be told from the rest. */
-        if (shown < RANGES_PER_CAUSE && (!group->spread || group->stacks.count) &&
+        if (shown < RANGES_PER_CAUSE && ((group->range && !group->spread) || group->stacks.count) &&
             is_worth_showing(group, least_ns)) {
             shown++;
         } else if (!rest) {

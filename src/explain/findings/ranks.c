@@ -36,7 +36,7 @@ void rank_set_loss(const struct analysis *analysis, struct finding *finding, int
         scaled_ns(lost_ns, (double)MAX(analysis->loop ? analysis->loops.count : analysis->gpus, 1));
 }
 
-bool rank_shares_gpu(const struct ranks *ranks, const struct participant *participant)
+static bool shares_gpu(const struct ranks *ranks, const struct participant *participant)
 {
     vec_each (other, &ranks->all.participants)
         if (other != participant && other->gpu && other->gpu == participant->gpu)
@@ -87,7 +87,7 @@ static void find_exposure(struct analysis *analysis, const struct ranks *ranks)
         if (ranks->all.problems.count && count > 1)
             buffer_printf(&text, " %s", *ranks->all.problems.items);
     }
-    if (rank_shares_gpu(ranks, ranks->all.participants.items))
+    if (shares_gpu(ranks, ranks->all.participants.items))
         buffer_puts(&text, " These ranks take turns on one GPU, which stretches every transfer.");
     finding->text = buffer_take(&text);
     finding->count = MAX(sum.kernels / (int64_t)read, 1);

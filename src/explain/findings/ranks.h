@@ -10,6 +10,5 @@ struct steady_time rank_steady_time(const struct analysis *analysis, const struc
 int64_t rank_time_ns(const struct analysis *analysis);
 /* `lost_ns` is what one rank lost, and the others with it. */
 void rank_set_loss(const struct analysis *analysis, struct finding *finding, int64_t lost_ns);
-bool rank_shares_gpu(const struct ranks *ranks, const struct participant *participant);
 
 void find_late_ranks(struct analysis *analysis, const struct ranks *ranks);

@@ -156,10 +156,13 @@ static bool changes_others(const struct analysis *analysis, const struct finding
     /* What only one rank loses delays the step by all of it. */
     int64_t steps =
         CLAMP(finding->count, analysis->steps / MAX((int64_t)analysis->loops.count, 1), analysis->steps);
+    int64_t own_ns = 2 * finding->lost_ns / MAX(steps, 1);
+    if (analysis->loops.count > 1) /* its count may include the other ranks' short cases */
+        own_ns = MAX(own_ns, MIN(finding->worst_ns, own_ns * (int64_t)analysis->loops.count));
     return (has_option(&finding->whatif, "--faster", NULL) ||
             has_option(&finding->whatif, "--no-gap", NULL)) &&
            strchr(finding->row->replay, '%') && !finding->function &&
-           !pattern_is_line(*vec_last(&finding->whatif)) && saving.ns > 2 * finding->lost_ns / MAX(steps, 1);
+           !pattern_is_line(*vec_last(&finding->whatif)) && saving.ns > own_ns;
 }
 
 static void replay_each(struct analysis *analysis, struct replay *replay)
@@ -178,6 +181,8 @@ static void replay_each(struct analysis *analysis, struct replay *replay)
             add_sentence(finding,
                          phrase_format(
                              "The saving is larger, as every wait also keeps the host from queueing ahead."));
+        if (saves_more && has_option(&finding->whatif, "--pinned", NULL))
+            add_sentence(finding, phrase_format("The saving is of pinning all pageable copies."));
         if (saves_more && has_option(&finding->whatif, "--no-gap", NULL))
             add_sentence(
                 finding,
@@ -302,9 +307,31 @@ static void describe_afterwards(struct analysis *analysis, const struct finding 
     vec_free(&after.work);
 }
 
+/* Work that starts late costs nothing while the host, which never waits for it, is the limit. */
+static void discount_idle_delays(struct findings *findings, struct replay *replay)
+{
+    struct bottleneck path = {0};
+    vec_each (finding, &findings->list) {
+        if (finding->row != &CAUSES[CAUSE_QUEUED_IDLE] || !is_ranked(finding))
+            continue;
+        if (!path.length_ns)
+            saving_of(replay, &(string_list){0}, NULL, &path);
+        int64_t delays_ns = path.time_ns[SHARE_UNEXPLAINED] + path.time_ns[SHARE_LATENCY];
+        double share = (double)delays_ns / (double)MAX(path.length_ns, 1);
+        if (!path.length_ns || share * 2 > finding->worth)
+            continue;
+        finding->worth = share;
+        add_sentence(finding, phrase_format("Little waits for that work: delays are %s of the critical path.",
+                                            phrase_share(delays_ns, path.length_ns).text));
+    }
+    vec_free(&path.work);
+    vec_sort(&findings->list, compare_findings);
+}
+
 static void compare_remedies(struct analysis *analysis, struct replay *replay)
 {
     struct findings *findings = analysis->findings;
+    discount_idle_delays(findings, replay);
     join_waits(findings, replay);
     cover_repeats(findings);
     struct finding *first = first_ranked(findings);

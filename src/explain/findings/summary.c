@@ -101,7 +101,7 @@ static void describe_blind_spots(struct buffer *text, const struct analysis *ana
                       units_duration(analysis->unseen_ns).text);
     int64_t idle_ns = analysis->span_ns - analysis->busy_ns + analysis->lead_in_ns;
     if (analysis->loop && analysis->unexplained_ns > analysis->steady_ns / 100)
-        buffer_printf(text, " Of the idle time, %s a step has no known cause.",
+        buffer_printf(text, " In an average step, %s of idle time has no known cause.",
                       units_duration(analysis->unexplained_ns / MAX(analysis->steps, 1)).text);
     if (!analysis->loop && analysis->unexplained_ns > analysis->span_ns / 100)
         buffer_printf(
@@ -127,7 +127,7 @@ static char *describe_start_up(const struct analysis *analysis)
             largest = finding;
     if (!largest)
         return NULL;
-    return xasprintf("The largest loss of start-up or ending, %s%s: %s%s.",
+    return xasprintf("The largest loss of start-up, warm-up or ending, %s%s: %s%s.",
                      units_duration(largest->lost_ns).text,
                      analysis->loops.count > 1 ? " over all processes" : "", largest->title,
                      largest->inferred ? " (likely)" : "");

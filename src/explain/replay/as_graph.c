@@ -1,5 +1,5 @@
 /* --graph RANGE: each run of launches becomes one graph launch. A graph cannot hold a call that waits for the
- * GPU, another graph's launch or long host code, so those part the runs. */
+ * GPU, another graph's launch, a long call or long host code, so those part the runs. */
 #include "explain/replay/replay_state.h"
 
 #include "explain/work/pattern.h"
@@ -83,6 +83,7 @@ static bool parts_runs(struct replay *replay, uint32_t at)
         return false;
     }
     return (call->category == CATEGORY_CALL_SYNC && call->role == VERTEX_CALL) || call->unexplained ||
+           call->length_ns >= LONGEST_CAPTURED_GAP_NS ||
            order_class(explainer_order(replay->explainer), &event) == API_GRAPH_LAUNCH;
 }
 

@@ -96,6 +96,7 @@ bool change_waits(struct replay *replay, const struct change *change, struct err
             remove_wait(replay, at);
             count++;
         }
+    replay->runs_ahead |= count > 0;
     if (count)
         replay_assume(
             replay,

@@ -53,6 +53,7 @@ static bool run(struct replay *replay, const change_list *changes, enum outlook 
     schedule_begin(&replay->schedule, replay->graph, outlook);
     host_pace_free(&replay->pace);
     replay->error_percent = 0;
+    replay->runs_ahead = false;
     for (const struct change_kind *kind = CHANGE_KINDS; kind->flag; kind++)
         vec_each (change, changes)
             /* Whether a change finds anything is judged by the likely outlook alone. */
@@ -175,6 +176,22 @@ static int64_t whole_ns(const struct replay *replay, int64_t before_ns, const st
     return before_ns + scaled_ns(looping_ns, (double)after->mean_ns / (double)before->mean_ns - 1);
 }
 
+static int64_t step_by_mean_ns(const struct timing *before, const struct timing *after)
+{
+    return MAX(before->step_ns + after->steady_mean_ns - before->steady_mean_ns, 0);
+}
+
+/* A host that runs far ahead can put off a stall and not remove it, and then most steps seem to be rid of it.
+ */
+static int64_t likely_step_ns(struct replay *replay, const struct timing *before, const struct timing *after)
+{
+    if (!before->steps || !replay->runs_ahead ||
+        step_by_mean_ns(before, after) - after->step_ns <= before->step_ns / 100 * UNEVEN_STEPS_PERCENT)
+        return after->step_ns;
+    replay_assume(replay, "Some predicted steps take far longer than the rest, so the step is their mean.");
+    return step_by_mean_ns(before, after);
+}
+
 bool replay_predict(struct replay *replay, const change_list *changes, bool with_range,
                     struct prediction *out, struct error *error)
 {
@@ -200,7 +217,7 @@ bool replay_predict(struct replay *replay, const change_list *changes, bool with
     out->gpu_before_ns = before.gpu_span_ns;
     out->gpu_after_ns = likely->gpu_span_ns;
     out->step_before_ns = before.step_ns;
-    out->step_after_ns = likely->step_ns;
+    out->step_after_ns = likely_step_ns(replay, &before, likely);
     out->mean_before_ns = before.mean_ns;
     out->mean_after_ns = likely->mean_ns;
     out->steps = before.steps;
@@ -230,7 +247,7 @@ bool replay_predict(struct replay *replay, const change_list *changes, bool with
               doubt, unexplained, &out->step_after_low_ns, &out->step_after_high_ns);
     /* Where predicted steps differ widely, as when a backlog drains or a thread keeps its own time, so may
      * the truth. */
-    int64_t by_mean_ns = MAX(before.step_ns + likely->steady_mean_ns - before.steady_mean_ns, 0);
+    int64_t by_mean_ns = step_by_mean_ns(&before, likely);
     out->step_after_low_ns = MIN(out->step_after_low_ns, by_mean_ns);
     out->step_after_high_ns = MAX(out->step_after_high_ns, by_mean_ns);
     return true;

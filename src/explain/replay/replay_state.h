@@ -39,6 +39,7 @@ struct replay {
     struct schedule schedule;
     struct host_pace pace;
     int error_percent;        /* of the saving, either way, that the outlooks do not cover */
+    bool runs_ahead;          /* a wait is gone */
     string_list *assumptions; /* NULL while the range is worked out */
 
     vertex_list *threads;     /* by track, the vertices of its calls; NULL until replay_move needs them */

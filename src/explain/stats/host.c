@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "explain/explainer_state.h"
+#include "explain/stats/thread_samples.h"
 
 enum {
     SAMPLES_READ = 64, /* at a time */
@@ -82,9 +83,9 @@ static const struct host_sample *sample_from(struct host *host, struct thread *t
     host_sample_list *samples = &thread->samples;
     if (host_is_sampled(host, thread->track) &&
         (at_ns < thread->samples_from_ns || at_ns >= thread->samples_to_ns)) {
-        host_samples(host->trace, thread->sampled, at_ns, TIME_LIMIT_NS, SAMPLES_READ, samples);
         thread->samples_from_ns = at_ns;
-        thread->samples_to_ns = samples->count < SAMPLES_READ ? INT64_MAX : vec_last(samples)->end_ns;
+        thread->samples_to_ns = thread_samples(&host->places, thread->track, thread->sampled, at_ns,
+                                               TIME_LIMIT_NS, SAMPLES_READ, samples);
     }
     size_t index = FIRST_WHERE(i, samples->count, samples->items[i].end_ns > at_ns);
     return index < samples->count ? &samples->items[index] : NULL;
@@ -116,10 +117,8 @@ static void take_sample(struct host *host, const struct host_sample *sample, str
 {
     out->kind = ACTIVITY_SAMPLED;
     out->place = places_of_sample(&host->places, sample->stack);
-    /* Calls have exact times, and this moment is in none, though the sample that stands for it was. */
-    out->state = sample->state == HOST_CUDA && !(out->place && out->place->in_driver)
-                     ? HOST_RUNNING
-                     : (enum host_state)sample->state;
+    /* This moment lies between calls that are close together, in one of which its sample was taken. */
+    out->state = sample_is_in_call(&host->places, sample) ? HOST_RUNNING : (enum host_state)sample->state;
     out->site = as_site(out->place);
     out->stack = sample->stack;
     out->gil_tid = sample->gil_tid;
@@ -151,12 +150,16 @@ static struct activity activity_at(struct host *host, struct thread *thread, int
         now.end_ns = in_call ? call->end_ns : call->start_ns;
     if (sample)
         now.end_ns = MIN(now.end_ns, in_sample ? sample->end_ns : sample->start_ns);
+    else if (thread->sampled)
+        now.end_ns = MIN(now.end_ns, thread->samples_to_ns);
     if (in_call) {
         now.kind = ACTIVITY_CALL;
         now.state = HOST_CUDA;
         now.name = call->name;
         now.site = as_site(places_of_call(&host->places, call));
-        if (!now.site && in_sample)
+        /* A thread that was seen to wait was at another line then. */
+        if (!now.site && in_sample && sample->state != HOST_SLEEPING && sample->state != HOST_LOCK &&
+            sample->state != HOST_IO)
             now.site = as_site(places_of_sample(&host->places, sample->stack));
     } else if (in_sample) {
         take_sample(host, sample, &now);
@@ -269,6 +272,7 @@ struct activity host_main_thread_mostly(struct host *host, int32_t process, int6
             struct activity now = {.start_ns = MAX(sample->start_ns, from_ns),
                                    .end_ns = MIN(sample->end_ns, to_ns)};
             take_sample(host, sample, &now);
+            now.state = (enum host_state)sample->state;
             now.idle_ns = now.end_ns - now.start_ns;
             now.samples *= (double)now.idle_ns;
             activities_add(&sums, &now);

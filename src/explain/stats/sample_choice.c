@@ -1,6 +1,7 @@
 #include "explain/stats/sample_choice.h"
 
 #include "base/text.h"
+#include "explain/stats/thread_samples.h"
 #include "explain/work/busy.h"
 #include "explain/work/pattern.h"
 
@@ -16,7 +17,7 @@ static bool is_chosen_function(const char *target, const char *function)
     return function && (pattern_matches(target, function) || (dot && pattern_matches(target, dot + 1)));
 }
 
-static bool has_chosen_frame(struct trace *trace, int64_t stack, const char *target)
+bool sample_stack_has(struct trace *trace, int64_t stack, const char *target)
 {
     host_frame_list frames = {0};
     bool found = false;
@@ -37,16 +38,15 @@ static bool is_chosen(struct sample_choice *choice, const struct host_sample *sa
     const char *target = choice->target, *state = host_state_name(sample->state);
     if (text_starts_with(target, CHOICE_STATE_PREFIX))
         return state && strcmp(target + strlen(CHOICE_STATE_PREFIX), state) == 0;
-    if (!place || (!choice->with_callees && sample_strikes_anywhere(sample->state)))
+    if (!place || (!choice->is_whole && sample_strikes_anywhere(sample->state)))
         return false;
     if (strcmp(target, CHOICE_LOADER) == 0)
         return place->role == PLACE_LOADER_WAIT || place->role == PLACE_LOADER_FETCH;
-    if (!choice->with_callees)
-        return pattern_matches_line(target, place->file, place->line) ||
-               is_chosen_function(target, place->function);
+    if (!choice->is_whole && pattern_is_line(target))
+        return pattern_matches_line(target, place->file, place->line);
     int64_t *known = map_slot(&choice->stacks, sample->stack, 0);
     if (!*known)
-        *known = has_chosen_frame(choice->places.trace, sample->stack, target) ? 1 : 2;
+        *known = sample_stack_has(choice->places.trace, sample->stack, target) ? 1 : 2;
     return *known == 1;
 }
 
@@ -68,10 +68,11 @@ bool sample_choice_find(struct sample_choice *choice, int32_t track, int64_t fro
     host_sample_list samples = {0};
     bool has_line = false;
     choice->times.count = 0;
-    for (bool more = *thread > 1; more; more = samples.count == SAMPLES_READ) {
-        host_samples(trace, *thread - 1, samples.count ? vec_last(&samples)->end_ns : from_ns, to_ns,
-                     SAMPLES_READ, &samples);
+    for (int64_t at_ns = from_ns; *thread > 1 && at_ns < to_ns;) {
+        at_ns = thread_samples(&choice->places, track, *thread - 1, at_ns, to_ns, SAMPLES_READ, &samples);
         vec_each (sample, &samples) {
+            if (sample->end_ns <= from_ns || sample->start_ns >= to_ns)
+                continue;
             const struct place *place = places_of_sample(&choice->places, sample->stack);
             has_line |= place && place->file;
             if (!is_chosen(choice, sample, place))

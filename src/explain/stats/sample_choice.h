@@ -21,7 +21,7 @@ static inline bool sample_strikes_anywhere(int64_t state)
 /* Start from the first three members, with `places` as its header says. */
 struct sample_choice {
     const char *target;
-    bool with_callees; /* any frame may match, and not only the function at work and the user's line */
+    bool is_whole; /* also what interrupts the code (sample_strikes_anywhere), and all that a line calls */
     struct places places;
     struct map stacks;   /* 1 if it matches, 2 if not */
     struct map threads;  /* by track: the id of its sampled thread, plus 1 */
@@ -29,6 +29,8 @@ struct sample_choice {
     int64_t samples;     /* that all answers rest on */
 };
 
+/* Whether any frame of a sampled stack is at that line, or in that function. */
+bool sample_stack_has(struct trace *trace, int64_t stack, const char *target);
 /* Sets `times` to the chosen stretches within a time, of the thread that has this track. Returns whether any
  * sample in that time, chosen or not, has a line of the user's. */
 bool sample_choice_find(struct sample_choice *choice, int32_t track, int64_t from_ns, int64_t to_ns);

@@ -259,8 +259,8 @@ static void cut_steps(struct step_search *search, const launch_list *launches, c
 static char *describe_nesting(const struct period *period)
 {
     if (period->may_be_layers)
-        return xstrdup(
-            "No turn waits, copies or updates weights, so these may be only the layers of one pass.");
+        return xstrdup("No turn waits, uploads, downloads or updates weights, so these may be only the "
+                       "layers of one pass.");
     struct buffer text = {0};
     if (period->outer_steps)
         buffer_printf(&text, "a larger loop turns about every %s steps",

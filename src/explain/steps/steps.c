@@ -130,6 +130,25 @@ static void free_loop(struct loop *loop)
     free(loop->nesting);
 }
 
+/* A few turns that all differ in length are a sequence of like things, with no steady state. Nor is a burst
+ * of launches beside one longer kernel the job's loop, unless that kernel runs throughout. */
+static bool is_no_loop(const struct step_search *search)
+{
+    const struct loop *loop = search->loop;
+    int64_t step_ns = step_duration_ns(loop->median);
+    if (loop->steady_count == 1 && steps_in_phase(loop, STEP_OUTLIER))
+        return true;
+    if (loop->sampled || step_ns >= BURST_TURN_NS || loop->steps.count <= LOOP_MIN_TURNS)
+        return false;
+    vec_each (op, &search->ops)
+        if (op->state == GPU_COMPUTE && op->end_ns - op->start_ns > step_ns * loop->steady_count &&
+            op->start_ns < vec_last(&loop->steps)->end_ns &&
+            op->end_ns > loop->steps.items[LOOP_MIN_TURNS].host_start_ns &&
+            (op->start_ns > loop->median->start_ns || op->end_ns < vec_last(&loop->steps)->start_ns))
+            return true;
+    return false;
+}
+
 /* `all` and `gpu` are the extents of the process's events and of its operations. */
 static void find_loop(struct step_search *search, const struct steps_request *request, struct extent all,
                       struct extent gpu, int64_t limit)
@@ -160,8 +179,7 @@ static void find_loop(struct step_search *search, const struct steps_request *re
                             : UNKNOWN;
     split_time(search);
     steps_classify(search, from_start);
-    /* A few turns that all differ in length are a sequence of like things, with no steady state. */
-    if (!loop->range && !request->by_time && loop->steady_count == 1 && steps_in_phase(loop, STEP_OUTLIER)) {
+    if (!loop->range && !request->by_time && is_no_loop(search)) {
         vec_each (step, &loop->steps)
             free(step->why);
         loop->steps.count = 0;

@@ -3,6 +3,8 @@
 #include "db/windows.h"
 #include "explain/work/busy.h"
 
+#define EARLY_WORK_PARTS 16
+
 interval_list gaps_unrecorded(struct trace *trace)
 {
     recorded_window_list windows = {0};
@@ -11,11 +13,12 @@ interval_list gaps_unrecorded(struct trace *trace)
     vec_sort_by(&windows, RISING(start_ns));
     int64_t until_ns = windows.count ? windows.items->start_ns : 0;
     vec_each (window, &windows) {
-        struct filter earlier = {CATEGORIES_OP, .by_time = true, .from_ns = INT64_MIN,
-                                 .to_ns = window->start_ns};
+        /* Work may start after its window has closed, or seem to just before it has opened. */
+        int64_t between_ns = window->start_ns - (window->start_ns - until_ns) / EARLY_WORK_PARTS;
+        struct filter earlier = {CATEGORIES_OP, .by_time = true, .from_ns = INT64_MIN, .to_ns = between_ns};
         struct event last, next;
         if (window->start_ns > until_ns && events_last_to_end(trace, &earlier, &last) &&
-            events_next(trace, &(struct filter){.categories = CATEGORIES_OP}, window->start_ns, 0, &next) &&
+            events_next(trace, &(struct filter){.categories = CATEGORIES_OP}, between_ns, 0, &next) &&
             next.start_ns > last.end_ns &&
             (!unrecorded.count || vec_last(&unrecorded)->end_ns < next.start_ns))
             vec_push(&unrecorded, (struct interval){last.end_ns, next.start_ns});

@@ -99,8 +99,9 @@ class Recordings(unittest.TestCase):
         self.assertEqual(blocked, [1022])
         self.assertFalse(queued[1021]["queue_full_inferred"])
         # The queue was full while the GPU was busy, so it does not lead.
-        first, full = explain("stalls")[:2]
-        self.assertEqual((first["cause"], full["cause"]), ("launch_bound", "queue_full"))
+        first, *others = explain("stalls")
+        (full,) = (finding for finding in others if finding["cause"] == "queue_full")
+        self.assertEqual(first["cause"], "gpu_bound")
         self.assertEqual(full["example"], queued[1021]["id"])
 
     def test_capture(self):

@@ -231,7 +231,7 @@ static void test_a_trace_with_much_unexplained_is_not_clean(void **state)
     for (int i = 0; i <= 100; i++)
         launch("work", A, i * 5, 5 + i * 2100, 2005 + i * 2100);
     assert_lacks(findings()->summary, "clean");
-    assert_contains(findings()->summary, "Of the idle time, 99.0 µs a step has no known cause");
+    assert_contains(findings()->summary, "99.0 µs of idle time has no known cause");
 }
 
 static void test_unmapping_may_wait(void **state)

@@ -261,7 +261,7 @@ class OrdinaryJobs(CutlineTest):
         self.assertEqual(len(self.json_rows("steps", self.write(job))), 30)
 
     def test_copies_that_overlap_already_are_not_told_to(self):
-        for stream, remedy in (9, "already run beside"), (7, "stream of its own"):
+        for stream, remedy in (9, "already run beside"), (7, "let the copies overlap"):
             job = Job()
             for _ in range(20):
                 job.copy(30_000, size=1 << 30, stream=stream)
@@ -276,6 +276,33 @@ class OrdinaryJobs(CutlineTest):
             job.train()
         job.scene.range("ProfilerStep#1", 900, job.now)
         self.assertRegex(self.run_cutline("explain", self.write(job)).stdout, r"1\. saves [\d.]+ ms \(")
+
+    def test_a_graph_does_not_swallow_a_long_call(self):
+        job = Job()
+        for _ in range(20):
+            start = job.now
+            job.compute(40)
+            job.scene.call("cudaLaunchKernel", job.now, job.now + 20_000)
+            job.scene.op("slow", job.now + 20_005, job.now + 20_010)
+            job.now += 20_020
+            job.compute(40)
+            job.scene.range("step", start, job.now)
+        (row,) = self.json_rows("whatif", self.write(job), "--graph", "step")
+        self.assertGreater(row["step_after_ns"], 20e6)
+
+    def test_a_burst_of_launches_beside_a_long_kernel_is_not_the_loop(self):
+        job = Job()
+        job.queue(lambda *times: job.scene.kernel("solve", *times), 200_000, 7)
+        for _ in range(300):
+            job.queue(lambda *times: job.scene.kernel("tiny", *times), 2, 7)
+        job.wait()
+        self.assertEqual(self.json_rows("steps", self.write(job)), [])
+
+    def test_the_example_of_a_gap_says_how_long_the_gpu_was_idle(self):
+        job = loading(lambda _: 7000)
+        (gap,) = (finding for finding in self.findings(job)[:2] if finding["cause"] == "idle_gap")
+        text = self.run_cutline("explain", self.write(job), "--id", str(gap["example"])).stdout
+        self.assertIn("The GPU had been idle for 7.0 ms", " ".join(text.split()))
 
     def test_no_query_of_a_prediction_waits(self):
         job = Job()

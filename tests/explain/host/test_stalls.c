@@ -162,6 +162,42 @@ static void a_sampled_function_speeds_up_with_what_it_calls(void **state)
     assert_int_equal(saved_by("--faster log=2"), UNKNOWN); /* its thread feeds no GPU */
 }
 
+static void a_function_goes_with_what_it_calls(void **state)
+{
+    (void)state;
+    run((struct stall_row[]){{20 * MS, HOST_RUNNING, "split,/app/text.py,2 load,/app/data.py,7"},
+                             {10 * MS, HOST_RUNNING, "load,/app/data.py,8"},
+                             {0}});
+    assert_near(saved_by("--no-gap load"), 30 * MS);
+}
+
+static void a_line_that_computes_and_calls_a_library_is_one_stall(void **state)
+{
+    (void)state;
+    const struct finding *first = run((struct stall_row[]){
+        {20 * MS, HOST_RUNNING, "step,/app/train.py,5"},
+        {15 * MS, HOST_RUNNING, "update,/lib/python3.12/collections/__init__.py,1 step,/app/train.py,5"},
+        {0}});
+    assert_stall(first, "running", "train.py:5 in step", "train.py:5", 35 * MS);
+}
+
+/* One sample in about three steps falls into the sleep, and the others into the wait for the GPU. */
+static void a_stall_shorter_than_the_time_between_samples_is_found_whole(void **state)
+{
+    (void)state;
+    scene_begin(&scene, "cutline");
+    for (int64_t at_ns = 0, step = 0; step < 30; step++, at_ns += 20 * MS) {
+        scene_kernel(&scene, "work", 7, at_ns + 5 * MS, at_ns + 5 * MS + 6 * US, at_ns + 20 * MS - 5 * US);
+        scene_call(&scene, "cudaDeviceSynchronize", at_ns + 5 * MS + 5 * US, at_ns + 20 * MS);
+        int64_t asleep_ns = step % 3 == 1 ? 10 * MS : 0;
+        if (asleep_ns)
+            sampled(&scene, at_ns, at_ns + asleep_ns, HOST_SLEEPING, "step,/app/train.py,5", UNKNOWN);
+        sampled(&scene, at_ns + asleep_ns, at_ns + 20 * MS, HOST_CUDA, "step,/app/train.py,7", UNKNOWN);
+    }
+    scene_open(&scene);
+    assert_near(saved_by("--no-gap train.py:5"), 5 * MS);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -170,6 +206,9 @@ int main(void)
         cmocka_unit_test_teardown(a_small_stall_does_not_claim_the_saving_of_a_large_one_on_its_line, end),
         cmocka_unit_test_teardown(a_state_without_a_stack_is_still_a_finding, end),
         cmocka_unit_test_teardown(a_loader_with_no_workers_is_told_to_get_some, end),
+        cmocka_unit_test_teardown(a_function_goes_with_what_it_calls, end),
+        cmocka_unit_test_teardown(a_line_that_computes_and_calls_a_library_is_one_stall, end),
+        cmocka_unit_test_teardown(a_stall_shorter_than_the_time_between_samples_is_found_whole, end),
         cmocka_unit_test_teardown(a_sampled_function_speeds_up_with_what_it_calls, end)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

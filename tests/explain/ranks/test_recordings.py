@@ -23,6 +23,13 @@ class Recordings(CutlineTest):
     def test_turns_that_run_against_the_ring(self):
         self.check_each_rank_late_in_turn("ranks/turns-against.db")
 
+    def test_all_the_turns_together_blame_no_one_rank(self):
+        trace = self.unpack("ranks/turns.db")
+        self.assertEqual(self.json_rows("explain", trace)[0]["cause"], "uneven_ranks")
+        # With no waits a late rank still sleeps as long in all, though few of its steps show it.
+        (prediction,) = self.json_rows("whatif", trace, "--no-wait", "*")
+        self.assertGreater(prediction["step_after_ns"], 30e6)
+
     def check_each_rank_late_in_turn(self, name):
         self.trace = self.unpack(name)
 

@@ -1,0 +1,154 @@
+#include "explain/stats/thread_samples.h"
+
+#include "explain/thresholds.h"
+#include "explain/work/gaps.h"
+
+struct reader {
+    struct places *places;
+    struct filter calls;
+    int64_t thread;
+    host_sample_list *out;
+};
+
+/* Between two calls, which are given by name. */
+struct stretch {
+    int64_t start_ns, end_ns, after, before;
+};
+
+typedef VEC(struct stretch) stretch_list;
+
+bool sample_is_in_call(struct places *places, const struct host_sample *sample)
+{
+    const struct place *place = sample->state == HOST_CUDA ? places_of_sample(places, sample->stack) : NULL;
+    return sample->state == HOST_CUDA && !(place && place->in_driver);
+}
+
+static void add_part(struct reader *reader, struct host_sample sample, int64_t from_ns, int64_t to_ns)
+{
+    sample.count = host_sample_count(&sample, from_ns, to_ns);
+    sample.start_ns = from_ns;
+    sample.end_ns = to_ns;
+    if (from_ns < to_ns)
+        vec_push(reader->out, sample);
+}
+
+static void end_stretch(stretch_list *found, const struct host_sample *row, struct stretch stretch,
+                        const struct event *call)
+{
+    stretch.end_ns = call->start_ns;
+    stretch.before = call->name;
+    if (stretch.end_ns - stretch.start_ns >= LONG_GAP_NS && stretch.start_ns < row->end_ns &&
+        stretch.end_ns > row->start_ns)
+        vec_push(found, stretch);
+}
+
+/* The long stretches that reach into a row, in order. There are none if no call does. */
+static stretch_list long_stretches(const struct reader *reader, const struct host_sample *row)
+{
+    struct trace *trace = reader->places->trace;
+    struct filter inside = reader->calls;
+    inside.by_time = true;
+    inside.from_ns = row->start_ns;
+    inside.to_ns = row->end_ns;
+    struct cursor *cursor = events_open(trace, &inside);
+    struct event call, last = {0}, other;
+    struct stretch stretch = {.start_ns = -TIME_LIMIT_NS};
+    stretch_list found = {0};
+    for (; events_read(cursor, &call); last = call) {
+        if (!last.id && events_previous(trace, &reader->calls, call.start_ns, call.id, &other))
+            stretch = (struct stretch){.start_ns = other.end_ns, .after = other.name};
+        end_stretch(&found, row, stretch, &call);
+        stretch = (struct stretch){.start_ns = MAX(stretch.start_ns, call.end_ns), .after = call.name};
+    }
+    events_close(cursor);
+    if (last.id && !events_next(trace, &reader->calls, last.start_ns, last.id, &other))
+        other = (struct event){.start_ns = TIME_LIMIT_NS};
+    if (last.id)
+        end_stretch(&found, row, stretch, &other);
+    return found;
+}
+
+static bool are_alike(const struct stretch *a, const struct stretch *b)
+{
+    int64_t a_ns = a->end_ns - a->start_ns, b_ns = b->end_ns - b->start_ns;
+    return a->after == b->after && a->before == b->before && MIN(a_ns, b_ns) > MAX(a_ns, b_ns) / 2;
+}
+
+/* The row before or after one that was taken in a call. */
+struct neighbour {
+    struct host_sample row;
+    bool is_between_calls, is_of_one_kind;
+    struct stretch kind; /* which all its long stretches are like */
+};
+
+static struct neighbour neighbour_at(const struct reader *reader, int64_t at_ns)
+{
+    struct neighbour neighbour = {0};
+    host_sample_list found = {0};
+    host_samples(reader->places->trace, reader->thread, at_ns, at_ns + 1, 1, &found);
+    if (found.count && !sample_is_in_call(reader->places, found.items)) {
+        stretch_list stretches = long_stretches(reader, found.items);
+        neighbour = (struct neighbour){*found.items, true, .is_of_one_kind = stretches.count};
+        neighbour.row.count = 0;
+        vec_each (stretch, &stretches) {
+            neighbour.kind = *stretch;
+            neighbour.is_of_one_kind &= are_alike(stretch, stretches.items);
+        }
+        vec_free(&stretches);
+    }
+    vec_free(&found);
+    return neighbour;
+}
+
+/* The neighbour that the stretch reaches into, or else the nearer one that was taken in a stretch like it. */
+static const struct neighbour *witness_of(const struct stretch *stretch, const struct neighbour both[2])
+{
+    for (const struct neighbour *side = both; side < both + 2; side++)
+        if (side->is_between_calls && stretch->start_ns < side->row.end_ns &&
+            stretch->end_ns > side->row.start_ns)
+            return side;
+    int nearer = stretch->start_ns - both[0].row.end_ns > both[1].row.start_ns - stretch->end_ns;
+    for (int i = 0; i < 2; i++)
+        if (both[nearer ^ i].is_of_one_kind && are_alike(stretch, &both[nearer ^ i].kind))
+            return &both[nearer ^ i];
+    return NULL;
+}
+
+/* A row with no call in it stays whole: its call began before the recording did. */
+static void add_row_in_calls(struct reader *reader, const struct host_sample *row)
+{
+    stretch_list stretches = long_stretches(reader, row);
+    struct neighbour both[2] = {0};
+    if (stretches.count) {
+        both[0] = neighbour_at(reader, row->start_ns - 1);
+        both[1] = neighbour_at(reader, row->end_ns);
+    }
+    int64_t at_ns = row->start_ns;
+    vec_each (stretch, &stretches) {
+        const struct neighbour *witness = witness_of(stretch, both);
+        int64_t from_ns = MAX(stretch->start_ns, row->start_ns);
+        add_part(reader, *row, at_ns, from_ns);
+        at_ns = MIN(stretch->end_ns, row->end_ns);
+        if (witness)
+            add_part(reader, witness->row, from_ns, at_ns);
+    }
+    add_part(reader, *row, at_ns, row->end_ns);
+    vec_free(&stretches);
+}
+
+int64_t thread_samples(struct places *places, int32_t track, int64_t thread, int64_t from_ns, int64_t to_ns,
+                       int limit, host_sample_list *out)
+{
+    struct reader reader = {places, {CATEGORIES_CALL & CATEGORIES_SHOWN, .track = track}, thread, out};
+    host_sample_list rows = {0};
+    host_samples(places->trace, thread, from_ns, to_ns, limit, &rows);
+    out->count = 0;
+    vec_each (row, &rows)
+        if (sample_is_in_call(places, row))
+            add_row_in_calls(&reader, row);
+        else
+            vec_push(out, *row);
+    int64_t until_ns = rows.count < (size_t)limit ? INT64_MAX : vec_last(&rows)->end_ns;
+    vec_free(&rows);
+    return until_ns;
+}
