@@ -182,6 +182,8 @@ static int run(const struct verb *verb, int argc, char **argv)
     int status = EXIT_DONE;
     if (calls || ops)
         warnings_say_distortion(trace);
+    else if (!no_work && id == UNKNOWN)
+        warnings_say_other(trace);
     if (calls)
         explain_calls(explainer, format);
     else if (ops)

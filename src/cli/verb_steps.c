@@ -60,8 +60,7 @@ static void print_summary(const struct trace *trace, const struct loop *loop, bo
         struct quantity time = units_duration(time_ns);
         if (time_ns || state == GPU_IDLE)
             text_print(stdout, "  %-13s %*s%s %5.1f%%\n",
-                       state == GPU_IDLE && trace_lacks_work(trace, loop->process) ? "idle or lost"
-                                                                                   : gpu_state_name(state),
+                       state == GPU_IDLE && loop->may_lack_work ? "idle or lost" : gpu_state_name(state),
                        MAX(9 - text_width(time.text), 0), "", time.text,
                        100.0 * (double)time_ns / (double)step_duration_ns(loop->median));
     }

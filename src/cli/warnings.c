@@ -11,6 +11,15 @@ void warnings_say(const struct trace *trace, const char *file)
     strings_free(&warnings);
 }
 
+void warnings_say_other(const struct trace *trace)
+{
+    size_t count;
+    const struct notice *notices = trace_notices(trace, &count);
+    for (size_t i = 0; i < count; i++)
+        if (notices[i].kind == NOTICE_OTHER && notices[i].process <= 0)
+            verb_say("warning: %s", notices[i].text);
+}
+
 void warnings_say_distortion(const struct trace *trace)
 {
     size_t count;

@@ -7,6 +7,8 @@
 /* An offset counts if it is this many times its scatter, over at least this many collectives. */
 #define OFFSET_TO_SCATTER 4
 #define FEWEST_GAPS 3
+/* NTP changes a clock's pace by at most one part in this many. */
+#define DRIFT_PARTS 2000
 /* One launcher's processes have ids this close together. */
 #define SIBLING_PIDS 64
 
@@ -15,7 +17,8 @@ struct tie {
     int64_t earlier, later;  /* the clocks' indices */
     time_list gaps;          /* between ends: how far the later clock seems ahead */
     int64_t low_ns, high_ns; /* how far it can be ahead */
-    int64_t guesses;         /* how many of its pairs may be of different steps */
+    int64_t first_ns, last_ns;
+    int64_t guesses; /* how many of its pairs may be of different steps */
     bool may_share_gpu;
 
     int64_t ahead_ns, error_ns; /* the conclusion; the error is TIME_LIMIT_NS if it has no bound */
@@ -60,7 +63,10 @@ static void add_ties(const struct collectives *all, const struct collective *col
             continue;
         struct tie *tie = vec_at_slot(
             ties, map_slot(places, earlier << 32 | later, is_barrier ? collective->sequence : NOBODY),
-            (struct tie){earlier, later, .low_ns = -TIME_LIMIT_NS, .high_ns = TIME_LIMIT_NS});
+            (struct tie){earlier, later, .low_ns = -TIME_LIMIT_NS, .high_ns = TIME_LIMIT_NS,
+                         .first_ns = a->end_ns, .last_ns = a->end_ns});
+        tie->first_ns = MIN(tie->first_ns, a->end_ns);
+        tie->last_ns = MAX(tie->last_ns, a->end_ns);
         tie->guesses += all->members.items[a->first_member].is_guess ||
                         collective_member(all, collective, seat)->is_guess;
         tie->may_share_gpu |=
@@ -77,6 +83,14 @@ static void add_ties(const struct collectives *all, const struct collective *col
 static bool cannot_be_as_dated(const struct tie *tie)
 {
     return tie->low_ns > CLOCK_GRAIN_NS || tie->high_ns < -CLOCK_GRAIN_NS;
+}
+
+/* No offset lets every collective overlap on the two ranks, and many are further off than clocks can drift.
+ */
+static bool is_of_two_runs(const struct tie *tie)
+{
+    int64_t drift_ns = (tie->last_ns - tie->first_ns) / DRIFT_PARTS + LEAST_OFFSET_NS;
+    return !tie->guesses && tie->low_ns - tie->high_ns > drift_ns && tie->scatter_ns > drift_ns;
 }
 
 /* Clocks are left as they are unless the collectives show them to be wrong. */
@@ -147,11 +161,14 @@ static void follow_tree(struct collectives *all, tie_list *ties)
             int64_t offset_ns = from->offset_ns + (forwards ? -tie->ahead_ns : tie->ahead_ns);
             if (from->error_ns == UNKNOWN)
                 ties->items[left++] = *tie;
+            else if (is_of_two_runs(tie))
+                clocks[forwards ? tie->later : tie->earlier] =
+                    (struct machine_clock){.is_adrift = true, .run = forwards ? tie->later : tie->earlier};
             else
                 clocks[forwards ? tie->later : tie->earlier] =
                     (struct machine_clock){CLAMP(offset_ns, -TIME_LIMIT_NS / 4, TIME_LIMIT_NS / 4),
                                            MIN(from->error_ns + tie->error_ns, TIME_LIMIT_NS),
-                                           from->is_guess || tie->guesses, from->is_adrift};
+                                           from->is_guess || tie->guesses, from->is_adrift, from->run};
         }
     vec_each (clock, &all->clocks)
         clock->error_ns = clock->error_ns == TIME_LIMIT_NS ? UNKNOWN : clock->error_ns;

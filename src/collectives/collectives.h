@@ -115,6 +115,7 @@ struct machine_clock {
     int64_t error_ns;  /* how far it may still be off; UNKNOWN if no collective ties it to another */
     bool is_guess;     /* it may be off by whole steps as well */
     bool is_adrift;    /* nothing ties it to the first clock, so its error holds only among its own set */
+    int64_t run;       /* clocks that no one offset can reconcile differ in this */
 };
 
 /* Zeroed means empty. */

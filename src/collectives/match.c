@@ -96,6 +96,11 @@ static void align_sequence(struct matcher *matcher, size_t index)
     sequence->strands.count = kept;
 }
 
+static int64_t run_of(const struct collectives *all, const struct nccl_kernel *kernel)
+{
+    return all->clocks.items[all->participants.items[kernel->participant].clock].run;
+}
+
 static enum match judge(const struct matcher *matcher, const struct sequence *sequence,
                         const struct collective *collective)
 {
@@ -109,7 +114,9 @@ static enum match judge(const struct matcher *matcher, const struct sequence *se
     if (group && group->has_twins)
         return MATCH_AMBIGUOUS;
     for (int32_t seat = 1; seat < collective->count; seat++)
-        if (!members_agree(collective_member(all, collective, 0), collective_member(all, collective, seat)))
+        if (!members_agree(collective_member(all, collective, 0), collective_member(all, collective, seat)) ||
+            run_of(all, collective_kernel(all, collective, seat)) !=
+                run_of(all, collective_kernel(all, collective, 0)))
             return MATCH_CONTRADICTED;
     if (!last->timed)
         return MATCH_UNFINISHED;

@@ -162,7 +162,8 @@ void collectives_state_problems(struct collectives *all)
     if (counts[MATCH_CONTRADICTED])
         vec_push(&all->problems,
                  xasprintf("%s of %s uses of NCCL were not matched, because their kind, size or time differs "
-                           "between the ranks. Records may be lost, or the ranks' calls out of order.",
+                           "between the ranks. The files may be from different runs, records lost, or the "
+                           "ranks' calls out of order.",
                            units_count(counts[MATCH_CONTRADICTED]).text, units_count(total).text));
     map_free(&census.ranks);
 }

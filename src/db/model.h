@@ -3,6 +3,7 @@
  * Enumerations are stored in files: add values at the end and never renumber. */
 #pragma once
 
+#include "base/alloc.h"
 #include "base/units.h"
 
 #include <stdbool.h>
@@ -12,6 +13,12 @@
 #define TRACE_APPLICATION_ID 0x4355544c /* "CUTL" */
 /* Times lie strictly between minus and plus this (73 years), so that sums of a few cannot overflow. */
 #define TIME_LIMIT_NS (INT64_C(1) << 61)
+
+/* A time scaled, within the bounds of a trace's times. */
+static inline int64_t scaled_ns(int64_t time_ns, double scale)
+{
+    return (int64_t)CLAMP((double)time_ns * scale, -(double)TIME_LIMIT_NS, (double)TIME_LIMIT_NS);
+}
 #define MAX_NAME_BYTES 65536
 
 enum category {

@@ -21,6 +21,8 @@ const char *trace_path(const struct trace *trace);
 
 /* True until the writer finishes; a writer that died leaves it so. */
 bool trace_is_live(const struct trace *trace);
+/* False only for one recording by cutline itself. */
+bool trace_is_imported(const struct trace *trace);
 /* Takes in what has been committed since, and says whether there was any. Close cursors first. */
 bool trace_refresh(struct trace *trace);
 

@@ -85,6 +85,12 @@ const char *trace_property(const struct trace *trace, int64_t process, const cha
     return NULL;
 }
 
+bool trace_is_imported(const struct trace *trace)
+{
+    const char *source = trace_property(trace, 0, PROPERTY_SOURCE);
+    return !source || strcmp(source, "cutline") != 0;
+}
+
 int64_t trace_number(const struct trace *trace, const char *key)
 {
     const char *text = trace_property(trace, 0, key);

@@ -7,11 +7,10 @@
 
 static void begin(struct explainer *explainer, struct trace *trace)
 {
-    const char *source = trace_property(trace, 0, PROPERTY_SOURCE);
     *explainer = (struct explainer){
         .trace = trace,
         .order = order_open(trace),
-        .imported = !source || strcmp(source, "cutline") != 0,
+        .imported = trace_is_imported(trace),
         .categories = trace_extent(trace, 0).categories,
         .ranges = ranges_open(trace),
     };

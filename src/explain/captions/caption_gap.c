@@ -86,6 +86,9 @@ void caption_of_gap(struct explainer *explainer, const struct idle_gap *gap, str
         caption_say(out, CLAIM_SEEN, "No work follows it.");
     if (trace_has_notice(trace, NOTICE_UNTIMED, 0) || trace_has_notice(trace, NOTICE_DROPPED, 0))
         caption_say(out, CLAIM_LIKELY, "The trace lacks some records, so work may have run in it unseen.");
+    else if (gaps_doubts_graph(trace, &gap->before) || gaps_doubts_graph(trace, &gap->next))
+        caption_say(out, CLAIM_LIKELY,
+                    "This profiler may omit some of a graph's kernels, so work may have run in it unseen.");
     activities_free(&sums);
     host_close(host);
 }

@@ -159,24 +159,14 @@ static int64_t blame_wait(const struct gap *gap, int64_t last_op, const struct e
     return idle_ns;
 }
 
-/* Imports that do not number a graph's nodes come from profilers that are known to drop some of them. */
-static bool is_doubtful_node(struct analysis *analysis, const struct event *op)
-{
-    struct event launch;
-    return analysis->explainer->imported && op->category != CATEGORY_GRAPH &&
-           trace_op_detail(analysis->trace, op)->graph_node == UNKNOWN &&
-           events_call_of(analysis->trace, op, &launch) &&
-           order_class(analysis->explainer->order, &launch) == API_GRAPH_LAUNCH;
-}
-
 static bool is_beside_doubtful_node(struct analysis *analysis, int64_t last_op, const struct event *op)
 {
     struct filter stream = {.track = op->track};
     struct event other;
-    return is_doubtful_node(analysis, op) ||
+    return gaps_doubts_graph(analysis->trace, op) ||
            (events_previous(analysis->trace, &stream, op->start_ns, op->id, &other) &&
-            is_doubtful_node(analysis, &other)) ||
-           (events_get(analysis->trace, last_op, &other) && is_doubtful_node(analysis, &other));
+            gaps_doubts_graph(analysis->trace, &other)) ||
+           (events_get(analysis->trace, last_op, &other) && gaps_doubts_graph(analysis->trace, &other));
 }
 
 /* Whether the thread's last launch before this one queued work whose times the trace lacks. */

@@ -41,24 +41,41 @@ static int64_t sum_ns(const late_list *late)
     return total_ns;
 }
 
+/* Of the rank's steady steps, as many as have collectives that were matched. */
+static int64_t matched_steps(const struct analysis *analysis, const struct ranks *ranks,
+                             const struct participant *rank)
+{
+    struct steady_time time = rank_steady_time(analysis, rank);
+    struct rank_total *totals = ranks_totals(ranks, time.start_ns, time.end_ns),
+                      own = totals[rank - ranks->all.participants.items];
+    free(totals);
+    return own.matched * 100 >= own.kernels * NEARLY_EVERY_STEP_PERCENT
+               ? time.steps
+               : MAX(time.steps * own.matched / own.kernels, 1);
+}
+
 /* `who` was late with these kernels. The finding's text is the caller's to end and to set. */
 static struct finding *add_lateness(struct buffer *text, struct analysis *analysis, const struct ranks *ranks,
                                     const late_list *late, enum cause cause, const char *subject,
                                     const char *who)
 {
     struct finding *finding = analysis_add(analysis, cause, subject, NULL);
-    int64_t steps = rank_steady_time(analysis, ranks_participant(ranks, (int32_t)late->items->kernel)).steps;
+    const struct participant *rank = ranks_participant(ranks, (int32_t)late->items->kernel);
+    int64_t recorded = rank_steady_time(analysis, rank).steps, steps = matched_steps(analysis, ranks, rank);
     int64_t each = (int64_t)late->count >= steps / 2 ? steps : 1;
     each -=
         each > 2 && (int64_t)late->count == each - 1; /* the first has no earlier meeting to be late from */
     const struct arrival *worst = &ranks->arrivals[late->items->kernel];
     rank_set_loss(analysis, finding, sum_ns(late));
+    finding->step_lost_ns = scaled_ns(finding->step_lost_ns, (double)recorded / (double)steps);
     finding->count = (int64_t)late->count;
     finding->example = ranks->all.kernels.items[late->items->kernel].id;
     finding->inferred = ranks->all.list.items[worst->late_in].inferred;
     buffer_printf(text, "%s %s reached its collectives %s later than the median rank, by its own doing.",
-                  each > 1 ? "In an average step" : "In all,", who,
-                  units_duration(finding->lost_ns / each).text);
+                  each <= 1          ? "In all,"
+                  : steps < recorded ? "In an average step of those that all ranks recorded,"
+                                     : "In an average step",
+                  who, units_duration(finding->lost_ns / each).text);
     late_work_describe(text, analysis, ranks, late, finding);
     return finding;
 }

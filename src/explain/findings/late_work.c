@@ -4,6 +4,13 @@
 #include "explain/findings/host_stalls.h"
 #include "explain/work/difference.h"
 
+static const char *const REMEDIES[DIFFERENCE_COUNT] = {
+    [EXTRA_WORK] = "Share its extra work among the ranks, or do it less often.",
+    [SLOWER_WORK] = "Look at the sizes of its inputs, at its GPU's clock and temperature, and at what else "
+                    "uses that GPU.",
+    [IDLE_TIME] = "Shorten what its host does there, do it ahead of time on another thread, or share it "
+                  "among the ranks."};
+
 /* Of the late rank, or of the median ranks. */
 struct side {
     struct work_profile work;
@@ -175,6 +182,10 @@ void late_work_describe(struct buffer *text, struct analysis *analysis, const st
         difference_describe(text, analysis->trace, difference, count);
         if (!i && events_get(analysis->trace, *map_slot(&own.longest, difference->name, 0), &op))
             finding->site = site_of_work(analysis, &op, &finding->source);
+    }
+    if (found && finding->row == &CAUSES[CAUSE_LATE_RANK] && REMEDIES[differences->kind]) {
+        free(finding->remedy);
+        finding->remedy = xasprintf("Only changes to this rank will help. %s", REMEDIES[differences->kind]);
     }
     buffer_puts(text, found ? "." : " Its work does not show why.");
     free_side(&own);

@@ -3,7 +3,6 @@
 
 #include "explain/captions/phrases.h"
 #include "explain/ranks/exposure.h"
-#include "explain/replay/host_pace.h"
 
 struct steady_time rank_steady_time(const struct analysis *analysis, const struct participant *participant)
 {

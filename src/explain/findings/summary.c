@@ -18,9 +18,8 @@ static void describe_step(struct buffer *text, const struct analysis *analysis)
                           !said++             ? ""
                           : state == GPU_IDLE ? " and"
                                               : ",",
-                          state == GPU_IDLE && trace_lacks_work(analysis->trace, process->id)
-                              ? "has no recorded work"
-                              : VERBS[state],
+                          state == GPU_IDLE && analysis->loop->may_lack_work ? "has no recorded work"
+                                                                             : VERBS[state],
                           units_duration(median->time_ns[state]).text);
     buffer_puts(text, ".");
 }

@@ -58,9 +58,8 @@ static bool has_untimed_work(struct trace *trace)
 struct order *order_open(struct trace *trace)
 {
     struct order *order = xcalloc(1, sizeof *order);
-    const char *source = trace_property(trace, 0, PROPERTY_SOURCE);
     order->trace = trace;
-    order->imported = !source || strcmp(source, "cutline") != 0;
+    order->imported = trace_is_imported(trace);
     order->has_untimed_work = has_untimed_work(trace);
     order->may_have_graphs = order->may_have_context_waits = true;
     order->process_count = trace_process_count(trace);

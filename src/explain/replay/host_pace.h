@@ -25,9 +25,3 @@ void host_pace_apply(struct host_pace *pace, struct schedule *schedule);
 double host_pace_ns(const struct host_pace *pace, struct trace *trace, int32_t track, int64_t start_ns,
                     int64_t end_ns);
 void host_pace_free(struct host_pace *pace);
-
-/* A time scaled, within the bounds of a trace's times. */
-static inline int64_t scaled_ns(int64_t time_ns, double scale)
-{
-    return (int64_t)CLAMP((double)time_ns * scale, -(double)TIME_LIMIT_NS, (double)TIME_LIMIT_NS);
-}

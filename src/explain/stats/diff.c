@@ -166,8 +166,7 @@ char *diff_unfitness(struct trace *trace, struct trace *other, bool of_gpu)
 {
     /* Two runs can be compared if both left the same thing out. An import is partial whenever its profiler
      * started with work in flight, which varies from run to run. */
-    const char *source = trace_property(trace, 0, PROPERTY_SOURCE);
-    bool recorded = source && strcmp(source, "cutline") == 0;
+    bool recorded = !trace_is_imported(trace);
     const struct {
         enum notice_kind kind;
         bool excused;

@@ -1,6 +1,7 @@
 #include "db/windows.h"
 #include "explain/steps/turns.h"
 #include "explain/thresholds.h"
+#include "explain/work/gaps.h"
 
 #include <string.h>
 
@@ -130,6 +131,14 @@ static void free_loop(struct loop *loop)
     free(loop->nesting);
 }
 
+static bool doubts_graph(struct trace *trace, const struct loop *loop)
+{
+    struct filter inside = {CATEGORIES_OP, loop->process, .by_time = true, .from_ns = loop->median->start_ns,
+                            .to_ns = loop->median->end_ns};
+    struct event longest;
+    return events_longest(trace, &inside, &longest) && gaps_doubts_graph(trace, &longest);
+}
+
 /* A few turns that all differ in length are a sequence of like things, with no steady state. Nor is a burst
  * of launches beside one longer kernel the job's loop, unless that kernel runs throughout. */
 static bool is_no_loop(const struct step_search *search)
@@ -179,6 +188,7 @@ static void find_loop(struct step_search *search, const struct steps_request *re
                             : UNKNOWN;
     split_time(search);
     steps_classify(search, from_start);
+    loop->may_lack_work = trace_lacks_work(search->trace, loop->process) || doubts_graph(search->trace, loop);
     if (!loop->range && !request->by_time && is_no_loop(search)) {
         vec_each (step, &loop->steps)
             free(step->why);

@@ -56,6 +56,7 @@ struct loop {
     int64_t start_up_ns; /* from the process's first event to its first step; UNKNOWN if that was not read */
     bool sampled;        /* these are only some consecutive steps from the middle of the run */
     int64_t earlier_steps; /* how many that it leaves out come before these, where that is known */
+    bool may_lack_work;    /* so what seems idle may not be */
     bool may_be_layers;    /* of one pass, as `nesting` then says */
     bool has_rivals;       /* other threads run loops beside it, as `nesting` then says */
     char *nesting;         /* sentences on the loops around and inside this one, or NULL */

@@ -1,9 +1,18 @@
 #include "explain/work/gaps.h"
 
+#include "base/api.h"
 #include "db/windows.h"
 #include "explain/work/busy.h"
 
 #define EARLY_WORK_PARTS 16
+
+bool gaps_doubts_graph(struct trace *trace, const struct event *op)
+{
+    struct event launch;
+    return op->id && op->category != CATEGORY_GRAPH && trace_is_imported(trace) &&
+           trace_op_detail(trace, op)->graph_node == UNKNOWN && events_call_of(trace, op, &launch) &&
+           api_classify(trace_name(trace, launch.name)) == API_GRAPH_LAUNCH;
+}
 
 interval_list gaps_unrecorded(struct trace *trace)
 {

@@ -20,6 +20,10 @@ typedef VEC(struct interval) interval_list;
 interval_list gaps_unrecorded(struct trace *trace);
 int64_t gaps_unrecorded_ns(struct trace *trace, int64_t from_ns, int64_t to_ns);
 
+/* Whether the trace may lack work beside this operation. An import that does not number a graph's nodes comes
+ * from a profiler that is known to drop some of them. */
+bool gaps_doubts_graph(struct trace *trace, const struct event *op);
+
 /* The gap around a time on the GPU of a stream's track. False if the GPU is busy then, or the time lies
  * outside the trace. Before the first operation and after the last, a gap reaches to the trace's edge. */
 bool gaps_find(struct trace *trace, int32_t stream, int64_t at_ns, struct idle_gap *out);

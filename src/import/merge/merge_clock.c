@@ -11,23 +11,30 @@ static bool has_date(const struct part_clock *part)
 #define SAY(writer, ...) writer_noticef(writer, NOTICE_OTHER, UNKNOWN, UNKNOWN, __VA_ARGS__)
 
 /* Returns where the earliest event now lies, or 0 if no dated part has any. */
-static int64_t align_dated(struct part_clock *parts, size_t count, int64_t epoch_ns, struct writer *writer)
+static int64_t align_dated(struct part_clock *parts, size_t count, int64_t epoch_ns)
 {
-    int64_t first_start_ns = INT64_MAX, last_start_ns = INT64_MIN, first_end_ns = INT64_MAX;
-    size_t placed = 0;
+    int64_t first_start_ns = TIME_LIMIT_NS;
     for (struct part_clock *part = parts; part < parts + count; part++) {
         if (!has_date(part) || !part->extent.count)
             continue;
-        placed++;
         part->shift_ns = part->epoch_ns - epoch_ns;
         first_start_ns = MIN(first_start_ns, part->extent.start_ns + part->shift_ns);
+    }
+    return first_start_ns < TIME_LIMIT_NS ? first_start_ns : 0;
+}
+
+static void notice_disjoint(const struct part_clock *parts, size_t count, struct writer *writer)
+{
+    int64_t last_start_ns = INT64_MIN, first_end_ns = INT64_MAX;
+    for (const struct part_clock *part = parts; part < parts + count; part++) {
+        if (!has_date(part) || !part->extent.count || part->is_repeat)
+            continue;
         last_start_ns = MAX(last_start_ns, part->extent.start_ns + part->shift_ns);
         first_end_ns = MIN(first_end_ns, part->extent.end_ns + part->shift_ns);
     }
-    if (placed > 1 && last_start_ns > first_end_ns)
+    if (last_start_ns > first_end_ns)
         SAY(writer, "The files were not all recorded at once: one begins %s after another has ended.",
             units_duration(last_start_ns - first_end_ns).text);
-    return placed && first_start_ns < TIME_LIMIT_NS ? first_start_ns : 0;
 }
 
 static bool is_same_recording(const struct part_clock *a, const struct part_clock *b)
@@ -64,7 +71,7 @@ int64_t merge_clock_align(struct part_clock *parts, size_t count, struct writer 
         if (has_date(part) && part->extent.count)
             epoch_ns = MIN(epoch_ns, part->epoch_ns);
     }
-    int64_t first_ns = align_dated(parts, count, epoch_ns, writer);
+    int64_t first_ns = align_dated(parts, count, epoch_ns);
     for (struct part_clock *part = parts; part < parts + count; part++) {
         if (has_date(part) || !part->extent.count)
             continue;
@@ -110,6 +117,7 @@ void merge_clock_correct(struct part_clock *parts, size_t count, const struct co
         dated += has_date(part) && part->extent.count;
         untied += its_ns == UNKNOWN && part->extent.count && !part->is_guess;
     }
+    notice_disjoint(parts, count, writer);
     struct quantity error = units_duration(MAX(error_ns, CLOSEST_AGREEMENT_NS));
     if (guessed)
         SAY(writer,

@@ -111,6 +111,15 @@ static bool write_label(struct canvas *canvas, struct box box, struct style styl
     return false;
 }
 
+static bool is_in_doubtful_graph(const struct viewer *viewer, int32_t process, struct interval gap)
+{
+    struct event next;
+    return trace_is_imported(viewer->trace) &&
+           events_next(viewer->trace, &(struct filter){CATEGORIES_OP, .process = process}, gap.end_ns, 0,
+                       &next) &&
+           gaps_doubts_graph(viewer->trace, &next);
+}
+
 static void draw_gap(const struct viewer *viewer, struct canvas *canvas, const struct drawn_gap *gap)
 {
     struct columns columns = axis_columns(&viewer->axis, gap->time.start_ns, gap->time.end_ns);
@@ -119,7 +128,9 @@ static void draw_gap(const struct viewer *viewer, struct canvas *canvas, const s
     columns.last -= inset && gap->time.end_ns < viewer->axis.end_ns;
     struct box box = {viewer->layout.timeline.x + columns.first, gap->y, columns.last - columns.first + 1, 1};
     struct quantity length = units_duration(gap->time.end_ns - gap->time.start_ns);
-    bool may_be_lost = trace_lacks_work(viewer->trace, viewer->tree.nodes.items[gap->gpu].process);
+    int32_t process = viewer->tree.nodes.items[gap->gpu].process;
+    bool may_be_lost =
+        trace_lacks_work(viewer->trace, process) || is_in_doubtful_graph(viewer, process, gap->time);
     bool is_unrecorded = idle_is_unrecorded(&viewer->tree, gap->time);
     const char *word = is_unrecorded ? "not recorded" : may_be_lost ? "idle or lost" : "idle";
     struct style style = is_picked(viewer, gap) ? INVERSE : INK(is_unrecorded ? COLOUR_FAINT : COLOUR_DIM);

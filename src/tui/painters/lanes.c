@@ -106,7 +106,9 @@ static void add_bar(struct painter *painter, const struct event *event, int64_t 
         return;
     const struct run_change *difference =
         run_changes_of_name(&viewer_leader(viewer)->second.differences, viewer->side, event->name);
-    if (difference && event_is(event, difference->categories))
+    int32_t compared = viewer_leader(viewer)->second.processes[viewer->side];
+    if (difference && event_is(event, difference->categories) &&
+        (!compared || trace_track(viewer->trace, event->track)->process == compared))
         bar.sign = trend_sign(difference->trend);
     if (event_is(event, CATEGORIES_CALL))
         find_blocked(viewer, event, &bar);

@@ -1,6 +1,7 @@
 /* One line above a run's rows that marks where its largest differences from the other run lie. */
 #include "base/text.h"
 #include "tui/painters/painters.h"
+#include "tui/state/comparison.h"
 #include "tui/state/stretches.h"
 
 #include <string.h>
@@ -63,7 +64,7 @@ static void mark(const struct run_change *difference, const bool *lit, struct ca
 void marks_line_draw(struct viewer *viewer, struct canvas *canvas)
 {
     const struct run_changes *differences = &viewer_leader(viewer)->second.differences;
-    const struct loop *loop = differences->is_per_step ? steps_main_loop(&viewer->loops.list) : NULL;
+    const struct loop *loop = comparison_loop(viewer);
     struct box line = {viewer->layout.timeline.x, viewer->layout.marks_y, viewer->axis.width, 1};
     bool *lit = xcalloc((size_t)line.width, sizeof *lit),
          *names = xcalloc((size_t)trace_name_count(viewer->trace) + 1, sizeof *names);

@@ -146,6 +146,43 @@ static bool find_steps(struct viewer *viewer, const struct stats_scope *window,
     return steps_find(viewer->trace, &request, progress, &viewer->loops.list);
 }
 
+/* Communication is left out, as a rank spends it waiting for the one that changed. */
+static int64_t own_change_ns(const struct loop *before, const struct loop *after)
+{
+    int64_t change_ns = 0;
+    for (enum gpu_state state = 0; state < GPU_STATE_COUNT; state++)
+        if (state != GPU_COMMUNICATION)
+            change_ns += llabs(after->median->time_ns[state] - before->median->time_ns[state]);
+    return change_ns;
+}
+
+/* The rank that changed most, in both runs; without ranks in common, each run's main loop. */
+static void choose_loops(const struct viewer *before, const struct viewer *after, const struct loop *loops[2])
+{
+    int64_t most_ns = -1;
+    loops[0] = steps_main_loop(&before->loops.list);
+    loops[1] = steps_main_loop(&after->loops.list);
+    vec_each (earlier, &before->loops.list) {
+        int64_t rank = trace_process(before->trace, earlier->process)->rank;
+        vec_each (later, &after->loops.list)
+            if (rank != UNKNOWN && rank == trace_process(after->trace, later->process)->rank &&
+                own_change_ns(earlier, later) > most_ns) {
+                most_ns = own_change_ns(earlier, later);
+                loops[0] = earlier;
+                loops[1] = later;
+            }
+    }
+}
+
+const struct loop *comparison_loop(struct viewer *viewer)
+{
+    int32_t process = viewer_leader(viewer)->second.processes[viewer->side];
+    vec_each (loop, &viewer->loops.list)
+        if (loop->process == process)
+            return loop;
+    return NULL;
+}
+
 bool comparison_open(struct viewer *viewer, struct trace *after, const char *files,
                      const struct stats_scope *windows, struct error *error)
 {
@@ -155,8 +192,8 @@ bool comparison_open(struct viewer *viewer, struct trace *after, const char *fil
         !find_steps(run->viewer, windows ? windows + 1 : NULL, viewer->progress))
         return error_set(error, "cancelled");
     struct trace *const traces[] = {viewer->trace, after};
-    const struct loop *const loops[] = {steps_main_loop(&viewer->loops.list),
-                                        steps_main_loop(&run->viewer->loops.list)};
+    const struct loop *loops[2];
+    choose_loops(viewer, run->viewer, loops);
     char *other_loop = loops[0] && loops[1] ? other_loop_reason(traces, typical_step_of(traces[0], loops[0]),
                                                                 typical_step_of(after, loops[1]))
                                             : NULL;
@@ -176,6 +213,8 @@ bool comparison_open(struct viewer *viewer, struct trace *after, const char *fil
         if (viewer->loops.list.count > 1 || run->viewer->loops.list.count > 1)
             document_add(&run->summary, "compared", "%s before, and %s after", process_name(process).text,
                          process_name(other).text);
+        run->processes[0] = loops[0]->process;
+        run->processes[1] = loops[1]->process;
         selection_enter_process(viewer, loops[0]->process);
         selection_enter_process(run->viewer, loops[1]->process);
     } else {
@@ -194,8 +233,7 @@ bool comparison_open(struct viewer *viewer, struct trace *after, const char *fil
 /* In the step at which the runs opened, if that has one. */
 static void select_instance(struct viewer *viewer, const struct run_change *difference)
 {
-    const struct loop *loop =
-        viewer->second.differences.is_per_step ? steps_main_loop(&viewer->loops.list) : NULL;
+    const struct loop *loop = comparison_loop(viewer);
     struct extent work = work_of(viewer->trace);
     struct interval time = loop ? (struct interval){loop->median->start_ns, loop->median->end_ns}
                                 : (struct interval){work.start_ns, work.end_ns},

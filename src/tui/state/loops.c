@@ -111,8 +111,7 @@ const char *loops_phase_name(enum step_phase phase)
     return phase == STEP_WARM_UP ? "warm-up" : step_phase_name(phase);
 }
 
-void loops_describe(const struct trace *trace, const struct loop *loop, const struct step *step,
-                    struct document *document)
+void loops_describe(const struct loop *loop, const struct step *step, struct document *document)
 {
     static const char *const doing[GPU_STATE_COUNT] = {"computing", "communicating", "copying", "idle"};
     struct quantity median = units_duration_precise(step_duration_ns(loop->median));
@@ -133,17 +132,14 @@ void loops_describe(const struct trace *trace, const struct loop *loop, const st
         title->aside =
             step == loop->median && loop->steady_count == 1
                 ? xasprintf("it is the only one%s", among)
-                : xasprintf("the median of %s%s is %s",
-                            units_count(loop->whole_count ? loop->whole_count : loop->steady_count).text,
-                            among, median.text);
+                : xasprintf("the median%s is %s", loop->sampled ? " of a sample" : "", median.text);
         title->aside_style = INK(COLOUR_DIM);
     }
     struct buffer parts = {0};
     for (enum gpu_state state = 0; state < GPU_STATE_COUNT; state++)
         if (step->time_ns[state] * 200.0 >= (double)step_duration_ns(step))
             buffer_printf(&parts, "%s%s %s (%.0f%%)", parts.size ? ", " : "",
-                          state == GPU_IDLE && trace_lacks_work(trace, loop->process) ? "idle or lost"
-                                                                                      : doing[state],
+                          state == GPU_IDLE && loop->may_lack_work ? "idle or lost" : doing[state],
                           units_duration_precise(step->time_ns[state]).text,
                           100.0 * (double)step->time_ns[state] / (double)step_duration_ns(step));
     document_add(document, "GPU", "%s", buffer_text(&parts));

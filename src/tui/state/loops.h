@@ -27,8 +27,7 @@ const struct step *loops_step_in_view(const struct viewer *viewer);
 /* "step 12", or only "step" in a sample, where its number is not known. */
 struct quantity loops_step_name(const struct loop *loop, const struct step *step);
 const char *loops_phase_name(enum step_phase phase);
-void loops_describe(const struct trace *trace, const struct loop *loop, const struct step *step,
-                    struct document *document);
+void loops_describe(const struct loop *loop, const struct step *step, struct document *document);
 
 void loops_show_step(struct viewer *viewer, const struct step *step);
 void loops_next_step(struct viewer *viewer, int direction);

@@ -5,7 +5,8 @@
 
 enum {
     KERNELS_AT_ONCE = 4000, /* that communicate */
-    /* Lateness is mentioned from one part in this many of the time, or of all the waiting. */
+    /* Lateness is mentioned from one part in this many of the time, where the window has one part in this
+     * many of the usual. */
     TIME_PARTS = 100,
     WAITING_PARTS = 4
 };
@@ -40,11 +41,29 @@ static struct interval steady_time(const struct viewer *viewer, int64_t *steps)
     *steps = 0;
     if (!loop)
         return (struct interval){all.start_ns, all.end_ns + 1};
-    size_t count;
-    const struct step *first = steps_steady_run(loop, (size_t)loop->steady_count, &count),
-                      *last = first + MAX(count, 1) - 1;
+    const struct step *last = vec_last(&loop->steps), *first = last;
+    while (first > loop->steps.items && first[-1].window == last->window && first[-1].phase != STEP_WARM_UP)
+        first--;
+    /* The outermost steps may lack their neighbours' work. */
+    if (last - first > 1) {
+        first += first == loop->steps.items;
+        last--;
+    }
     *steps = last - first + 1;
     return (struct interval){first->start_ns, last->end_ns};
+}
+
+/* A rank that is nearly as late as the latest keeps nobody waiting, but would if that one were mended. */
+static int64_t blame_ns(const struct rank_lines *lines, int64_t caused_ns, int64_t late_ns)
+{
+    return MAX(MAX(caused_ns, scaled_ns(late_ns, (double)lines->others)), 0);
+}
+
+/* 0 if it is too little to mention. */
+static int64_t notable_blame_ns(const struct rank_lines *lines, int32_t process)
+{
+    int64_t time_ns = blame_ns(lines, lines->totals[process].caused_ns, lines->totals[process].late_ns);
+    return time_ns / lines->others >= lines->length_ns / TIME_PARTS ? time_ns : 0;
 }
 
 static void sum_by_process(struct viewer *viewer)
@@ -62,7 +81,7 @@ static void sum_by_process(struct viewer *viewer)
         own->matched += totals[i].matched;
         own->waited_ns = saturating_add(own->waited_ns, totals[i].waited_ns);
         own->caused_ns = saturating_add(own->caused_ns, totals[i].caused_ns);
-        lines->all_caused_ns = saturating_add(lines->all_caused_ns, totals[i].caused_ns);
+        own->late_ns = saturating_add(own->late_ns, totals[i].late_ns);
     }
     free(totals);
 }
@@ -76,7 +95,7 @@ void rank_lines_order(struct viewer *viewer)
     sum_by_process(viewer);
     viewer->tree.lateness_ns.count = 0;
     for (int32_t process = 0; process <= trace_process_count(viewer->trace); process++)
-        vec_push(&viewer->tree.lateness_ns, viewer->ranks.totals[process].caused_ns);
+        vec_push(&viewer->tree.lateness_ns, notable_blame_ns(&viewer->ranks, process));
     viewer_rebuild_tree(viewer);
     if (is_at_top)
         selection_enter_process(viewer, 0);
@@ -133,11 +152,12 @@ static bool is_on_time_here(const struct viewer *viewer, int32_t process, int64_
     double here_ns = 0, count = 0;
     vec_each (rank, &all->participants) {
         const struct nccl_kernel *kernels = all->kernels.items + rank->first_kernel;
+        const struct arrival *arrivals = lines->ranks->arrivals + rank->first_kernel;
         size_t own = rank->process == process ? (size_t)rank->kernel_count : 0;
         size_t first = FIRST_WHERE(i, own, !kernels[i].timed || kernels[i].start_ns >= from_ns);
         for (size_t i = first; i < MIN(own, first + KERNELS_AT_ONCE) && kernels[i].start_ns < to_ns;
              i++, count++)
-            here_ns += (double)MAX(lines->ranks->arrivals[rank->first_kernel + i].caused_ns, 0);
+            here_ns += (double)blame_ns(lines, arrivals[i].caused_ns, arrivals[i].late_ns);
     }
     return count > 0 && count < KERNELS_AT_ONCE &&
            here_ns / count * WAITING_PARTS < (double)caused_ns / (double)lines->totals[process].matched;
@@ -146,12 +166,8 @@ static bool is_on_time_here(const struct viewer *viewer, int32_t process, int64_
 struct quantity rank_lines_lateness(const struct viewer *viewer, int32_t process)
 {
     const struct rank_lines *lines = &viewer->ranks;
-    int64_t caused_ns = lines->totals ? lines->totals[process].caused_ns : 0;
-    if (!caused_ns || (caused_ns / lines->others < lines->length_ns / TIME_PARTS &&
-                       (caused_ns < lines->all_caused_ns / WAITING_PARTS ||
-                        lines->all_caused_ns / lines->others < lines->length_ns / TIME_PARTS)))
-        return (struct quantity){""};
-    if (is_on_time_here(viewer, process, caused_ns))
+    int64_t caused_ns = lines->totals ? notable_blame_ns(lines, process) : 0;
+    if (!caused_ns || is_on_time_here(viewer, process, caused_ns))
         return (struct quantity){""};
     return units_format("+%s", units_duration(caused_ns / lines->others / MAX(lines->steps, 1)).text);
 }
@@ -161,7 +177,13 @@ void rank_lines_describe(const struct rank_lines *lines, int32_t process, const 
 {
     const struct rank_total *own = lines->totals ? &lines->totals[process] : NULL;
     int64_t steps = MAX(lines->steps, 1);
-    if (own && own->matched)
+    if (own && own->matched && own->late_ns / 2 > own->caused_ns / lines->others &&
+        own->late_ns >= lines->length_ns / TIME_PARTS)
+        document_add(document, label, "is %s behind the median rank %s, but others are later; it waits %s",
+                     units_duration(own->late_ns / steps).text,
+                     lines->steps ? "in an average step" : "in all",
+                     units_duration(own->waited_ns / steps).text);
+    else if (own && own->matched)
         document_add(document, label, "keeps the others waiting %s %s, and waits %s",
                      units_duration(own->caused_ns / lines->others / steps).text,
                      lines->steps ? "in an average step" : "in all",

@@ -13,8 +13,8 @@ struct viewer;
 struct rank_lines {
     bool is_job;               /* several processes, and kernels that communicate */
     const struct ranks *ranks; /* NULL until the collectives have been matched */
-    struct rank_total *totals; /* by process id: in the longest run of steady steps, or without any in all */
-    int64_t steps, others, all_caused_ns, length_ns;
+    struct rank_total *totals; /* by process id: in the steps after the warm-up, or without any in all */
+    int64_t steps, others, length_ns;
     VEC(struct event) peers; /* the selected collective's kernels on all ranks, by id */
 };
 
@@ -30,7 +30,7 @@ void rank_lines_free(struct rank_lines *lines);
 bool rank_lines_is_peer(const struct rank_lines *lines, int64_t id);
 /* How long a kernel waited for another rank; 0 if it did not, or that is not known. */
 int64_t rank_lines_wait_ns(const struct rank_lines *lines, int64_t id);
-/* "+81 ms", for which the other ranks wait for this one in a step, on average; "" where that is too little to
+/* "+81 ms", by which this rank is late in a step, on average; "" where that is too little to
  * mention, or the rank is on time in the window. */
 struct quantity rank_lines_lateness(const struct viewer *viewer, int32_t process);
 void rank_lines_describe(const struct rank_lines *lines, int32_t process, const char *label,

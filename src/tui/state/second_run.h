@@ -22,7 +22,8 @@ struct second_run {
     size_t meeting, opening;      /* the one at which they are aligned, and were at first */
     struct document summary;      /* for the pane */
     struct run_changes differences;
-    VEC(bool) collapsed; /* the upper run's nodes, before they made room */
+    int32_t processes[2]; /* by side: whose steps those are of */
+    VEC(bool) collapsed;  /* the upper run's nodes, before they made room */
 };
 
 /* Puts `trace` below. The caller then adds the meetings and the summary. */

@@ -112,7 +112,7 @@ void trace_summary_describe(struct viewer *viewer, struct document *document)
         return;
     }
     if (loop)
-        loops_describe(viewer->trace, loop, loops_step_in_view(viewer), document);
+        loops_describe(loop, loops_step_in_view(viewer), document);
     else
         describe_size(viewer->trace, document);
     if (cursor && viewer_node(viewer, cursor)->kind == NODE_PROCESS)

@@ -87,7 +87,7 @@ static void describe(struct viewer *viewer, struct document *document)
                      viewer->loops.is_complete ? "This trace has no loop, and so no steps." : "");
         return;
     }
-    loops_describe(viewer->trace, loop, &loop->steps.items[list_of(viewer)->index], document);
+    loops_describe(loop, &loop->steps.items[list_of(viewer)->index], document);
     if (loop->nesting)
         document_add(document, "loops", "%s", loop->nesting);
 }

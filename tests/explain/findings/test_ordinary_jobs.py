@@ -304,6 +304,19 @@ class OrdinaryJobs(CutlineTest):
         text = self.run_cutline("explain", self.write(job), "--id", str(gap["example"])).stdout
         self.assertIn("The GPU had been idle for 7.0 ms", " ".join(text.split()))
 
+    def test_gaps_in_a_graph_whose_nodes_are_not_numbered_may_be_lost_work(self):
+        for node, word in ({}, "idle or lost"), ({"graph node id": 1}, "idle  "):
+            job = Job()
+            for _ in range(10):
+                job.scene.call("cudaGraphLaunch", job.now, job.now + 10)
+                job.scene.op("first", job.now + 20, job.now + 1000, **node)
+                job.scene.op("last", job.now + 5000, job.now + 6000, **node)
+                job.free[7], job.now = job.now + 6000, job.now + 15
+                job.wait()
+            self.assertIn(word, self.run_cutline("steps", self.write(job)).stdout)
+            screen = self.run_cutline("view", self.write(job), "--size", "200x40").stdout
+            self.assertEqual("idle or lost 4.0 ms" in screen, not node)
+
     def test_no_query_of_a_prediction_waits(self):
         job = Job()
         for _ in range(6):

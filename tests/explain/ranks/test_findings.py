@@ -107,6 +107,26 @@ class Findings(CutlineTest):
         self.assertFalse({"late_rank", "uneven_ranks"} & set(causes))
         self.assertAlmostEqual(causes["exposed_communication"]["saved_ns"], 76e3, delta=3e3)
 
+    def test_the_remedy_is_for_what_made_the_rank_late(self):
+        self.assertIn("its host", self.findings(Job(late={1: 3000}))[0]["remedy"])
+        self.assertIn("clock and temperature", self.findings(Job(slow={1: 1.5}))[0]["remedy"])
+
+    def test_steps_that_a_rank_did_not_record_do_not_thin_the_lateness(self):
+        first = self.findings(Job(replicas=4, late={1: 2000}, unrecorded={3: 5}, steps=12))[0]
+        self.assertRegex(
+            first["text"], r"all ranks recorded, it reached its collectives (1\.9|2\.0) ms later"
+        )
+
+    def test_two_runs_at_the_same_time_are_not_taken_for_one(self):
+        files = []
+        for name, layer_us, ranks in ("one", 1000, slice(2)), ("other", 1050, slice(2, 4)):
+            (self.folder / name).mkdir()
+            job = Job(replicas=4, hosts=dict(enumerate("abcd")), steps=40, layer_us=layer_us)
+            files += job.write(self.folder / name)[ranks]
+        warnings = self.run_cutline("explain", *files).stderr
+        self.assertIn("different runs", warnings)
+        self.assertNotIn("clocks were moved", warnings)
+
     def test_one_rank_alone_promises_no_saving(self):
         first = self.findings(Job(late={1: 5000}), lambda files: files[:1])[0]
         self.assertEqual((first["cause"], first["saved_ns"]), ("exposed_communication", None))
