@@ -34,13 +34,8 @@ bool rank_lines_are_due(const struct viewer *viewer)
 }
 
 /* The first collectives wait for ranks that are still starting, which says nothing of the job. */
-static struct interval steady_time(const struct viewer *viewer, int64_t *steps)
+static const struct step *after_warm_up(const struct loop *loop, size_t *count)
 {
-    const struct loop *loop = steps_main_loop(&viewer->loops.list);
-    struct extent all = trace_extent(viewer->trace, 0);
-    *steps = 0;
-    if (!loop)
-        return (struct interval){all.start_ns, all.end_ns + 1};
     const struct step *last = vec_last(&loop->steps), *first = last;
     while (first > loop->steps.items && first[-1].window == last->window && first[-1].phase != STEP_WARM_UP)
         first--;
@@ -49,8 +44,8 @@ static struct interval steady_time(const struct viewer *viewer, int64_t *steps)
         first += first == loop->steps.items;
         last--;
     }
-    *steps = last - first + 1;
-    return (struct interval){first->start_ns, last->end_ns};
+    *count = (size_t)(last - first + 1);
+    return first;
 }
 
 /* A rank that is nearly as late as the latest keeps nobody waiting, but would if that one were mended. */
@@ -59,31 +54,53 @@ static int64_t blame_ns(const struct rank_lines *lines, int64_t caused_ns, int64
     return MAX(MAX(caused_ns, scaled_ns(late_ns, (double)lines->others)), 0);
 }
 
-/* 0 if it is too little to mention. */
-static int64_t notable_blame_ns(const struct rank_lines *lines, int32_t process)
+/* For one other rank, in a step; 0 if it is too little to mention. */
+static int64_t lateness_ns(const struct rank_lines *lines, const struct rank_sum *sum)
 {
-    int64_t time_ns = blame_ns(lines, lines->totals[process].caused_ns, lines->totals[process].late_ns);
-    return time_ns / lines->others >= lines->length_ns / TIME_PARTS ? time_ns : 0;
+    int64_t time_ns = blame_ns(lines, sum->total.caused_ns, sum->total.late_ns) / lines->others;
+    return time_ns >= sum->length_ns / TIME_PARTS ? time_ns / MAX(sum->steps, 1) : 0;
 }
 
-static void sum_by_process(struct viewer *viewer)
+/* Of these steps, or with none of the whole trace. */
+static struct rank_sum *sum_by_process(const struct viewer *viewer, const struct step *first, size_t count)
 {
-    struct rank_lines *lines = &viewer->ranks;
-    struct interval time = steady_time(viewer, &lines->steps);
-    struct rank_total *totals = ranks_totals(lines->ranks, time.start_ns, time.end_ns);
-    lines->totals = xcalloc((size_t)trace_process_count(viewer->trace) + 1, sizeof *lines->totals);
-    lines->others = MAX((int64_t)lines->ranks->all.participants.count - 1, 1);
-    lines->length_ns = time.end_ns - time.start_ns;
-    for (size_t i = 0; i < lines->ranks->all.participants.count; i++) {
-        struct rank_total *own = &lines->totals[lines->ranks->all.participants.items[i].process];
+    const struct ranks *ranks = viewer->ranks.ranks;
+    struct extent all = trace_extent(viewer->trace, 0);
+    int64_t from_ns = count ? first->start_ns : all.start_ns,
+            to_ns = count ? first[count - 1].end_ns : all.end_ns + 1;
+    struct rank_total *totals = ranks_totals(ranks, from_ns, to_ns);
+    struct rank_sum *sums = xcalloc((size_t)trace_process_count(viewer->trace) + 1, sizeof *sums);
+    for (size_t i = 0; i < ranks->all.participants.count; i++) {
+        struct rank_sum *sum = &sums[ranks->all.participants.items[i].process];
         if (!totals[i].matched || totals[i].caused_ns == UNKNOWN)
             continue;
-        own->matched += totals[i].matched;
-        own->waited_ns = saturating_add(own->waited_ns, totals[i].waited_ns);
-        own->caused_ns = saturating_add(own->caused_ns, totals[i].caused_ns);
-        own->late_ns = saturating_add(own->late_ns, totals[i].late_ns);
+        sum->steps = (int64_t)count;
+        sum->length_ns = to_ns - from_ns;
+        sum->total.matched += totals[i].matched;
+        sum->total.waited_ns = saturating_add(sum->total.waited_ns, totals[i].waited_ns);
+        sum->total.caused_ns = saturating_add(sum->total.caused_ns, totals[i].caused_ns);
+        sum->total.late_ns = saturating_add(sum->total.late_ns, totals[i].late_ns);
     }
     free(totals);
+    return sums;
+}
+
+static void choose_sums(struct viewer *viewer)
+{
+    struct rank_lines *lines = &viewer->ranks;
+    const struct loop *loop = steps_main_loop(&viewer->loops.list);
+    size_t count = 0;
+    const struct step *first = loop ? steps_steady_run(loop, (size_t)loop->steady_count, &count) : NULL;
+    lines->others = MAX((int64_t)lines->ranks->all.participants.count - 1, 1);
+    lines->sums = sum_by_process(viewer, first, loop ? MAX(count, 1) : 0);
+    if (!loop)
+        return;
+    first = after_warm_up(loop, &count);
+    struct rank_sum *wider = sum_by_process(viewer, first, count);
+    for (int32_t process = 1; process <= trace_process_count(viewer->trace); process++)
+        if (lateness_ns(lines, &wider[process]) / 2 > lateness_ns(lines, &lines->sums[process]))
+            lines->sums[process] = wider[process];
+    free(wider);
 }
 
 void rank_lines_order(struct viewer *viewer)
@@ -92,10 +109,10 @@ void rank_lines_order(struct viewer *viewer)
         return;
     bool is_at_top = !viewer->place.scroll && !viewer_has_selection(viewer) && viewer->layout.cursor <= 0;
     viewer->ranks.ranks = explainer_ranks(viewer->explainer);
-    sum_by_process(viewer);
+    choose_sums(viewer);
     viewer->tree.lateness_ns.count = 0;
     for (int32_t process = 0; process <= trace_process_count(viewer->trace); process++)
-        vec_push(&viewer->tree.lateness_ns, notable_blame_ns(&viewer->ranks, process));
+        vec_push(&viewer->tree.lateness_ns, lateness_ns(&viewer->ranks, &viewer->ranks.sums[process]));
     viewer_rebuild_tree(viewer);
     if (is_at_top)
         selection_enter_process(viewer, 0);
@@ -123,7 +140,7 @@ void rank_lines_find_peers(struct viewer *viewer)
 
 void rank_lines_free(struct rank_lines *lines)
 {
-    free(lines->totals);
+    free(lines->sums);
     vec_free(&lines->peers);
     *lines = (struct rank_lines){0};
 }
@@ -142,13 +159,14 @@ int64_t rank_lines_wait_ns(const struct rank_lines *lines, int64_t id)
                : lines->ranks->arrivals[kernel].wait_ns;
 }
 
-/* Whether the collectives in the window, or a step after it, show far less than the usual `caused_ns`. */
-static bool is_on_time_here(const struct viewer *viewer, int32_t process, int64_t caused_ns)
+/* Whether the collectives in the window, or a step after it, show far less lateness than is usual. */
+static bool is_on_time_here(const struct viewer *viewer, int32_t process)
 {
     const struct rank_lines *lines = &viewer->ranks;
     const struct collectives *all = &lines->ranks->all;
+    const struct rank_sum *sum = &lines->sums[process];
     int64_t from_ns = viewer->axis.window.start_ns,
-            to_ns = viewer->axis.end_ns + lines->length_ns / MAX(lines->steps, 1);
+            to_ns = viewer->axis.end_ns + sum->length_ns / MAX(sum->steps, 1);
     double here_ns = 0, count = 0;
     vec_each (rank, &all->participants) {
         const struct nccl_kernel *kernels = all->kernels.items + rank->first_kernel;
@@ -160,32 +178,33 @@ static bool is_on_time_here(const struct viewer *viewer, int32_t process, int64_
             here_ns += (double)blame_ns(lines, arrivals[i].caused_ns, arrivals[i].late_ns);
     }
     return count > 0 && count < KERNELS_AT_ONCE &&
-           here_ns / count * WAITING_PARTS < (double)caused_ns / (double)lines->totals[process].matched;
+           here_ns / count * WAITING_PARTS <
+               (double)blame_ns(lines, sum->total.caused_ns, sum->total.late_ns) / (double)sum->total.matched;
 }
 
 struct quantity rank_lines_lateness(const struct viewer *viewer, int32_t process)
 {
     const struct rank_lines *lines = &viewer->ranks;
-    int64_t caused_ns = lines->totals ? notable_blame_ns(lines, process) : 0;
-    if (!caused_ns || is_on_time_here(viewer, process, caused_ns))
-        return (struct quantity){""};
-    return units_format("+%s", units_duration(caused_ns / lines->others / MAX(lines->steps, 1)).text);
+    int64_t late_ns = lines->sums ? lateness_ns(lines, &lines->sums[process]) : 0;
+    return late_ns && !is_on_time_here(viewer, process) ? units_format("+%s", units_duration(late_ns).text)
+                                                        : (struct quantity){""};
 }
 
 void rank_lines_describe(const struct rank_lines *lines, int32_t process, const char *label,
                          struct document *document)
 {
-    const struct rank_total *own = lines->totals ? &lines->totals[process] : NULL;
-    int64_t steps = MAX(lines->steps, 1);
-    if (own && own->matched && own->late_ns / 2 > own->caused_ns / lines->others &&
-        own->late_ns >= lines->length_ns / TIME_PARTS)
+    const struct rank_sum *sum = lines->sums ? &lines->sums[process] : NULL;
+    if (!sum || !sum->total.matched)
+        return;
+    const struct rank_total *own = &sum->total;
+    int64_t steps = MAX(sum->steps, 1);
+    const char *when = sum->steps ? "in an average step" : "in all";
+    if (own->late_ns / 2 > own->caused_ns / lines->others && lateness_ns(lines, sum))
         document_add(document, label, "is %s behind the median rank %s, but others are later; it waits %s",
-                     units_duration(own->late_ns / steps).text,
-                     lines->steps ? "in an average step" : "in all",
+                     units_duration(own->late_ns / steps).text, when,
                      units_duration(own->waited_ns / steps).text);
-    else if (own && own->matched)
+    else
         document_add(document, label, "keeps the others waiting %s %s, and waits %s",
-                     units_duration(own->caused_ns / lines->others / steps).text,
-                     lines->steps ? "in an average step" : "in all",
+                     units_duration(own->caused_ns / lines->others / steps).text, when,
                      units_duration(own->waited_ns / steps).text);
 }

@@ -9,12 +9,19 @@
 
 struct viewer;
 
+/* Of the longest run of steady steps; or of all after the warm-up, if the rank is far later in those; or
+ * without steps of the whole trace. */
+struct rank_sum {
+    struct rank_total total;
+    int64_t steps, length_ns;
+};
+
 /* Zeroed means that nothing is known. */
 struct rank_lines {
     bool is_job;               /* several processes, and kernels that communicate */
     const struct ranks *ranks; /* NULL until the collectives have been matched */
-    struct rank_total *totals; /* by process id: in the steps after the warm-up, or without any in all */
-    int64_t steps, others, length_ns;
+    struct rank_sum *sums;     /* by process id */
+    int64_t others;
     VEC(struct event) peers; /* the selected collective's kernels on all ranks, by id */
 };
 
