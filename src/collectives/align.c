@@ -4,6 +4,7 @@
 
 #define PAIRS_COMPARED 48
 #define SHIFTS_EACH_WAY 24
+#define FEWEST_TOGETHER 4
 /* The kernels of one collective end this close together, or within a tenth of the shorter one. */
 #define ENDS_TOGETHER_NS INT64_C(100000)
 
@@ -17,6 +18,7 @@ struct pairing {
 struct fit {
     int64_t shift;
     bool as_dated, with_offset;   /* whether it could have happened so */
+    bool breaks_off;              /* many pairs end together as dated, and others cannot belong together */
     bool is_possible;             /* with an offset of any size */
     int64_t offset_ns, spread_ns; /* of the other's ends from the first's */
     int64_t tolerance_ns;
@@ -84,12 +86,17 @@ static struct fit try_shift(struct pairing *pairing, int64_t shift)
     }
     if (!pairing->gaps.count)
         return fit;
+    size_t together = 0;
+    vec_each (gap, &pairing->gaps)
+        together += llabs(*gap) <= LEAST_OFFSET_NS / 2;
     fit.offset_ns = times_centre(&pairing->gaps, &fit.spread_ns);
     fit.tolerance_ns = MAX(ENDS_TOGETHER_NS, shortest_ns / 10);
     /* Clocks drift, and what remains after their correction may be more than a short kernel lasts. */
     int64_t drift_ns = has_barriers && fit.spread_ns <= fit.tolerance_ns ? 2 * fit.spread_ns : 0;
     fit.as_dated = low_ns <= drift_ns && high_ns >= -drift_ns;
     fit.is_possible = low_ns - drift_ns <= high_ns + drift_ns;
+    fit.breaks_off = has_barriers && !fit.is_possible && together >= FEWEST_TOGETHER &&
+                     together * 3 >= pairing->gaps.count;
     fit.with_offset = fit.is_possible && llabs(fit.offset_ns) <= MOST_CLOCK_OFFSET_NS;
     return fit;
 }
@@ -156,6 +163,7 @@ struct alignment align_strands(const struct collectives *all, const struct stran
     /* A send may end long before its receive begins. */
     int64_t reach = any_offset || is_message ? SHIFTS_EACH_WAY : 1;
     struct fit dated = {0}, moved = {0}, rival = {0};
+    bool lacks_record = false;
     for (int64_t i = 0; i <= 2 * reach + 1; i++) {
         int64_t shift = i > 2 * reach ? 0 : nearest + (i % 2 ? (i + 1) / 2 : -i / 2);
         int64_t shared =
@@ -163,6 +171,7 @@ struct alignment align_strands(const struct collectives *all, const struct stran
         struct fit fit = try_shift(&pairing, shift);
         /* A few pairs at the edges fit some offset by chance. */
         bool is_ample = 2 * shared >= fewer;
+        lacks_record |= fit.breaks_off && is_ample;
         if (fit.as_dated && (is_ample || distance_ns(&fit) <= fit.tolerance_ns) &&
             (!dated.as_dated || distance_ns(&fit) < distance_ns(&dated)))
             dated = fit;
@@ -182,7 +191,8 @@ struct alignment align_strands(const struct collectives *all, const struct stran
     bool is_close = dated.as_dated && distance_ns(&dated) <= dated.tolerance_ns;
     /* In a regular job, an offset of about a step makes the wrong kernels end nearly together. */
     bool is_outdone = moved.with_offset && is_tighter(&moved, &dated);
-    if ((is_close && !is_outdone) || !moved.with_offset)
+    /* Where a record is lost, the rest would fit a far shift, and the clock be moved by whole steps. */
+    if ((is_close && !is_outdone) || !moved.with_offset || lacks_record)
         return (struct alignment){dated.as_dated,  dated.shift, distance_ns(&dated),
                                   dated.spread_ns, is_close,    false};
     return (struct alignment){true,

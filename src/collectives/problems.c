@@ -157,13 +157,16 @@ void collectives_state_problems(struct collectives *all)
                       : all->is_too_regular
                           ? "The files name no communicators, and their steps are too alike to match them by "
                             "time. Record with cutline, or profile with CPU activity."
-                          : "A file is cut short, or they cover different steps or runs, or do not name the "
+                          : "A file is cut short or lacks a record, or they cover different steps or runs, "
+                            "or do not name the "
                             "communicators."));
     if (counts[MATCH_CONTRADICTED])
-        vec_push(&all->problems,
-                 xasprintf("%s of %s uses of NCCL were not matched, because their kind, size or time differs "
-                           "between the ranks. The files may be from different runs, records lost, or the "
-                           "ranks' calls out of order.",
-                           units_count(counts[MATCH_CONTRADICTED]).text, units_count(total).text));
+        vec_push(
+            &all->problems,
+            xasprintf(
+                "%s of %s uses of NCCL were not matched, because their kind, size or time differs "
+                "between the ranks. The files may be from different runs, a clock set, records lost, or the "
+                "ranks' calls out of order.",
+                units_count(counts[MATCH_CONTRADICTED]).text, units_count(total).text));
     map_free(&census.ranks);
 }

@@ -19,6 +19,9 @@ class Jobs(CutlineTest):
     def test_a_rank_that_hides_behind_a_later_one_is_marked(self):
         self.assertEqual(self.marked_ranks(replicas=8, late={5: 3000, 2: 2800}, steps=20), [5, 2])
 
+    def test_stages_that_wait_for_each_other_by_design_are_not_marked(self):
+        self.assertEqual(self.marked_ranks(replicas=2, stages=2, microbatches=2, late={3: 6000}), [3])
+
     def test_a_rank_that_stalls_once_comes_first(self):
         screen = self.run_cutline(
             "view", *self.files("job", replicas=4, stall=(3, 5, 50_000), steps=12)

@@ -311,7 +311,7 @@ CAUSE(HOST_SCATTERED, find_lost_time, "idle_gap", "The GPU was idle while the ho
 
 CAUSE(LATE_RANK, find_in_ranks, "late_rank", "The other ranks wait for %s", .rank = RANK_CAUSE,
       .replay = "--on-time %s",
-      .remedy = {{"Only changes to this rank will help. Compare its steps with another rank's in the viewer."}})
+      .remedy = {{"Only changes to this rank will end this wait. Compare its steps with another rank's in the viewer."}})
 CAUSE(LATE_RANKS, find_in_ranks, "late_rank", "The other ranks wait for %s", .rank = RANK_CAUSE,
       .replay = "--on-time %s",
       .remedy = {{"Look at what these ranks share, such as a machine, a disk or a part of the data. Each has to be "

@@ -109,6 +109,16 @@ static void add_late_ranks(struct analysis *analysis, const struct ranks *ranks,
                       units_count(steps).text);
         finding->inferred = true;
     }
+    int64_t error_ns = 0;
+    vec_each (rank, &ranks->all.participants)
+        error_ns = MAX(error_ns, ranks_clock_error_ns(ranks, analysis->trace, rank));
+    if (error_ns > latest.late.items[latest.late.count / 2].late_ns / 4) {
+        buffer_printf(
+            &text,
+            " The clocks agree only to %s, so this and the saving may be far off; profile fewer steps.",
+            units_duration(error_ns).text);
+        finding->inferred = true;
+    }
     finding->rank = first->rank;
     finding->text = buffer_take(&text);
     for (size_t i = 0; i < named; i++)
@@ -133,6 +143,10 @@ static struct candidate candidate_of(struct analysis *analysis, const struct ran
     struct candidate rank = {.participant = participant,
                              .place = participant - ranks->all.participants.items};
     rank.late = late_kernels(analysis, ranks, participant, &rank.caused_ns);
+    /* Its clock alone could make it seem that late. */
+    if (rank.late.count &&
+        rank.late.items->late_ns / 3 * 2 <= ranks_clock_error_ns(ranks, analysis->trace, participant))
+        rank.late.count = 0;
     rank.late_ns = sum_ns(&rank.late);
     vec_each (kernel, &rank.late) {
         int64_t *step_ns = map_slot(&rank.by_step, step_of(analysis, ranks, kernel), 0);
@@ -230,11 +244,14 @@ void find_late_ranks(struct analysis *analysis, const struct ranks *ranks)
         usual_worst_ns = MAX(usual_worst_ns, rank->worst_ns);
     for (struct candidate *rank = all.items; rank < end; rank++)
         rank->is_settled = is_unlucky(analysis, rank, usual_worst_ns);
-    for (struct candidate *rank = all.items; rank < end; rank++)
-        if (!rank->is_settled && gather(rank, end, &group) > caused_ns / 100 * LATE_RANK_PERCENT) {
+    for (struct candidate *rank = all.items; rank < end; rank++) {
+        int64_t own_ns = rank->is_settled ? 0 : gather(rank, end, &group);
+        if (own_ns > 0 && own_ns > caused_ns / 100 * LATE_RANK_PERCENT) {
             add_late_ranks(analysis, ranks, &group);
             losses_accumulate(&named_ns, rank->late_ns);
+            caused_ns -= own_ns; /* one long stall must not hide a rank that is always late */
         }
+    }
     find_uneven_ranks(analysis, ranks, &all, named_ns);
     vec_each (rank, &all) {
         vec_free(&rank->late);

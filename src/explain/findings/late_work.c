@@ -185,7 +185,8 @@ void late_work_describe(struct buffer *text, struct analysis *analysis, const st
     }
     if (found && finding->row == &CAUSES[CAUSE_LATE_RANK] && REMEDIES[differences->kind]) {
         free(finding->remedy);
-        finding->remedy = xasprintf("Only changes to this rank will help. %s", REMEDIES[differences->kind]);
+        finding->remedy =
+            xasprintf("Only changes to this rank will end this wait. %s", REMEDIES[differences->kind]);
     }
     buffer_puts(text, found ? "." : " Its work does not show why.");
     free_side(&own);

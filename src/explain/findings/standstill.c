@@ -4,7 +4,7 @@
 #include "explain/captions/phrases.h"
 #include "explain/findings/host_stalls.h"
 
-#define SIGNALLED 128 /* a greater exit status is that of a signal */
+#define LAST_PLACE_NS INT64_C(500000000) /* longer than a process takes to die */
 
 /* Processes whose main threads were mostly at one place. */
 struct gathering {
@@ -96,7 +96,7 @@ static struct interval pause_in(const struct analysis *analysis, int32_t process
 }
 
 /* Of the window that is explained and those after it. A run that was recorded from its start has only an end
- * to cut a pause, and only if it is still going on or was killed. */
+ * to cut a pause, and only if it is still going on, failed or was killed. */
 static struct interval longest_pause(const struct analysis *analysis, int32_t process)
 {
     struct trace *trace = analysis->trace;
@@ -105,7 +105,9 @@ static struct interval longest_pause(const struct analysis *analysis, int32_t pr
     struct interval longest = {0};
     trace_windows(trace, process, &windows);
     bool has_windows = windows.count;
-    if (!has_windows && (trace_is_live(trace) || trace_number(trace, PROPERTY_EXIT_STATUS) > SIGNALLED))
+    bool is_cut_short = trace_is_live(trace) || trace_failed_status(trace) ||
+                        trace_has_notice(trace, NOTICE_INCOMPLETE, process);
+    if (!has_windows && is_cut_short && !trace_is_imported(trace))
         vec_push(&windows, (struct recorded_window){process, 0, UNKNOWN});
     vec_each (window, &windows) {
         struct interval time = {MAX(window->start_ns, analysis->scope.from_ns),
@@ -115,8 +117,8 @@ static struct interval longest_pause(const struct analysis *analysis, int32_t pr
         if (time.end_ns <= MAX(time.start_ns, analysis->replayed.from_ns))
             continue;
         /* What a job does after its last work, if it then exits as it should, is its ending. */
-        bool ends_well =
-            trace_number(trace, PROPERTY_EXIT_STATUS) == 0 && time.end_ns >= end_ns - SHORTEST_PAUSE_NS;
+        bool ends_well = !is_cut_short && trace_number(trace, PROPERTY_EXIT_STATUS) == 0 &&
+                         time.end_ns >= end_ns - SHORTEST_PAUSE_NS;
         struct interval pause = pause_in(analysis, process, time, has_windows, !ends_well);
         longest = length_ns(pause) > length_ns(longest) ? pause : longest;
     }
@@ -143,11 +145,14 @@ bool find_standstill(struct analysis *analysis)
     bool has_work = trace_extent(trace, 0).categories & FEEDING, only_helpers = true;
     for (int32_t process = 1; process <= trace_process_count(trace); process++) {
         struct interval pause = longest_pause(analysis, process);
-        struct activity where = host_main_thread_mostly(host, process, pause.start_ns, pause.end_ns);
-        /* Before its first work, a process that is inside CUDA waits for work that the trace lacks. */
         struct filter later = {FEEDING, process, .by_time = true, .from_ns = pause.end_ns,
                                .to_ns = INT64_MAX};
-        if (!where.idle_ns || (where.state == HOST_CUDA && events_count(trace, &later, 1)))
+        bool goes_on = events_count(trace, &later, 1);
+        /* If it is stuck, it is where it was last. */
+        int64_t last_ns = goes_on ? pause.start_ns : MAX(pause.start_ns, pause.end_ns - LAST_PLACE_NS);
+        struct activity where = host_main_thread_mostly(host, process, pause, last_ns);
+        /* Before its first work, a process that is inside CUDA waits for work that the trace lacks. */
+        if (!where.idle_ns || (where.state == HOST_CUDA && goes_on))
             continue;
         join(&gatherings, &numbers, trace, process, &where);
         longest = length_ns(pause) > length_ns(longest) ? pause : longest;

@@ -36,11 +36,12 @@ static struct row *new_row(struct trace *trace, const struct activity *activity)
 }
 
 /* Activities that read the same, as do operators' with different serial numbers, share a group. */
-static int64_t group_of(struct reading *reading, const struct activity *activity)
+static int64_t group_of(struct reading *reading, const struct activity *activity, bool may_be_lost)
 {
     struct grouping *grouping = reading->grouping;
-    const int64_t key[] = {activity->kind, activity->state, activity->name, (intptr_t)activity->place,
-                           (intptr_t)activity->site};
+    const int64_t key[] = {activity->kind,           activity->state,
+                           activity->name,           (intptr_t)activity->place,
+                           (intptr_t)activity->site, may_be_lost};
     int64_t *number = bytemap_slot(&reading->groups, key, sizeof key);
     if (*number)
         return *number - 1;
@@ -49,6 +50,10 @@ static int64_t group_of(struct reading *reading, const struct activity *activity
     activity_describe(&full, grouping->trace, activity, true);
     if (activity->place && activity->place->role == PLACE_LOADER_WAIT && activity->state)
         buffer_printf(&full, " (%s)", host_state_name(activity->state));
+    if (may_be_lost) {
+        buffer_puts(&brief, " (idle or lost)");
+        buffer_puts(&full, " (idle or lost)");
+    }
     struct group *group = grouping_by_text(grouping, NULL, brief.data, full.data);
     group->row.own = group->row.own ? group->row.own : new_row(grouping->trace, activity);
     buffer_free(&brief);
@@ -68,9 +73,11 @@ static bool add_gap(void *context, const struct idle_gap *gap)
     const struct event *op = gap->next.id ? &gap->next : &gap->before;
     if (!selection_has(selection, op) || (selection->names && !selection->names[op->name]))
         return selection_keep_going(selection);
+    bool may_be_lost = trace_lacks_work(grouping->trace, trace_track(grouping->trace, op->track)->process) ||
+                       gaps_doubts_graph(grouping->trace, op);
     host_explain(reading->host, gap, INT64_MAX, &reading->in_gap);
     vec_each (activity, &reading->in_gap.list) {
-        int64_t index = group_of(reading, activity);
+        int64_t index = group_of(reading, activity, may_be_lost);
         struct row *row = grouping->groups.items[index].row.own;
         row->sum.samples += grouping->again ? 0 : activity->samples;
         if (!reading->gap_ns.items[index])

@@ -261,7 +261,7 @@ int64_t host_explain(struct host *host, const struct idle_gap *gap, int64_t most
     return gap->end_ns;
 }
 
-struct activity host_main_thread_mostly(struct host *host, int32_t process, int64_t from_ns, int64_t to_ns)
+static struct activities main_thread_sums(struct host *host, int32_t process, int64_t from_ns, int64_t to_ns)
 {
     int64_t thread = host_find_thread(host->trace, process, trace_process(host->trace, process)->pid);
     struct activities sums = {0};
@@ -279,9 +279,24 @@ struct activity host_main_thread_mostly(struct host *host, int32_t process, int6
             from_ns = MAX(sample->end_ns, from_ns + 1);
         }
     activities_sort(&sums);
-    struct activity most = sums.list.count ? sums.list.items[0] : (struct activity){0};
-    activities_free(&sums);
     vec_free(&samples);
+    return sums;
+}
+
+struct activity host_main_thread_mostly(struct host *host, int32_t process, struct interval time,
+                                        int64_t last_ns)
+{
+    struct activities all = main_thread_sums(host, process, time.start_ns, time.end_ns),
+                      last = main_thread_sums(host, process, last_ns, time.end_ns);
+    struct activity most = all.list.count ? all.list.items[0] : (struct activity){0};
+    vec_each (activity, &all.list)
+        if (last.list.count && activity->idle_ns > (time.end_ns - last_ns) / 2 &&
+            activity->state == last.list.items->state && activity->site == last.list.items->site) {
+            most = *activity;
+            break;
+        }
+    activities_free(&all);
+    activities_free(&last);
     return most;
 }
 

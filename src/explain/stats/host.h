@@ -55,8 +55,10 @@ void host_close(struct host *host);
 bool host_is_sampled(struct host *host, int32_t track);
 /* Adds all of a gap's time to `sums`, unless that takes over `most` stretches. Returns how far it got. */
 int64_t host_explain(struct host *host, const struct idle_gap *gap, int64_t most, struct activities *sums);
-/* Where the samples of a process's main thread mostly were in a time. Its idle_ns is 0 if there are none. */
-struct activity host_main_thread_mostly(struct host *host, int32_t process, int64_t from_ns, int64_t to_ns);
+/* Where the samples of a process's main thread mostly were from `last_ns` on, with all of `time` that it
+ * spent there. Its idle_ns is 0 if there are none. */
+struct activity host_main_thread_mostly(struct host *host, int32_t process, struct interval time,
+                                        int64_t last_ns);
 /* What the thread that held the GIL was running during an activity's longest stretch, or NULL. */
 const struct place *host_gil_holder(struct host *host, const struct activity *activity);
 

@@ -130,7 +130,7 @@ void merge_clock_correct(struct part_clock *parts, size_t count, const struct co
             "The files' clocks were moved by up to %s, so that each collective ends together on all its "
             "ranks. They now agree to about %s.",
             units_duration(most_ns).text, error.text);
-    else if (error_ns)
+    else if (error_ns && !untied)
         SAY(writer, "Going by their collectives, the files' clocks agree to about %s.", error.text);
     if (untied && dated > 1)
         SAY(writer, "The files are aligned by the wall clocks that they state. Between two machines "

@@ -1,5 +1,6 @@
 #include "tui/state/rank_lines.h"
 
+#include "explain/thresholds.h"
 #include "tui/state/layout.h"
 #include "tui/state/selection.h"
 
@@ -54,11 +55,14 @@ static int64_t blame_ns(const struct rank_lines *lines, int64_t caused_ns, int64
     return MAX(MAX(caused_ns, scaled_ns(late_ns, (double)lines->others)), 0);
 }
 
-/* For one other rank, in a step; 0 if it is too little to mention. */
+/* For one other rank, in a step; 0 if it is too little to mention. A pipeline's stages wait for each other by
+ * design, so only a rank that is late by its own doing counts. */
 static int64_t lateness_ns(const struct rank_lines *lines, const struct rank_sum *sum)
 {
-    int64_t time_ns = blame_ns(lines, sum->total.caused_ns, sum->total.late_ns) / lines->others;
-    return time_ns >= sum->length_ns / TIME_PARTS ? time_ns / MAX(sum->steps, 1) : 0;
+    if (sum->total.late_ns < sum->length_ns / TIME_PARTS ||
+        sum->total.late_ns / LATE_RANK_FACTOR <= sum->usual_late_ns)
+        return 0;
+    return blame_ns(lines, sum->total.caused_ns, sum->total.late_ns) / lines->others / MAX(sum->steps, 1);
 }
 
 /* Of these steps, or with none of the whole trace. */
@@ -81,6 +85,10 @@ static struct rank_sum *sum_by_process(const struct viewer *viewer, const struct
         sum->total.caused_ns = saturating_add(sum->total.caused_ns, totals[i].caused_ns);
         sum->total.late_ns = saturating_add(sum->total.late_ns, totals[i].late_ns);
     }
+    VEC(struct rank_total) sorted = {.items = totals, .count = ranks->all.participants.count};
+    vec_sort_by(&sorted, FALLING(late_ns));
+    for (int32_t process = 1; process <= trace_process_count(viewer->trace); process++)
+        sums[process].usual_late_ns = MAX(totals[ranks->all.participants.count / 2].late_ns, 0);
     free(totals);
     return sums;
 }
@@ -200,7 +208,7 @@ void rank_lines_describe(const struct rank_lines *lines, int32_t process, const 
     int64_t steps = MAX(sum->steps, 1);
     const char *when = sum->steps ? "in an average step" : "in all";
     if (own->late_ns / 2 > own->caused_ns / lines->others && lateness_ns(lines, sum))
-        document_add(document, label, "is %s behind the median rank %s, but others are later; it waits %s",
+        document_add(document, label, "is %s behind the median rank %s, and waits %s",
                      units_duration(own->late_ns / steps).text, when,
                      units_duration(own->waited_ns / steps).text);
     else

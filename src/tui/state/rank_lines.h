@@ -14,6 +14,7 @@ struct viewer;
 struct rank_sum {
     struct rank_total total;
     int64_t steps, length_ns;
+    int64_t usual_late_ns; /* of the median rank */
 };
 
 /* Zeroed means that nothing is known. */

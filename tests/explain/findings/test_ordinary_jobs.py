@@ -316,6 +316,8 @@ class OrdinaryJobs(CutlineTest):
             self.assertIn(word, self.run_cutline("steps", self.write(job)).stdout)
             screen = self.run_cutline("view", self.write(job), "--size", "200x40").stdout
             self.assertEqual("idle or lost 4.0 ms" in screen, not node)
+            report = self.run_cutline("stats", self.write(job), "--report", "idle").stdout
+            self.assertEqual("idle or lost" in report, not node)
 
     def test_no_query_of_a_prediction_waits(self):
         job = Job()

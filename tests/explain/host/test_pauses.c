@@ -81,9 +81,9 @@ static void a_pause_at_the_start_is_not_hidden_by_a_longer_way_out(void **state)
     assert_leads(standstill(2000 * MS, 0), 800 * MS);
 }
 
-static void what_follows_the_work_is_a_pause_only_if_the_job_was_killed(void **state)
+static void what_follows_the_work_is_a_pause_only_if_the_job_failed(void **state)
 {
-    for (int64_t status = 0; status <= 137; status += 137) {
+    for (int64_t status = 0; status <= 124; status += 124) {
         end(state);
         begin();
         work(0);
@@ -94,6 +94,17 @@ static void what_follows_the_work_is_a_pause_only_if_the_job_was_killed(void **s
         else
             assert_null(finding);
     }
+}
+
+static void a_job_is_stuck_where_it_was_last(void **state)
+{
+    (void)state;
+    begin();
+    work(0);
+    sampled(&scene, 200 * MS, 2000 * MS, HOST_IO, "save,/app/train.py,20", UNKNOWN);
+    stand_still(2000 * MS, 2940 * MS);
+    sampled(&scene, 2940 * MS, 3000 * MS, HOST_RUNNING, "on_signal,/app/train.py,30", UNKNOWN);
+    assert_leads(standstill(3000 * MS, 143), 2800 * MS);
 }
 
 static void a_process_with_no_work_is_listed_beside_one_that_works(void **state)
@@ -116,7 +127,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_window_that_ends_in_a_pause_leads_with_it, end),
         cmocka_unit_test_teardown(a_pause_at_the_start_is_not_hidden_by_a_longer_way_out, end),
-        cmocka_unit_test_teardown(what_follows_the_work_is_a_pause_only_if_the_job_was_killed, end),
+        cmocka_unit_test_teardown(what_follows_the_work_is_a_pause_only_if_the_job_failed, end),
+        cmocka_unit_test_teardown(a_job_is_stuck_where_it_was_last, end),
         cmocka_unit_test_teardown(a_process_with_no_work_is_listed_beside_one_that_works, end)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

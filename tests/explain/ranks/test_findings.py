@@ -1,5 +1,6 @@
 """What `explain` says of a job of several ranks."""
 
+import json
 import unittest
 
 from case import CutlineTest
@@ -126,6 +127,36 @@ class Findings(CutlineTest):
         warnings = self.run_cutline("explain", *files).stderr
         self.assertIn("different runs", warnings)
         self.assertNotIn("clocks were moved", warnings)
+
+    def blamed(self, job, damage=lambda events: None):
+        """`damage` changes the events of rank 2."""
+        files = job.write(self.folder)
+        profile = json.loads(files[2].read_text())
+        damage(profile["traceEvents"])
+        files[2].write_text(json.dumps(profile))
+        self.warnings = self.run_cutline("explain", *files).stderr
+        return [row for row in self.json_rows("explain", *files) if row["cause"] == "late_rank"]
+
+    def test_one_long_stall_does_not_hide_a_rank_that_is_always_late(self):
+        found = self.blamed(Job(replicas=4, late={1: 1000}, stall=(3, 5, 50_000), steps=12))
+        self.assertEqual({row["rank"] for row in found}, {1, 3})
+
+    def test_a_clock_that_is_set_does_not_make_its_rank_late(self):
+        def set_clock(events):
+            middle = sorted(event["ts"] for event in events if event["name"] == "step")[10]
+            for event in events:
+                event["ts"] += 1000 * (event["ts"] >= middle)
+
+        (found,) = self.blamed(Job(replicas=4, late={1: 2000}, steps=20), set_clock)
+        self.assert_has(found, title="The other ranks wait for rank 1", inferred=1)
+
+    def test_a_lost_record_does_not_move_a_clock_by_whole_steps(self):
+        def lose(events):
+            events.remove([event for event in events if event["name"].startswith("ncclDev")][10])
+
+        self.blamed(Job(replicas=4, late={1: 2000}, steps=20, labels="named"), lose)
+        self.assertIn("lacks a record", self.warnings)
+        self.assertNotIn("were moved", self.warnings)
 
     def test_one_rank_alone_promises_no_saving(self):
         first = self.findings(Job(late={1: 5000}), lambda files: files[:1])[0]
