@@ -90,7 +90,7 @@ static void start(struct viewer *viewer)
     if (thread_start_unsignalled(&thread, run, work))
         pthread_detach(thread);
     else
-        leave(work);
+        work->is_left = true;
 }
 
 static void take_over(struct viewer *viewer, struct background *work)
