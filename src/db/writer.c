@@ -23,7 +23,7 @@ static void begin_file(struct writer *writer)
     schema_create(store);
     index_create_tables(writer->trace, "");
     if (writer->mode == WRITER_LIVE)
-        store_exec(store, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; BEGIN");
+        store_exec(store, "COMMIT; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;" BEGIN_WRITING);
     else
         backlog_begin(store);
 }
@@ -66,19 +66,19 @@ static void commit(struct writer *writer, bool live)
 bool writer_commit(struct writer *writer, struct error *error)
 {
     commit(writer, true);
-    store_exec(&writer->trace->store, "BEGIN");
+    store_exec(&writer->trace->store, BEGIN_WRITING);
     return trace_ok(writer->trace, error);
 }
 
 bool writer_checkpoint(struct writer *writer, struct error *error)
 {
-    store_exec(&writer->trace->store, "COMMIT; PRAGMA wal_checkpoint(PASSIVE); BEGIN");
+    store_exec(&writer->trace->store, "COMMIT; PRAGMA wal_checkpoint(PASSIVE);" BEGIN_WRITING);
     return trace_ok(writer->trace, error);
 }
 
 bool writer_copy(struct writer *writer, const char *path, struct error *error)
 {
-    char *sql = sqlite3_mprintf("COMMIT; VACUUM INTO %Q; BEGIN", path);
+    char *sql = sqlite3_mprintf("COMMIT; VACUUM INTO %Q;" BEGIN_WRITING, path);
     store_exec(&writer->trace->store, sql);
     sqlite3_free(sql);
     return trace_ok(writer->trace, error);

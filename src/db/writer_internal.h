@@ -5,6 +5,10 @@
 #include "db/packed_rows.h"
 #include "db/writer.h"
 
+/* SQLite waits for the write lock only before a transaction has read, and a reader that opens a log holds
+ * that lock for a moment. */
+#define BEGIN_WRITING "BEGIN IMMEDIATE"
+
 enum {
     BATCH_ROWS = 256,              /* a statement of many rows costs less than half as much a row */
     EVENT_FIELDS = PACKED_COLUMNS, /* all but the id */

@@ -51,7 +51,7 @@ struct writer *writer_resume(const char *path, struct error *error)
     if (was_reindexed)
         store_damaged(&trace->store, "its index is out of date, so it cannot be continued");
     store_exec(&trace->store, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                              "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192; BEGIN");
+                              "PRAGMA cache_size = -16384; PRAGMA wal_autocheckpoint = 8192;" BEGIN_WRITING);
     for (int i = 0; i < 3; i++) /* those of index_finish, if the trace had been finished */
         store_execf(&trace->store, "DROP TRIGGER IF EXISTS index_stale_%d", i);
     schema_migrate(&trace->store);

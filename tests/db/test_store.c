@@ -2,6 +2,7 @@
 #include "support/scene.h"
 
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -210,6 +211,40 @@ static void an_interrupted_format_1_recording_is_continued_in_format_2(void **st
     scene_end(&scene);
 }
 
+/* As does any reader that finds the log's index not yet made. */
+static void a_writer_waits_for_whoever_holds_the_write_lock(void **state)
+{
+    (void)state;
+    struct error error;
+    struct scene scene;
+    int ready[2], status;
+    char byte;
+    scene_begin_live(&scene);
+    int32_t thread = scene_track(&scene, TRACK_CALLS);
+    assert_true(writer_commit(scene.writer, &error));
+    writer_abandon(scene.writer);
+    assert_int_equal(pipe(ready), 0);
+    pid_t holder = fork();
+    if (!holder) {
+        sqlite3 *db;
+        bool holds = sqlite3_open(scene.path, &db) == SQLITE_OK &&
+                     sqlite3_exec(db, "BEGIN IMMEDIATE", NULL, NULL, NULL) == SQLITE_OK &&
+                     write(ready[1], "", 1) == 1;
+        usleep(100000);
+        _exit(!holds);
+    }
+    close(ready[1]);
+    assert_int_equal(read(ready[0], &byte, 1), 1);
+    close(ready[0]);
+    assert_non_null(scene.writer = writer_resume(scene.path, &error));
+    add_call(scene.writer, thread, "cudaFree", 30, 40, 0);
+    assert_true(writer_commit(scene.writer, &error));
+    assert_int_equal(waitpid(holder, &status, 0), holder);
+    scene_open(&scene);
+    assert_string_equal(test_sql(scene.path, "SELECT count(*) FROM calls"), "1");
+    scene_end(&scene);
+}
+
 static void a_failed_write_is_reported(void **state)
 {
     (void)state;
@@ -270,6 +305,7 @@ int main(void)
         cmocka_unit_test(a_reader_follows_a_live_file),
         cmocka_unit_test(commits_outlive_a_killed_writer),
         cmocka_unit_test(an_interrupted_format_1_recording_is_continued_in_format_2),
+        cmocka_unit_test(a_writer_waits_for_whoever_holds_the_write_lock),
         cmocka_unit_test(a_failed_write_is_reported),
         cmocka_unit_test(unusable_files_are_refused_with_the_cause)};
     return cmocka_run_group_tests(tests, NULL, NULL);
