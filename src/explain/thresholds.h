@@ -229,7 +229,7 @@ enum {
     NEARLY_EVERY_STEP_PERCENT = 90,
     /* More ranks that are late together are not named one by one. */
     MOST_LATE_RANKS_NAMED = 8,
-    /* A smaller lead of one rank over another is jitter, and not worth reading what they did meanwhile. */
+    /* A smaller lead of one rank over another is jitter. */
     LEAST_LEAD_NS = 100000,
     /* A job that was stopped sooner after a launch may only have been in the middle of a step. */
     SHORTEST_HANG_NS = 1000000000,

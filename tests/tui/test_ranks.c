@@ -20,7 +20,7 @@ static void each_rank_has_one_line_and_the_late_one_is_first(void **state)
     assert_string_equal(label_of_row(viewer, 1), "rank 0");
     assert_string_equal(label_of_row(viewer, 39), "rank 39");
     assert_contains(screen_of(viewer), "+3.0 ms");
-    assert_contains(screen_of(viewer), "keeps the others waiting 3.0 ms in an average step, and waits 0 ns");
+    assert_contains(screen_of(viewer), "is 3.0 ms behind the median rank in an average step, and waits 0 ns");
     press(viewer, "grank 30<Enter><Space>");
     assert_string_equal(viewer_node(viewer, viewer_cursor(viewer))->label, "rank 30");
     assert_contains(screen_of(viewer), "CUDA API");

@@ -15,11 +15,29 @@ static const char *const REMEDIES[DIFFERENCE_COUNT] = {
 struct side {
     struct work_profile work;
     struct activities host;
-    int64_t length_ns;
-    struct map longest;  /* by name: the id of its longest operation, and that length */
-    struct map in_steps; /* by name: how many operations the whole steps around those times have */
+    int64_t busy_ns;    /* the sum of its operations, other than NCCL's */
+    struct map longest; /* by name: the id of its longest operation, and that length */
     struct event after_gap;
     int64_t gap_ns;
+};
+
+/* Which time of the two ranks is compared. */
+enum reach {
+    SINCE_MEETING,
+    WHOLE_STEP,
+    TWO_STEPS /* the one before too, at whose end it may have lost the time */
+};
+
+struct comparison {
+    enum reach reach;
+    struct side own, usual;
+    int64_t count;   /* of the times that were compared */
+    int64_t late_ns; /* in those */
+    /* At some of them the ranks set out from different places in the program, so that one ran what the other
+     * had run before. */
+    bool is_shifted;
+    struct difference differences[DIFFERENCE_COUNT];
+    size_t found;
 };
 
 static void add_gap(struct side *side, struct host *host, const struct idle_gap *gap)
@@ -34,50 +52,15 @@ static void add_gap(struct side *side, struct host *host, const struct idle_gap 
     }
 }
 
-static void count_in_step(struct side *side, const struct analysis *analysis, const struct event *arrival,
-                          int32_t process)
+/* Adds what a stream's GPU did from a time until the start of `next`. */
+static void add_time(struct side *side, struct trace *trace, struct host *host, const struct track *stream,
+                     int64_t from_ns, const struct event *next)
 {
-    vec_each (loop, &analysis->loops) {
-        size_t at = loop->process == process ? steps_index_at(loop, arrival->start_ns) : loop->steps.count;
-        if (at == loop->steps.count)
-            continue;
-        struct cursor *cursor =
-            events_open(analysis->trace, &(struct filter){CATEGORIES_OP, process, .by_time = true,
-                                                          .from_ns = loop->steps.items[at].start_ns,
-                                                          .to_ns = loop->steps.items[at].end_ns});
-        for (struct event op; events_read(cursor, &op);)
-            ++*map_slot(&side->in_steps, op.name, 0);
-        events_close(cursor);
-    }
-}
-
-/* A slower rank is at another point of its step, so between two meetings it may run what the others ran
- * before. Work is extra only if its whole steps have more of it. */
-static void discount_shifted_work(const struct side *own, struct side *usual)
-{
-    for (size_t i = 0; i < own->in_steps.capacity; i++) {
-        const struct map_entry *name = &own->in_steps.entries[i];
-        const int64_t *others = name->used ? map_find(&usual->in_steps, name->a, 0) : NULL;
-        if (others && *others == name->value)
-            work_profile_level(&usual->work, &own->work, (int32_t)name->a);
-    }
-}
-
-/* Adds what a rank did from when it last met the others until its kernel began. */
-static void add_approach(struct side *side, struct analysis *analysis, struct host *host,
-                         const struct nccl_kernel *kernel, int64_t met_ns)
-{
-    struct trace *trace = analysis->trace;
-    struct event arrival;
-    if (!events_get(trace, kernel->id, &arrival))
-        return;
-    const struct track *stream = trace_track(trace, arrival.track);
-    int64_t from_ns = arrival.start_ns - (kernel->start_ns - met_ns); /* by the rank's own clock */
     struct cursor *cursor = events_open(trace, &(struct filter){.categories = CATEGORIES_OP,
                                                                 .process = (int32_t)stream->process,
                                                                 .by_time = true,
                                                                 .from_ns = from_ns,
-                                                                .to_ns = arrival.start_ns});
+                                                                .to_ns = next->start_ns});
     int64_t busy_until_ns = from_ns;
     for (struct event op; events_read(cursor, &op);) {
         if (trace_track(trace, op.track)->device != stream->device)
@@ -85,28 +68,130 @@ static void add_approach(struct side *side, struct analysis *analysis, struct ho
         if (op.start_ns > busy_until_ns)
             add_gap(side, host, &(struct idle_gap){busy_until_ns, op.start_ns, .next = op});
         busy_until_ns = MAX(busy_until_ns, op.end_ns);
-        int64_t time_ns = MIN(op.end_ns, arrival.start_ns) - MAX(op.start_ns, from_ns);
+        int64_t time_ns = MIN(op.end_ns, next->start_ns) - MAX(op.start_ns, from_ns);
         if (gpu_state_of(trace, &op) == GPU_COMMUNICATION)
             continue;
         work_profile_add(&side->work, op.name, time_ns);
+        losses_accumulate(&side->busy_ns, time_ns);
         if (time_ns > *map_slot(&side->longest, op.name, 1)) {
             *map_slot(&side->longest, op.name, 1) = time_ns;
             *map_slot(&side->longest, op.name, 0) = op.id;
         }
     }
     events_close(cursor);
-    if (arrival.start_ns > busy_until_ns)
-        add_gap(side, host, &(struct idle_gap){busy_until_ns, arrival.start_ns, .next = arrival});
-    side->length_ns += arrival.start_ns - from_ns;
-    count_in_step(side, analysis, &arrival, (int32_t)stream->process);
+    if (next->start_ns > busy_until_ns)
+        add_gap(side, host, &(struct idle_gap){busy_until_ns, next->start_ns, .next = *next});
 }
 
-static void free_side(struct side *side)
+/* The loop of a kernel's rank and the index of its step there, if the kernel lies in one. */
+static const struct loop *find_step(const struct analysis *analysis, const struct event *kernel, size_t *at)
 {
-    map_free(&side->work.by_name);
-    map_free(&side->longest);
-    map_free(&side->in_steps);
-    activities_free(&side->host);
+    vec_each (loop, &analysis->loops)
+        if (loop->process == trace_track(analysis->trace, kernel->track)->process) {
+            *at = steps_index_at(loop, kernel->start_ns);
+            return *at < loop->steps.count && loop->steps.items[*at].start_ns <= kernel->start_ns ? loop
+                                                                                                  : NULL;
+        }
+    return NULL;
+}
+
+/* Adds the whole steps around two ranks' kernels, unless they are in `seen`. */
+static bool add_steps(struct comparison *comparison, struct analysis *analysis, struct host *host,
+                      const struct event kernels[2], enum reach reach, struct map *seen)
+{
+    size_t at[2], back = reach == TWO_STEPS;
+    const struct loop *loops[] = {find_step(analysis, &kernels[0], &at[0]),
+                                  find_step(analysis, &kernels[1], &at[1])};
+    if (!loops[0] || !loops[1] || MIN(at[0], at[1]) < back || (*map_slot(seen, (int64_t)at[0], 0))++)
+        return false;
+    for (int i = 0; i < 2; i++) {
+        const struct step *step = &loops[i]->steps.items[at[i]];
+        struct event last = {0};
+        events_get(analysis->trace, step->last_op, &last);
+        last.start_ns = step->end_ns;
+        add_time(i ? &comparison->usual : &comparison->own, analysis->trace, host,
+                 trace_track(analysis->trace, kernels[i].track), (step - back)->start_ns, &last);
+    }
+    return true;
+}
+
+static int64_t work_ns(const struct side *side)
+{
+    return side->work.idle_ns + side->busy_ns;
+}
+
+/* The late rank with the median one, where it was latest. */
+static struct comparison compare(struct analysis *analysis, struct host *host, const struct ranks *ranks,
+                                 const late_list *late, enum reach reach)
+{
+    const struct collectives *all = &ranks->all;
+    struct comparison comparison = {.reach = reach};
+    struct map seen = {0};
+    vec_each (kernel, late) {
+        if (comparison.count == MOST_LATE_ARRIVALS_READ ||
+            kernel->late_ns < late->items->late_ns / LATE_RANK_FACTOR)
+            break;
+        int32_t late_in = ranks->arrivals[kernel->kernel].late_in;
+        const struct collective *collective = &all->list.items[late_in];
+        const struct nccl_kernel *pair[] = {&all->kernels.items[kernel->kernel],
+                                            collective_kernel(all, collective, (collective->count - 1) / 2)};
+        if (pair[1] == pair[0]) /* a stage that falls behind may still be the first at a message */
+            pair[1] = collective_kernel(all, collective, collective->count - 1);
+        struct event events[2];
+        if (!events_get(analysis->trace, pair[0]->id, &events[0]) ||
+            !events_get(analysis->trace, pair[1]->id, &events[1]) ||
+            (reach != SINCE_MEETING && !add_steps(&comparison, analysis, host, events, reach, &seen)))
+            continue;
+        int64_t met_ns = ranks_last_met_ns(ranks, collective);
+        comparison.is_shifted |=
+            collective_takes_turns(all, collective) || ranks->level_since_ns[late_in] < met_ns;
+        if (met_ns ==
+            -TIME_LIMIT_NS) /* the first meeting: as far back as the rank is late, and as far again */
+            met_ns = pair[1]->start_ns - kernel->late_ns;
+        met_ns = MIN(met_ns, MIN(pair[0]->start_ns, pair[1]->start_ns));
+        for (int i = 0; reach == SINCE_MEETING && i < 2; i++) /* each by its own clock */
+            add_time(i ? &comparison.usual : &comparison.own, analysis->trace, host,
+                     trace_track(analysis->trace, events[i].track),
+                     events[i].start_ns - (pair[i]->start_ns - met_ns), &events[i]);
+        losses_accumulate(&comparison.late_ns, kernel->late_ns);
+        comparison.count++;
+    }
+    map_free(&seen);
+    int64_t more_ns = MAX(work_ns(&comparison.own) - work_ns(&comparison.usual), 0);
+    if (more_ns >= comparison.late_ns / 2)
+        comparison.found = differences_find(&comparison.own.work, &comparison.usual.work, (double)more_ns,
+                                            comparison.differences);
+    return comparison;
+}
+
+static void free_comparison(struct comparison *comparison)
+{
+    struct side *sides[] = {&comparison->own, &comparison->usual};
+    for (int i = 0; i < 2; i++) {
+        map_free(&sides[i]->work.by_name);
+        map_free(&sides[i]->longest);
+        activities_free(&sides[i]->host);
+    }
+}
+
+/* A stall shows best in the time since the ranks met, and other work in whole steps. */
+static struct comparison best_comparison(struct analysis *analysis, struct host *host,
+                                         const struct ranks *ranks, const late_list *late)
+{
+    struct comparison best = compare(analysis, host, ranks, late, SINCE_MEETING);
+    if (best.is_shifted) {
+        int64_t idle_ns = best.own.work.idle_ns - best.usual.work.idle_ns;
+        *best.differences = (struct difference){IDLE_TIME, .ns = (double)idle_ns};
+        best.found = idle_ns > best.late_ns / 2;
+    }
+    if (best.found && best.differences->kind == IDLE_TIME)
+        return best;
+    for (enum reach reach = WHOLE_STEP; reach <= (best.found ? WHOLE_STEP : TWO_STEPS); reach++) {
+        struct comparison wider = compare(analysis, host, ranks, late, reach);
+        free_comparison(wider.found ? &best : &wider);
+        best = wider.found ? wider : best;
+    }
+    return best;
 }
 
 static char *site_of_work(struct analysis *analysis, const struct event *op, char **source)
@@ -147,40 +232,28 @@ void late_work_describe(struct buffer *text, struct analysis *analysis, const st
                         const late_list *late, struct finding *finding)
 {
     struct host *host = host_open(analysis->explainer);
-    struct side own = {0}, usual = {0};
-    int64_t count = 0;
-    vec_each (kernel, late) {
-        if (count == MOST_LATE_ARRIVALS_READ || kernel->late_ns < late->items->late_ns / LATE_RANK_FACTOR)
-            break;
-        const struct collective *collective = &ranks->all.list.items[ranks->arrivals[kernel->kernel].late_in];
-        const struct nccl_kernel *median =
-            collective_kernel(&ranks->all, collective, (collective->count - 1) / 2);
-        int64_t met_ns = ranks_last_met_ns(ranks, collective);
-        if (met_ns ==
-            -TIME_LIMIT_NS) /* the first meeting: as far back as the rank is late, and as far again */
-            met_ns = median->start_ns - kernel->late_ns;
-        met_ns = MIN(met_ns, median->start_ns);
-        add_approach(&own, analysis, host, &ranks->all.kernels.items[kernel->kernel], met_ns);
-        add_approach(&usual, analysis, host, median, met_ns);
-        count++;
-    }
-    discount_shifted_work(&own, &usual);
-    struct difference differences[DIFFERENCE_COUNT];
-    size_t found =
-        differences_find(&own.work, &usual.work, (double)(own.length_ns - usual.length_ns), differences);
-    for (size_t i = 0; count && i < found; i++) {
+    struct comparison comparison = best_comparison(analysis, host, ranks, late);
+    const struct difference *differences = comparison.differences;
+    int64_t count = comparison.count;
+    size_t found = comparison.found;
+    if (found)
+        buffer_puts(text, comparison.reach == WHOLE_STEP
+                              ? (count > 1 ? " In each of the worst steps, " : " In the worst step, ")
+                              : (count > 1 ? " Before each of the worst, " : " Before the worst, "));
+    for (size_t i = 0; i < found; i++) {
         const struct difference *difference = &differences[i];
         struct event op;
-        buffer_puts(text, i ? "; " : count > 1 ? " Before each of the worst, " : " Before the worst, ");
+        buffer_puts(text, i ? "; " : "");
         if (difference->kind == IDLE_TIME) {
             buffer_printf(text, "its GPU was idle %s longer",
                           units_duration((int64_t)difference->ns / count).text);
-            describe_idle(text, analysis, &own, &usual, (int64_t)difference->ns, i ? NULL : finding);
+            describe_idle(text, analysis, &comparison.own, &comparison.usual, (int64_t)difference->ns,
+                          i ? NULL : finding);
             continue;
         }
         buffer_puts(text, difference->kind == EXTRA_WORK ? "it ran " : "its ");
         difference_describe(text, analysis->trace, difference, count);
-        if (!i && events_get(analysis->trace, *map_slot(&own.longest, difference->name, 0), &op))
+        if (!i && events_get(analysis->trace, *map_slot(&comparison.own.longest, difference->name, 0), &op))
             finding->site = site_of_work(analysis, &op, &finding->source);
     }
     if (found && finding->row == &CAUSES[CAUSE_LATE_RANK] && REMEDIES[differences->kind]) {
@@ -189,7 +262,6 @@ void late_work_describe(struct buffer *text, struct analysis *analysis, const st
             xasprintf("Only changes to this rank will end this wait. %s", REMEDIES[differences->kind]);
     }
     buffer_puts(text, found ? "." : " Its work does not show why.");
-    free_side(&own);
-    free_side(&usual);
+    free_comparison(&comparison);
     host_close(host);
 }

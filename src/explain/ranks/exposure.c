@@ -1,115 +1,107 @@
 #include "explain/ranks/exposure.h"
 
 #include "db/events.h"
+#include "explain/ranks/ledger.h"
 #include "explain/work/busy.h"
 
-struct span {
-    int64_t start_ns, end_ns, id;
+/* A time in which NCCL's kernels run on a rank, and none starts, ends or stops waiting. */
+struct stretch {
+    int64_t start_ns, end_ns;
+    int64_t beside_ns;    /* in which the GPU also computed */
+    int64_t transferring; /* the id of a kernel that is not waiting, or 0 */
 };
 
-typedef VEC(struct span) span_list;
-
-struct computing {
-    struct trace *trace;
-    int64_t device;
-    span_list spans;
+struct turning_point {
+    int64_t time_ns, id;
+    int running, transferring; /* how many more kernels are so from then on */
 };
 
-static bool keep_computing(void *context, const struct event *op)
-{
-    struct computing *computing = context;
-    if (trace_track(computing->trace, op->track)->device == computing->device &&
-        gpu_state_of(computing->trace, op) == GPU_COMPUTE)
-        vec_push(&computing->spans, (struct span){op->start_ns, op->end_ns, op->id});
-    return true;
-}
+typedef VEC(struct stretch) stretch_list;
 
-/* Leaves the spans in order, with what each has in common with an earlier one cut off. Returns their sum. */
-static int64_t make_disjoint(span_list *spans)
+/* Times are by the rank's own clock, which is `offset_ns` behind the others'. */
+static stretch_list list_stretches(const struct ranks *ranks, const struct participant *rank,
+                                   int64_t offset_ns, int64_t from_ns, int64_t to_ns)
 {
-    struct busy busy = {0};
-    size_t kept = 0;
-    vec_sort_by(spans, RISING(start_ns));
-    vec_each (span, spans) {
-        int64_t new_ns = busy_add(&busy, span->start_ns, span->end_ns);
-        if (new_ns)
-            spans->items[kept++] = (struct span){span->end_ns - new_ns, span->end_ns, span->id};
-    }
-    spans->count = kept;
-    return busy.total_ns;
-}
-
-/* The time of `spans` that `cover` leaves bare. Both are disjoint. */
-static int64_t uncovered_ns(const span_list *spans, const span_list *cover, int64_t *example)
-{
-    int64_t total_ns = 0, most_ns = 0;
-    size_t first = 0;
-    vec_each (span, spans) {
-        int64_t bare_ns = span->end_ns - span->start_ns;
-        while (first < cover->count && cover->items[first].end_ns <= span->start_ns)
-            first++;
-        for (size_t i = first; i < cover->count && cover->items[i].start_ns < span->end_ns; i++)
-            bare_ns -=
-                MIN(cover->items[i].end_ns, span->end_ns) - MAX(cover->items[i].start_ns, span->start_ns);
-        *example = bare_ns > most_ns ? span->id : *example;
-        most_ns = MAX(most_ns, bare_ns);
-        total_ns += bare_ns;
-    }
-    return total_ns;
-}
-
-/* Disjoint. The spans at either end may reach beyond the times. */
-static span_list computing_of(struct trace *trace, const struct participant *participant, int64_t from_ns,
-                              int64_t to_ns)
-{
-    struct computing computing = {trace, participant->device, {0}};
-    events_each(trace,
-                &(struct filter){.categories = CATEGORIES_OP,
-                                 .process = (int32_t)participant->process,
-                                 .by_time = true,
-                                 .from_ns = from_ns,
-                                 .to_ns = to_ns},
-                keep_computing, &computing);
-    make_disjoint(&computing.spans);
-    return computing.spans;
-}
-
-int64_t ranks_computed_beside_ns(const struct ranks *ranks, struct trace *trace,
-                                 const struct nccl_kernel *kernel)
-{
-    const struct participant *participant = &ranks->all.participants.items[kernel->participant];
-    int64_t offset_ns = ranks->all.clocks.items[participant->clock].offset_ns, example = 0;
-    struct span own = {kernel->start_ns - offset_ns, kernel->end_ns - offset_ns, kernel->id};
-    span_list computing = computing_of(trace, participant, own.start_ns, own.end_ns);
-    int64_t bare_ns = uncovered_ns(&(span_list){.items = &own, .count = 1}, &computing, &example);
-    vec_free(&computing);
-    return own.end_ns - own.start_ns - bare_ns;
-}
-
-struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace,
-                               const struct participant *participant, int64_t from_ns, int64_t to_ns)
-{
-    const struct collectives *all = &ranks->all;
-    span_list kernels = {0}, transfers = {0}, computing = {0};
-    int64_t offset_ns = all->clocks.items[participant->clock].offset_ns, longest = 0;
-    for (int32_t i = participant->first_kernel; i < participant->first_kernel + participant->kernel_count;
-         i++) {
-        const struct nccl_kernel *kernel = &all->kernels.items[i];
+    VEC(struct turning_point) points = {0};
+    for (int32_t i = rank->first_kernel; i < rank->first_kernel + rank->kernel_count; i++) {
+        const struct nccl_kernel *kernel = &ranks->all.kernels.items[i];
         int64_t start_ns = kernel->start_ns - offset_ns, end_ns = MIN(kernel->end_ns - offset_ns, to_ns);
-        int64_t release_ns = MAX(start_ns + MAX(ranks->arrivals[i].wait_ns, 0), from_ns);
-        if (kernel->timed && end_ns > MAX(start_ns, from_ns))
-            vec_push(&kernels, (struct span){MAX(start_ns, from_ns), end_ns, kernel->id});
-        if (kernel->timed && end_ns > release_ns)
-            vec_push(&transfers, (struct span){release_ns, end_ns, kernel->id});
+        if (!kernel->timed || end_ns <= MAX(start_ns, from_ns))
+            continue;
+        int64_t release_ns = CLAMP(start_ns + MAX(ranks->arrivals[i].wait_ns, 0), from_ns, end_ns);
+        vec_push(&points, (struct turning_point){MAX(start_ns, from_ns), 0, 1, 0});
+        vec_push(&points, (struct turning_point){release_ns, release_ns < end_ns ? kernel->id : 0, 0, 1});
+        vec_push(&points, (struct turning_point){end_ns, 0, -1, -1});
     }
-    struct exposure exposure = {.communication_ns = make_disjoint(&kernels)};
-    if (kernels.count)
-        computing = computing_of(trace, participant, kernels.items[0].start_ns, vec_last(&kernels)->end_ns);
-    make_disjoint(&transfers);
-    exposure.exposed_ns = uncovered_ns(&kernels, &computing, &longest);
-    exposure.transfer_ns = uncovered_ns(&transfers, &computing, &exposure.example);
-    vec_free(&computing);
-    vec_free(&kernels);
-    vec_free(&transfers);
+    vec_sort_by(&points, RISING(time_ns), RISING(id));
+    stretch_list stretches = {0};
+    struct turning_point now = {0};
+    vec_each (point, &points) {
+        if (now.running && point->time_ns > now.time_ns)
+            vec_push(&stretches,
+                     (struct stretch){now.time_ns, point->time_ns, 0, now.transferring ? now.id : 0});
+        now = (struct turning_point){point->time_ns, point->id ? point->id : now.id,
+                                     now.running + point->running, now.transferring + point->transferring};
+    }
+    vec_free(&points);
+    return stretches;
+}
+
+static void find_computing(struct trace *trace, const struct participant *rank, stretch_list *stretches)
+{
+    if (!stretches->count)
+        return;
+    struct stretch *first = stretches->items, *end = first + stretches->count;
+    struct cursor *cursor =
+        events_open(trace, &(struct filter){CATEGORIES_OP, (int32_t)rank->process, .by_time = true,
+                                            .from_ns = first->start_ns, .to_ns = end[-1].end_ns});
+    struct busy busy = {0};
+    for (struct event op; events_read(cursor, &op);) {
+        if (trace_track(trace, op.track)->device != rank->device || gpu_state_of(trace, &op) != GPU_COMPUTE)
+            continue;
+        int64_t start_ns = op.end_ns - busy_add(&busy, op.start_ns, op.end_ns);
+        while (first < end && first->end_ns <= start_ns)
+            first++;
+        for (struct stretch *each = first; each < end && each->start_ns < op.end_ns; each++)
+            each->beside_ns += MAX(MIN(each->end_ns, op.end_ns) - MAX(each->start_ns, start_ns), 0);
+    }
+    events_close(cursor);
+}
+
+void ranks_enter_communication(const struct ranks *ranks, struct trace *trace, const struct participant *rank,
+                               struct ledgers *ledgers)
+{
+    int64_t offset_ns = ranks->all.clocks.items[rank->clock].offset_ns;
+    stretch_list stretches = list_stretches(ranks, rank, offset_ns, INT64_MIN, INT64_MAX);
+    find_computing(trace, rank, &stretches);
+    vec_each (stretch, &stretches) {
+        int64_t exposed_ns = stretch->end_ns - stretch->start_ns - stretch->beside_ns;
+        if (exposed_ns)
+            ledger_add(&ledgers->exposed, stretch->end_ns + offset_ns, exposed_ns);
+        if (stretch->beside_ns)
+            ledger_add(&ledgers->hidden, stretch->end_ns + offset_ns, stretch->beside_ns);
+    }
+    vec_free(&stretches);
+}
+
+struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace, const struct participant *rank,
+                               int64_t from_ns, int64_t to_ns)
+{
+    stretch_list stretches =
+        list_stretches(ranks, rank, ranks->all.clocks.items[rank->clock].offset_ns, from_ns, to_ns);
+    find_computing(trace, rank, &stretches);
+    struct exposure exposure = {0};
+    int64_t most_ns = 0;
+    vec_each (stretch, &stretches) {
+        int64_t exposed_ns = stretch->end_ns - stretch->start_ns - stretch->beside_ns;
+        exposure.communication_ns += stretch->end_ns - stretch->start_ns;
+        exposure.exposed_ns += exposed_ns;
+        if (!stretch->transferring)
+            continue;
+        exposure.transfer_ns += exposed_ns;
+        exposure.example = exposed_ns > most_ns ? stretch->transferring : exposure.example;
+        most_ns = MAX(most_ns, exposed_ns);
+    }
+    vec_free(&stretches);
     return exposure;
 }

@@ -10,9 +10,6 @@ struct exposure {
     int64_t example;     /* the id of the kernel with most of that, or 0 */
 };
 
-/* Reads the participant's operations within [from_ns, to_ns), and counts only that time. */
-struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace,
-                               const struct participant *participant, int64_t from_ns, int64_t to_ns);
-/* How long the GPU of a kernel's rank computed beside that kernel. */
-int64_t ranks_computed_beside_ns(const struct ranks *ranks, struct trace *trace,
-                                 const struct nccl_kernel *kernel);
+/* Reads the rank's operations within [from_ns, to_ns), and counts only that time. */
+struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace, const struct participant *rank,
+                               int64_t from_ns, int64_t to_ns);

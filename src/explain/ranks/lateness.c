@@ -1,11 +1,11 @@
 /* How late each rank was by its own doing. Between two meetings a rank either waits for others or does its
- * own work, and it is late by as much as that work took longer than the median rank's.
+ * own work, and it is late by as much as that work took longer than the median rank's. A kernel that waits
+ * while its GPU computes does not stop that work.
  *
  * The stages of a healthy pipeline make each other wait in turn. So between the two ends of messages, what
  * one rank gains is set against what it loses later, and only the rest counts. */
 #include "explain/ranks/ledger.h"
 
-#include "explain/ranks/exposure.h"
 #include "explain/thresholds.h"
 
 struct balance {
@@ -14,9 +14,11 @@ struct balance {
 
 /* What is kept of one rank. */
 struct standing {
-    ledger in_nccl, delays; /* its time in NCCL's kernels, and its lateness so far */
-    int64_t work_ppm;       /* the share of its time outside NCCL, less the median rank's */
-    int64_t messages;       /* how many the sequence has that it is judged by */
+    ledger delays;                    /* its lateness so far */
+    int64_t work_ppm;                 /* the share of its time that is its own work, less the median rank's */
+    const struct nccl_kernel *before; /* its kernel in the collective before the one being judged, or NULL */
+    int64_t work_ns;                  /* from the start of that one to the start of this */
+    int64_t messages;                 /* how many the sequence has that it is judged by */
     int32_t sequence;
     int64_t judged_since_ns; /* the start of the last stretch between them that was judged */
     struct balance in_messages, in_exchanges;
@@ -24,13 +26,12 @@ struct standing {
 
 struct judge {
     struct ranks *ranks;
-    struct trace *trace;
     const struct collectives *all;
-    const ledger *waits;
-    struct standing *standings; /* by participant */
-    struct map sharers;         /* by GPU: how many ranks use it */
-    struct map behind; /* by collective and participant: the kernel that came well after the median */
-    int64_t *leads_ns; /* by such a kernel: how much further the median rank had come with its work */
+    const struct ledgers *ledgers; /* by participant */
+    struct standing *standings;    /* likewise */
+    struct map sharers;            /* by GPU: how many ranks use it */
+    int64_t *carried_ns;           /* by kernel: the loss of its rank that is not counted yet, or its gain */
+    VEC(int64_t) works_ns;         /* of the ranks in the collective being judged, in order */
 };
 
 struct dated_collective {
@@ -97,67 +98,77 @@ static void count_late(struct judge *judge, const struct collective *collective,
                late_ns);
 }
 
-/* How much of the gap between two kernels' starts is no new lateness of the first one's rank. */
-static int64_t excused_ns(const struct judge *judge, const struct collective *collective, int64_t met_ns,
-                          const struct nccl_kernel *kernel, const struct nccl_kernel *median)
+/* How much longer a kernel's rank has waited than the median's since they met. */
+static int64_t extra_wait_ns(const struct judge *judge, int64_t met_ns, const struct nccl_kernel *kernel,
+                             const struct nccl_kernel *median)
 {
     int64_t since_ns =
         MAX(met_ns, MAX(participant_of(judge, kernel)->start_ns, participant_of(judge, median)->start_ns));
-    return ledger_waited_ns(judge->waits, kernel, since_ns) -
-           ledger_waited_ns(judge->waits, median, since_ns) + counted_ns(judge, collective, met_ns, kernel);
+    return ledger_waited_ns(judge->ledgers, kernel, since_ns) -
+           ledger_waited_ns(judge->ledgers, median, since_ns);
 }
 
-/* Of the kernel's rank, which took part in that collective. */
-static const struct nccl_kernel *kernel_in(const struct judge *judge, const struct collective *collective,
-                                           const struct nccl_kernel *kernel)
+static bool has_whole_previous(const struct judge *judge, const struct collective *collective)
 {
-    int32_t seat = 0;
-    while (seat + 1 < collective->count &&
-           collective_kernel(judge->all, collective, seat)->participant != kernel->participant)
-        seat++;
-    return collective_kernel(judge->all, collective, seat);
+    return collective->previous != NOBODY &&
+           judge->all->list.items[collective->previous].match == MATCH_WHOLE;
 }
 
-/* The time outside NCCL between two kernels of a rank. */
-static int64_t own_work_ns(const struct judge *judge, const struct nccl_kernel *before,
-                           const struct nccl_kernel *kernel)
+/* Sets `before` and `work_ns` of a collective's ranks. Returns whether any of them computed beside one of
+ * NCCL's kernels in that time. */
+static bool measure_approach(struct judge *judge, const struct collective *collective)
 {
-    return MAX(kernel->start_ns - before->end_ns, 0) -
-           ledger_sum_ns(&judge->standings[kernel->participant].in_nccl, before->end_ns, kernel->start_ns);
-}
-
-/* Ranks that compute while they wait, as between the buckets of a backward pass, keep their lead, and the one
- * behind comes late again without having lost more. So it has lost at most the time that it took, less the
- * median rank's work meanwhile. *work_ns holds that work once it has been read. */
-static int64_t newly_lost_ns(struct judge *judge, const struct collective *collective,
-                             const struct nccl_kernel *kernel, const struct nccl_kernel *median,
-                             int64_t late_ns, int64_t *work_ns)
-{
-    const struct nccl_kernel *kernels = judge->all->kernels.items;
-    if (kernel->start_ns - median->start_ns < LEAST_LEAD_NS)
-        return late_ns;
-    *map_slot(&judge->behind, collective - judge->all->list.items, kernel->participant) = kernel - kernels;
-    const int64_t *before = map_find(&judge->behind, collective->previous, kernel->participant);
-    if (!before)
-        return late_ns;
-    if (*work_ns == UNKNOWN) {
-        const struct nccl_kernel *waited =
-            kernel_in(judge, &judge->all->list.items[collective->previous], median);
-        int64_t beside_ns = ranks_computed_beside_ns(judge->ranks, judge->trace, waited);
-        *work_ns = beside_ns ? beside_ns + MAX(own_work_ns(judge, waited, median), 0) : 0;
+    const struct collectives *all = judge->all;
+    int64_t since_ns = ranks_last_met_ns(judge->ranks, collective);
+    for (int32_t seat = 0; seat < collective->count; seat++) {
+        const struct nccl_kernel *kernel = collective_kernel(all, collective, seat);
+        judge->standings[kernel->participant].before = NULL;
+        since_ns = MAX(since_ns, MIN(participant_of(judge, kernel)->start_ns,
+                                     collective_kernel(all, collective, 0)->start_ns));
     }
-    int64_t lost_ns = kernel->start_ns - kernels[*before].start_ns - *work_ns - judge->leads_ns[*before];
-    judge->leads_ns[kernel - kernels] = MAX(-lost_ns, 0);
-    return MIN(late_ns, lost_ns);
+    const struct collective *previous =
+        has_whole_previous(judge, collective) ? &all->list.items[collective->previous] : NULL;
+    for (int32_t seat = 0; previous && seat < previous->count; seat++) {
+        const struct nccl_kernel *kernel = collective_kernel(all, previous, seat);
+        judge->standings[kernel->participant].before = kernel;
+    }
+    bool overlaps = false;
+    judge->works_ns.count = 0;
+    for (int32_t seat = 0; seat < collective->count; seat++) {
+        const struct nccl_kernel *kernel = collective_kernel(all, collective, seat);
+        struct standing *standing = &judge->standings[kernel->participant];
+        const struct ledgers *own = &judge->ledgers[kernel->participant];
+        int64_t from_ns = MIN(standing->before ? standing->before->start_ns : since_ns, kernel->start_ns);
+        standing->work_ns =
+            kernel->start_ns - from_ns - ledger_sum_ns(&own->exposed, from_ns, kernel->start_ns);
+        overlaps |= ledger_sum_ns(&own->hidden, from_ns, kernel->start_ns) > 0;
+        vec_push(&judge->works_ns, standing->work_ns);
+    }
+    if (overlaps)
+        sort_integers(judge->works_ns.items, judge->works_ns.count);
+    return overlaps;
 }
 
-/* An exchange among many may be several pairs of a pipeline in lock step, so there too gains count. */
+/* Over the median rank's, or of two ranks over the other's. */
+static int64_t extra_work_ns(const struct judge *judge, const struct standing *standing)
+{
+    int64_t lower_ns = judge->works_ns.items[(judge->works_ns.count - 1) / 2],
+            upper_ns = judge->works_ns.items[judge->works_ns.count / 2];
+    return standing->work_ns - (standing->work_ns >= upper_ns ? lower_ns : upper_ns);
+}
+
+/* An exchange among many may be several pairs of a pipeline in lock step, so there too gains count. Until the
+ * ranks are level again, some may have run ahead, and what one seems to gain now it will seem to lose later.
+ */
 static void judge_meeting(struct judge *judge, const struct collective *collective)
 {
-    bool counts_gains = collective_takes_turns(judge->all, collective);
-    int64_t since_ns = ranks_last_met_ns(judge->ranks, collective), work_ns = UNKNOWN;
+    const struct nccl_kernel *kernels = judge->all->kernels.items;
+    bool counts_gains = collective_takes_turns(judge->all, collective),
+         overlaps = measure_approach(judge, collective),
+         carries = !judge->ranks->levels[collective - judge->all->list.items];
+    int64_t since_ns = ranks_last_met_ns(judge->ranks, collective);
     int32_t half = collective->count / 2;
-    for (int32_t seat = counts_gains ? 0 : half; seat < collective->count; seat++) {
+    for (int32_t seat = 0; seat < collective->count; seat++) {
         const struct nccl_kernel *kernel = collective_kernel(judge->all, collective, seat);
         const struct nccl_kernel *median =
             collective_kernel(judge->all, collective, seat < half ? half : (collective->count - 1) / 2);
@@ -167,12 +178,18 @@ static void judge_meeting(struct judge *judge, const struct collective *collecti
         if (standing->judged_since_ns > since_ns || median->end_ns + least_ns < kernel->start_ns)
             continue;
         int64_t gap_ns = kernel->start_ns - median->start_ns;
-        int64_t late_ns = gap_ns - excused_ns(judge, collective, since_ns, kernel, median);
-        late_ns = counts_gains
-                      ? settle(&standing->in_exchanges, late_ns, least_ns)
-                      : newly_lost_ns(judge, collective, kernel, median, MIN(late_ns, gap_ns), &work_ns);
+        int64_t lost_ns = (overlaps ? extra_work_ns(judge, standing)
+                                    : gap_ns - extra_wait_ns(judge, since_ns, kernel, median)) -
+                          counted_ns(judge, collective, since_ns, kernel);
+        if (standing->before)
+            lost_ns += judge->carried_ns[standing->before - kernels];
+        int64_t late_ns =
+            counts_gains ? settle(&standing->in_exchanges, lost_ns, least_ns) : MIN(lost_ns, gap_ns);
         if (late_ns > least_ns)
             count_late(judge, collective, kernel, late_ns - turns_ns(judge, collective, seat));
+        if (carries && !counts_gains && gap_ns > -LEAST_LEAD_NS)
+            judge->carried_ns[kernel - kernels] =
+                CLAMP(lost_ns - (late_ns > least_ns ? late_ns : 0), -TIME_LIMIT_NS, TIME_LIMIT_NS);
     }
 }
 
@@ -189,37 +206,20 @@ static int32_t busier_seat(const struct judge *judge, const struct collective *m
 static void judge_message(struct judge *judge, const struct collective *message)
 {
     int32_t seat = busier_seat(judge, message);
-    const struct collective *previous =
-        message->previous == NOBODY ? NULL : &judge->all->list.items[message->previous];
-    if (seat == NOBODY || !previous || previous->match != MATCH_WHOLE)
+    if (seat == NOBODY || !has_whole_previous(judge, message))
         return;
     const struct nccl_kernel *own = collective_kernel(judge->all, message, seat),
                              *other = collective_kernel(judge->all, message, !seat);
     struct standing *standing = &judge->standings[own->participant];
     if (standing->sequence != message->sequence)
         return;
-    standing->judged_since_ns = ranks_release_ns(judge->ranks, previous);
-    int64_t extra_ns = own_work_ns(judge, kernel_in(judge, previous, own), own) -
-                       own_work_ns(judge, kernel_in(judge, previous, other), other) -
+    standing->judged_since_ns = ranks_last_met_ns(judge->ranks, message);
+    measure_approach(judge, message);
+    int64_t extra_ns = standing->work_ns - judge->standings[other->participant].work_ns -
                        counted_ns(judge, message, standing->judged_since_ns, own);
     int64_t late_ns = settle(&standing->in_messages, extra_ns, noise_ns(judge, own, other));
     if (late_ns)
         count_late(judge, message, own, late_ns);
-}
-
-static void enter_kernels(const struct collectives *all, const struct participant *participant,
-                          ledger *in_nccl)
-{
-    VEC(struct nccl_kernel) kernels = {0};
-    for (int32_t i = 0; i < participant->kernel_count; i++)
-        if (all->kernels.items[participant->first_kernel + i].timed)
-            vec_push(&kernels, all->kernels.items[participant->first_kernel + i]);
-    vec_sort_by(&kernels, RISING(end_ns));
-    vec_each (kernel, &kernels)
-        ledger_add(in_nccl, kernel->end_ns,
-                   kernel->end_ns - (kernel > kernels.items ? MAX(kernel->start_ns, kernel[-1].end_ns)
-                                                            : kernel->start_ns));
-    vec_free(&kernels);
 }
 
 static void measure_work(struct judge *judge)
@@ -230,9 +230,8 @@ static void measure_work(struct judge *judge)
         const struct participant *participant = &judge->all->participants.items[i];
         struct standing *standing = &judge->standings[i];
         standing->judged_since_ns = INT64_MIN;
-        enter_kernels(judge->all, participant, &standing->in_nccl);
         sorted[i] = standing->work_ppm =
-            (int64_t)(1e6 - 1e6 * (double)ledger_sum_until_ns(&standing->in_nccl, INT64_MAX) /
+            (int64_t)(1e6 - 1e6 * (double)ledger_sum_until_ns(&judge->ledgers[i].exposed, INT64_MAX) /
                                 (double)MAX(participant->end_ns - participant->start_ns, 1));
     }
     sort_integers(sorted, count);
@@ -275,15 +274,11 @@ static void forgive_first_losses(struct judge *judge, int32_t index)
     }
 }
 
-void ranks_find_lateness(struct ranks *ranks, struct trace *trace, const ledger *waits)
+void ranks_find_lateness(struct ranks *ranks, const struct ledgers *ledgers)
 {
     const struct collectives *all = &ranks->all;
-    struct judge judge = {ranks,
-                          trace,
-                          all,
-                          waits,
-                          xcalloc(all->participants.count + 1, sizeof(struct standing)),
-                          .leads_ns = xcalloc(all->kernels.count + 1, sizeof(int64_t))};
+    struct judge judge = {ranks, all, ledgers, xcalloc(all->participants.count + 1, sizeof(struct standing)),
+                          .carried_ns = xcalloc(all->kernels.count + 1, sizeof(int64_t))};
     VEC(struct dated_collective) order = {0};
     measure_work(&judge);
     choose_sequences(&judge);
@@ -300,12 +295,11 @@ void ranks_find_lateness(struct ranks *ranks, struct trace *trace, const ledger 
     }
     for (size_t i = 0; i < all->participants.count; i++) {
         forgive_first_losses(&judge, (int32_t)i);
-        vec_free(&judge.standings[i].in_nccl);
         vec_free(&judge.standings[i].delays);
     }
     vec_free(&order);
     free(judge.standings);
-    free(judge.leads_ns);
+    free(judge.carried_ns);
     map_free(&judge.sharers);
-    map_free(&judge.behind);
+    vec_free(&judge.works_ns);
 }

@@ -1,4 +1,4 @@
-/* What the files of this folder share: running sums of one rank's waits, or of its lateness. */
+/* What the files of this folder share: running sums of one rank's time in NCCL, or of its lateness. */
 #pragma once
 
 #include "explain/ranks/ranks.h"
@@ -10,6 +10,14 @@ struct ledger_entry {
 };
 
 typedef VEC(struct ledger_entry) ledger;
+
+/* Of one rank. */
+struct ledgers {
+    /* Its time in NCCL's kernels, without and with computing beside it. The sums are exact where a kernel
+     * starts, stops waiting or ends. */
+    ledger exposed, hidden;
+    ledger waits; /* an entry for each kernel that waited, with the exposed part of that */
+};
 
 static inline size_t ledger_count_until(const ledger *entries, int64_t time_ns)
 {
@@ -29,10 +37,10 @@ static inline int64_t ledger_sum_ns(const ledger *entries, int64_t from_ns, int6
 }
 
 /* How long a kernel's rank waited before it. Waits that end together are not each other's cause. */
-static inline int64_t ledger_waited_ns(const ledger *waits, const struct nccl_kernel *kernel,
+static inline int64_t ledger_waited_ns(const struct ledgers *ledgers, const struct nccl_kernel *kernel,
                                        int64_t since_ns)
 {
-    return ledger_sum_ns(&waits[kernel->participant], since_ns, kernel->start_ns - 1);
+    return ledger_sum_ns(&ledgers[kernel->participant].waits, since_ns, kernel->start_ns - 1);
 }
 
 /* In order of their ends. */
@@ -42,7 +50,10 @@ static inline void ledger_add(ledger *entries, int64_t end_ns, int64_t time_ns)
     vec_push(entries, (struct ledger_entry){end_ns, sum_ns, 0});
 }
 
-/* Fills in caused_ns, and a ledger of waits for each participant. */
-void ranks_blame(struct ranks *ranks, ledger *waits);
-/* Fills in late_ns and late_in. */
-void ranks_find_lateness(struct ranks *ranks, struct trace *trace, const ledger *waits);
+/* Fills in `exposed` and `hidden`, by reading the rank's operations. */
+void ranks_enter_communication(const struct ranks *ranks, struct trace *trace, const struct participant *rank,
+                               struct ledgers *ledgers);
+/* These take the ledgers of every participant. The first fills in caused_ns and `waits`, and the second
+ * late_ns and late_in. */
+void ranks_blame(struct ranks *ranks, struct ledgers *ledgers);
+void ranks_find_lateness(struct ranks *ranks, const struct ledgers *ledgers);

@@ -42,6 +42,26 @@ static void find_waits(struct ranks *ranks)
         }
 }
 
+static void find_levels(struct ranks *ranks, const struct ledgers *ledgers)
+{
+    const struct collectives *all = &ranks->all;
+    ranks->levels = xcalloc(all->list.count + 1, sizeof *ranks->levels);
+    ranks->level_since_ns = xcalloc(all->list.count + 1, sizeof *ranks->level_since_ns);
+    for (size_t i = 0; i < all->list.count; i++) {
+        const struct collective *collective = &all->list.items[i];
+        ranks->levels[i] = true;
+        for (int32_t seat = 0; collective->match == MATCH_WHOLE && seat < collective->count; seat++) {
+            const struct nccl_kernel *kernel = collective_kernel(all, collective, seat);
+            ranks->levels[i] &= ledger_sum_ns(&ledgers[kernel->participant].hidden, kernel->start_ns,
+                                              kernel->end_ns) <= (kernel->end_ns - kernel->start_ns) / 2;
+        }
+        ranks->level_since_ns[i] = collective->previous == NOBODY || ranks->levels[collective->previous] ||
+                                           collective_takes_turns(all, collective)
+                                       ? ranks_last_met_ns(ranks, collective)
+                                       : ranks->level_since_ns[collective->previous];
+    }
+}
+
 struct ranks *ranks_open(struct trace *trace)
 {
     struct ranks *ranks = xcalloc(1, sizeof *ranks);
@@ -53,12 +73,19 @@ struct ranks *ranks_open(struct trace *trace)
         vec_push(&ranks->by_id, (struct kernel_place){kernel->id, kernel - ranks->all.kernels.items});
     vec_sort_by(&ranks->by_id, RISING(id));
     find_waits(ranks);
-    ledger *waits = xcalloc(ranks->all.participants.count + 1, sizeof *waits);
-    ranks_blame(ranks, waits);
-    ranks_find_lateness(ranks, trace, waits);
-    for (size_t i = 0; i < ranks->all.participants.count; i++)
-        vec_free(&waits[i]);
-    free(waits);
+    size_t count = ranks->all.participants.count;
+    struct ledgers *ledgers = xcalloc(count + 1, sizeof *ledgers);
+    for (size_t i = 0; count > 1 && i < count; i++)
+        ranks_enter_communication(ranks, trace, &ranks->all.participants.items[i], &ledgers[i]);
+    find_levels(ranks, ledgers);
+    ranks_blame(ranks, ledgers);
+    ranks_find_lateness(ranks, ledgers);
+    for (size_t i = 0; i < count; i++) {
+        vec_free(&ledgers[i].exposed);
+        vec_free(&ledgers[i].hidden);
+        vec_free(&ledgers[i].waits);
+    }
+    free(ledgers);
     return ranks;
 }
 
@@ -69,6 +96,8 @@ void ranks_close(struct ranks *ranks)
     collectives_free(&ranks->all);
     vec_free(&ranks->by_id);
     free(ranks->arrivals);
+    free(ranks->levels);
+    free(ranks->level_since_ns);
     free(ranks);
 }
 

@@ -1,8 +1,8 @@
 /* Who waited for whom. A rank waits from the start of its own NCCL kernel to the start of the last kernel
  * that this one needs, on another rank; the rest of the kernel is transfer.
  *
- * Opening reads every NCCL kernel of the trace, and the work beside those that waited long: about a second
- * for a million. Get the trace's one copy from explainer_ranks. */
+ * Opening reads every operation of the ranks: about a second for a million of NCCL's kernels, and a tenth of
+ * that for other work. Get the trace's one copy from explainer_ranks. */
 #pragma once
 
 #include "collectives/collectives.h"
@@ -27,6 +27,10 @@ struct kernel_place {
 struct ranks {
     struct collectives all;
     struct arrival *arrivals; /* by kernel */
+    /* By collective: whether its ranks stop for it, and so have come equally far by its end. Where some
+     * compute beside it, as between the buckets of a backward pass, they keep their lead over the last. */
+    bool *levels;
+    int64_t *level_since_ns; /* by collective: when the same ranks last met in one that did */
     VEC(struct kernel_place) by_id;
 };
 

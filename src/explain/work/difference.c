@@ -38,12 +38,6 @@ static int64_t figure(const struct work_profile *profile, int32_t name, int whic
     return value ? *value : 0;
 }
 
-void work_profile_level(struct work_profile *profile, const struct work_profile *other, int32_t name)
-{
-    if (figure(other, name, COUNT) > figure(profile, name, COUNT))
-        *map_slot(&profile->by_name, name, COUNT) = figure(other, name, COUNT);
-}
-
 /* Launches that only one step has count at their mean time, and the rest of the change is one of speed. */
 static void compare_name(const struct work_profile *own, const struct work_profile *usual, int32_t name,
                          struct difference *differences)

@@ -12,8 +12,6 @@ struct work_profile {
 };
 
 void work_profile_add(struct work_profile *profile, int32_t name, int64_t time_ns);
-/* Raises its count of a name to the other's, so that their difference in time counts as one of speed. */
-void work_profile_level(struct work_profile *profile, const struct work_profile *other, int32_t name);
 
 enum difference_kind {
     EXTRA_WORK,

@@ -6,6 +6,7 @@
 
 enum {
     KERNELS_AT_ONCE = 4000, /* that communicate */
+    OPERATIONS_AT_ONCE = 100000,
     /* Lateness is mentioned from one part in this many of the time, where the window has one part in this
      * many of the usual. */
     TIME_PARTS = 100,
@@ -25,7 +26,8 @@ void rank_lines_glance(struct viewer *viewer)
         loop->median->time_ns[GPU_COMMUNICATION])
         kernels = trace_gpu_extent(viewer->trace).count;
     viewer->ranks.is_job = kernels > 0;
-    if (viewer->ranks.is_job && kernels <= KERNELS_AT_ONCE)
+    if (viewer->ranks.is_job && kernels <= KERNELS_AT_ONCE &&
+        trace_gpu_extent(viewer->trace).count <= OPERATIONS_AT_ONCE)
         rank_lines_order(viewer);
 }
 
@@ -49,20 +51,13 @@ static const struct step *after_warm_up(const struct loop *loop, size_t *count)
     return first;
 }
 
-/* A rank that is nearly as late as the latest keeps nobody waiting, but would if that one were mended. */
-static int64_t blame_ns(const struct rank_lines *lines, int64_t caused_ns, int64_t late_ns)
-{
-    return MAX(MAX(caused_ns, scaled_ns(late_ns, (double)lines->others)), 0);
-}
-
-/* For one other rank, in a step; 0 if it is too little to mention. A pipeline's stages wait for each other by
- * design, so only a rank that is late by its own doing counts. */
-static int64_t lateness_ns(const struct rank_lines *lines, const struct rank_sum *sum)
+/* In a step; 0 if it is too little to mention. */
+static int64_t lateness_ns(const struct rank_sum *sum)
 {
     if (sum->total.late_ns < sum->length_ns / TIME_PARTS ||
         sum->total.late_ns / LATE_RANK_FACTOR <= sum->usual_late_ns)
         return 0;
-    return blame_ns(lines, sum->total.caused_ns, sum->total.late_ns) / lines->others / MAX(sum->steps, 1);
+    return sum->total.late_ns / MAX(sum->steps, 1);
 }
 
 /* Of these steps, or with none of the whole trace. */
@@ -106,7 +101,7 @@ static void choose_sums(struct viewer *viewer)
     first = after_warm_up(loop, &count);
     struct rank_sum *wider = sum_by_process(viewer, first, count);
     for (int32_t process = 1; process <= trace_process_count(viewer->trace); process++)
-        if (lateness_ns(lines, &wider[process]) / 2 > lateness_ns(lines, &lines->sums[process]))
+        if (lateness_ns(&wider[process]) / 2 > lateness_ns(&lines->sums[process]))
             lines->sums[process] = wider[process];
     free(wider);
 }
@@ -120,7 +115,7 @@ void rank_lines_order(struct viewer *viewer)
     choose_sums(viewer);
     viewer->tree.lateness_ns.count = 0;
     for (int32_t process = 0; process <= trace_process_count(viewer->trace); process++)
-        vec_push(&viewer->tree.lateness_ns, lateness_ns(&viewer->ranks, &viewer->ranks.sums[process]));
+        vec_push(&viewer->tree.lateness_ns, lateness_ns(&viewer->ranks.sums[process]));
     viewer_rebuild_tree(viewer);
     if (is_at_top)
         selection_enter_process(viewer, 0);
@@ -183,17 +178,16 @@ static bool is_on_time_here(const struct viewer *viewer, int32_t process)
         size_t first = FIRST_WHERE(i, own, !kernels[i].timed || kernels[i].start_ns >= from_ns);
         for (size_t i = first; i < MIN(own, first + KERNELS_AT_ONCE) && kernels[i].start_ns < to_ns;
              i++, count++)
-            here_ns += (double)blame_ns(lines, arrivals[i].caused_ns, arrivals[i].late_ns);
+            here_ns += (double)MAX(arrivals[i].late_ns, 0);
     }
     return count > 0 && count < KERNELS_AT_ONCE &&
-           here_ns / count * WAITING_PARTS <
-               (double)blame_ns(lines, sum->total.caused_ns, sum->total.late_ns) / (double)sum->total.matched;
+           here_ns / count * WAITING_PARTS < (double)sum->total.late_ns / (double)sum->total.matched;
 }
 
 struct quantity rank_lines_lateness(const struct viewer *viewer, int32_t process)
 {
     const struct rank_lines *lines = &viewer->ranks;
-    int64_t late_ns = lines->sums ? lateness_ns(lines, &lines->sums[process]) : 0;
+    int64_t late_ns = lines->sums ? lateness_ns(&lines->sums[process]) : 0;
     return late_ns && !is_on_time_here(viewer, process) ? units_format("+%s", units_duration(late_ns).text)
                                                         : (struct quantity){""};
 }
@@ -207,7 +201,7 @@ void rank_lines_describe(const struct rank_lines *lines, int32_t process, const 
     const struct rank_total *own = &sum->total;
     int64_t steps = MAX(sum->steps, 1);
     const char *when = sum->steps ? "in an average step" : "in all";
-    if (own->late_ns / 2 > own->caused_ns / lines->others && lateness_ns(lines, sum))
+    if (lateness_ns(sum))
         document_add(document, label, "is %s behind the median rank %s, and waits %s",
                      units_duration(own->late_ns / steps).text, when,
                      units_duration(own->waited_ns / steps).text);

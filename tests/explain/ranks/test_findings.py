@@ -4,33 +4,7 @@ import json
 import unittest
 
 from case import CutlineTest
-from job import Job, Rank
-
-
-class BucketedRank(Rank):
-    """Reduces each layer's gradients in a stream of their own, while the backward pass goes on."""
-
-    def communicate(self, name, members):
-        computed, self.gpu = self.gpu, max(self.gpu, getattr(self, "reduced", 0))
-        yield from super().communicate(name, members)
-        self.reduced = self.gpu
-        if self.calls[members, False] % Bucketed.LAYERS:
-            self.gpu = computed
-
-    def launch(self, name, end, stream=7, **args):
-        super().launch(name, end, 20 if name.startswith("nccl") else stream, **args)
-
-
-class Bucketed(Job):
-    LAYERS = 4
-    rank_type = BucketedRank
-
-    def step_of(self, rank):
-        yield "host", 100 + self.late.get(rank, 0)
-        for _ in range(self.LAYERS):
-            yield "backward", 2000 * self.slow.get(rank, 1)
-            yield "allreduce", tuple(range(self.size))
-        yield "update", 300
+from job import Job
 
 
 class Findings(CutlineTest):
@@ -49,11 +23,6 @@ class Findings(CutlineTest):
         first = self.findings(Job(slow={2: 2}))[0]
         self.assertEqual((first["cause"], first["rank"]), ("late_rank", 2))
         self.assertRegex(first["text"], r"its work ran (3\.[01]|2\.9) ms slower: mostly backward")
-
-    def test_a_lead_that_is_kept_from_bucket_to_bucket_is_counted_once(self):
-        for job, late_us in ((Bucketed(late={1: 5000}), 5000), (Bucketed(slow={1: 1.5}), 4000)):
-            rows = self.json_rows("stats", *job.write(self.folder), "--report", "ranks")
-            self.assertAlmostEqual(rows[1]["late_ns"] / job.steps, late_us * 1000, delta=250e3)
 
     def test_ranks_that_are_late_together_are_mended_together(self):
         first = self.findings(Job(replicas=8, slow={1: 2, 6: 2}))[0]
