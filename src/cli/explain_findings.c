@@ -39,8 +39,10 @@ static struct phrase headline_figure(const struct findings *findings, const stru
     if (finding->saved_ns != UNKNOWN)
         return phrase_format("saves %s%s (%s)  ", units_duration(finding->saved_ns).text,
                              findings->saves_per_step ? " a step" : "", percent(finding->saved_share).text);
+    bool is_hidden = finding->gpu_lost_ns != UNKNOWN && finding->gpu_lost_ns < finding->lost_ns / 2;
     if (finding->step_lost_ns)
-        return phrase_format("costs %s a step  ", units_duration(finding->step_lost_ns).text);
+        return phrase_format("%s %s a step  ", is_hidden ? "takes" : "costs",
+                             units_duration(finding->step_lost_ns).text);
     if (!finding->lost_ns || finding->row == &CAUSES[CAUSE_STANDSTILL])
         return phrase_format("%s", "");
     return phrase_format("%s%s  ", units_duration(finding->lost_ns).text,
@@ -55,16 +57,17 @@ static struct phrase brief_place(const struct finding *finding)
         return last_word && strchr(last_word, ':') ? phrase_format("%s", "")
                                                    : phrase_format(": %s", finding->site);
     if (finding->next_site)
-        return phrase_format(": before %s", finding->next_site);
+        return phrase_format(": " NEXT_SITE_WORDS "%s", finding->next_site);
     return finding->range ? phrase_format(": range \"%.60s\"", finding->range)
                           : phrase_format(": id %" PRId64, finding->example);
 }
 
-static void print_headline(const struct findings *findings, const struct finding *finding, bool with_place)
+static void print_headline(const struct findings *findings, const struct finding *finding, size_t number,
+                           bool with_place)
 {
     char *text = xasprintf("%s%s%s%s", headline_figure(findings, finding).text, finding->title,
                            finding->inferred ? " (likely)" : "", with_place ? brief_place(finding).text : "");
-    prose_print(phrase_format("%2td.", finding - findings->list.items + 1).text, FINDING_INDENT, text);
+    prose_print(phrase_format("%2zu.", number).text, FINDING_INDENT, text);
     free(text);
 }
 
@@ -72,7 +75,7 @@ static void print_where(const struct finding *finding)
 {
     struct buffer text = {0};
     if (finding->site || finding->next_site)
-        buffer_printf(&text, "%s%s%s", finding->site ? "" : "before ",
+        buffer_printf(&text, "%s%s%s", finding->site ? "" : NEXT_SITE_WORDS,
                       finding->site ? finding->site : finding->next_site,
                       finding->site_inferred ? " (likely)" : "");
     if (finding->range) {
@@ -103,11 +106,11 @@ static void print_command(const struct finding *finding, const struct findings_o
     buffer_free(&command);
 }
 
-static void print_finding(const struct findings *findings, const struct finding *finding,
+static void print_finding(const struct findings *findings, const struct finding *finding, size_t number,
                           const struct findings_output *output)
 {
     putchar('\n');
-    print_headline(findings, finding, false);
+    print_headline(findings, finding, number, false);
     print_where(finding);
     prose_print("    what", LABEL_INDENT, finding->text);
     prose_print("    remedy", LABEL_INDENT, finding->remedy);
@@ -160,10 +163,10 @@ static void print_text(const struct findings *findings, const struct findings_ou
         if (output->all || (finding->error && shown < SHOWN_IN_ALL) ||
             (!brief && !finding->error && (leads(findings, finding) || is_notable(findings, finding)) &&
              detailed++ < SHOWN_IN_FULL)) {
-            print_finding(findings, finding, output);
+            print_finding(findings, finding, shown + 1, output);
         } else {
             fputs(brief ? "" : "\n", stdout);
-            print_headline(findings, finding, true);
+            print_headline(findings, finding, shown + 1, true);
             brief = true;
         }
         if (findings->afterwards && leads(findings, finding)) {

@@ -76,7 +76,7 @@ enum {
      */
     WORKER_DRAG_PERCENT = 35,
     /* The median predicted step stands for the rest unless their mean is longer by this share of a recorded
-     * step. */
+     * step, or by a fifth of the saving. */
     UNEVEN_STEPS_PERCENT = 10,
     /* Shorter turns that are together over before one of the program's kernels is are a burst of launches. */
     BURST_TURN_NS = 100000,
@@ -296,6 +296,8 @@ enum {
     MOST_WITNESSES = 4096,
     /* For the usual time of a kernel: enough launches of its shape that a quarter of them ran undisturbed. */
     MOST_TWINS_READ = 32,
+    /* For the program's framework, which nearly every stack passes through. */
+    MOST_STACKS_READ = 64,
     /* For what communication costs, and for why a rank is late: ranks are alike, and so are steps. */
     MOST_RANKS_READ = 8,
     MOST_LATE_ARRIVALS_READ = 8,

@@ -268,8 +268,8 @@ CAUSE(IDLE_BEFORE_UPLOAD, find_lost_time, "idle_gap",
 CAUSE(IDLE, find_lost_time, "idle_gap", "The GPU was idle while the host ran code outside CUDA",
       "gap", "left the GPU idle for", .example = EXAMPLE_ENDS_GAP,
       .rank = RANK_SYMPTOM, .replay = "--no-gap %s", .target = TARGET_GAP,
-      .remedy = {{"Shorten that code, move it to another thread, or queue GPU work ahead of it. A range "
-                  "around each part of it will show which is slow."}})
+      .remedy = {{"Shorten that code, move it to another thread, or queue GPU work ahead of it. `cutline stats "
+                  "--report idle` shows what is known of it, and ranges around its parts would show more."}})
 
 CAUSE(LOADER_WAIT, find_lost_time, "idle_gap", "The GPU was idle while the host waited for the DataLoader",
       .replay = "--no-gap DataLoader", .remedy = {MORE_WORKERS})
@@ -327,12 +327,11 @@ CAUSE(EXPOSED_TRANSFER, find_in_ranks, "exposed_communication", "Ranks communica
                  {"async_op=True leaves the waiting until later; DistributedDataParallel has bucket_cap_mb, "
                   "no_sync() and bf16_compress_hook.", .only = FOR_PYTORCH}})
 CAUSE(EXPOSED_COLLECTIVE, find_in_ranks, "exposed_communication", "Collectives ran with no computing beside them",
-      .remedy = {{"Parting waiting from transfer, and naming a late rank, takes every rank's whole trace of the "
-                  "same steps. Other savings hold only if the other ranks keep up."}})
+      .remedy = {{"This may be transfer, or waiting for a late rank. To tell which, give cutline the files of all "
+                  "ranks at once, each with the same steps. Other savings hold only if the other ranks keep up."}})
 
 CAUSE(GPU_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound", .replay = "--faster %s=2",
-      .remedy = {{"Make those kernels faster or run fewer: the host's code and the other kernels matter "
-                  "little."},
+      .remedy = {{"Make those kernels faster or run fewer: they set the pace, and the host's code does not."},
                  {"`cutline record --metrics basic` shows what limits each.", "hip*"},
                  {"Its matrix products run in full float32: try torch.autocast.", REDUCED_PRECISION,
                   .if_seen = FULL_PRECISION, .only = FOR_PYTORCH},
@@ -343,8 +342,11 @@ CAUSE(GPU_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound", .repla
                   .only = FOR_PYTORCH}})
 CAUSE(COPY_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound, and most of all by its copies",
       .replay = "--faster %s=2",
-      .remedy = {{"Move fewer bytes. Or let the copies overlap other work: an upload, a download and kernels "
-                  "can all run at once, if each is in another stream and none waits for the rest."}})
+      .remedy = {{"Move fewer bytes. Or let the copies overlap other work: kernels and a copy for each copy "
+                  "engine can all run at once, if each is in another stream and none waits for the rest."}})
+CAUSE(COPY_ENGINE_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound, and most of all by its copies",
+      .replay = "--faster %s=2",
+      .remedy = {{"Move fewer bytes: the copies are in separate streams already, and take turns on a copy engine."}})
 CAUSE(OVERLAPPED_COPY_BOUND, find_after_ranking, "gpu_bound", "The job is GPU-bound, and most of all by its copies",
       .replay = "--faster %s=2",
       .remedy = {{"Move fewer bytes: the copies outlast the kernels that already run beside them."}})

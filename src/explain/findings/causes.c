@@ -1,6 +1,8 @@
 #include "explain/findings/causes.h"
 
 #include "base/buffer.h"
+#include "base/text.h"
+#include "db/host_samples.h"
 #include "explain/thresholds.h"
 #include "explain/work/pattern.h"
 
@@ -34,6 +36,29 @@ void cause_replay(const struct cause_row *row, const char *target, string_list *
     strings_free(&words);
 }
 
+static bool has_pytorch(const struct frame *frames, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        if (frames[i].module && text_starts_with(basename(frames[i].module), "libtorch"))
+            return true;
+    return false;
+}
+
+/* A job may run only cuBLAS's or cuDNN's kernels, as any framework does. */
+static bool stacks_show_pytorch(struct trace *trace)
+{
+    host_frame_list sampled = {0};
+    bool found = false;
+    for (int64_t stack = 1; !found && stack <= MOST_STACKS_READ; stack++) {
+        size_t count;
+        const struct frame *frames = trace_stack(trace, stack, &count);
+        host_stack(trace, stack, &sampled);
+        found = has_pytorch(frames, count) || has_pytorch(sampled.items, sampled.count);
+    }
+    host_stack_free(&sampled);
+    return found;
+}
+
 enum framework framework_of(struct trace *trace)
 {
     static const struct {
@@ -51,7 +76,7 @@ enum framework framework_of(struct trace *trace)
                 uses[SIGNS[i].framework] += trace_name_uses(trace, name, CATEGORIES_ALL);
                 most = uses[SIGNS[i].framework] > uses[most] ? SIGNS[i].framework : most;
             }
-    return most;
+    return most == FOR_CUDA && stacks_show_pytorch(trace) ? FOR_PYTORCH : most;
 }
 
 static bool is_seen(const char *text, struct trace *trace)

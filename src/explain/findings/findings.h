@@ -7,6 +7,9 @@
 #include "base/string_list.h"
 #include "explain/explainer.h"
 
+/* One line of a framework's can make many calls, with host code between them. */
+#define NEXT_SITE_WORDS "at or before "
+
 struct finding {
     const struct cause_row *row; /* of findings/causes.h */
     const char *cause;           /* a fixed word for scripts, such as "hidden_sync" */

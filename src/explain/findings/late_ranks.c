@@ -228,10 +228,11 @@ static void find_uneven_ranks(struct analysis *analysis, const struct ranks *ran
 void find_late_ranks(struct analysis *analysis, const struct ranks *ranks)
 {
     candidate_list all = {0}, group = {0};
-    int64_t caused_ns = 0, usual_worst_ns = 0, named_ns = 0;
+    int64_t caused_ns = 0, late_ns = 0, usual_worst_ns = 0, named_ns = 0;
     vec_each (participant, &ranks->all.participants) {
         vec_push(&all, candidate_of(analysis, ranks, participant));
         losses_accumulate(&caused_ns, vec_last(&all)->caused_ns);
+        losses_accumulate(&late_ns, vec_last(&all)->late_ns);
     }
     if (!all.items)
         return;
@@ -246,7 +247,8 @@ void find_late_ranks(struct analysis *analysis, const struct ranks *ranks)
         rank->is_settled = is_unlucky(analysis, rank, usual_worst_ns);
     for (struct candidate *rank = all.items; rank < end; rank++) {
         int64_t own_ns = rank->is_settled ? 0 : gather(rank, end, &group);
-        if (own_ns > 0 && own_ns > caused_ns / 100 * LATE_RANK_PERCENT) {
+        /* In a deep pipeline most waiting is by design, and nobody's lateness. */
+        if (own_ns > 0 && (own_ns > caused_ns / 100 * LATE_RANK_PERCENT || rank->late_ns > late_ns / 2)) {
             add_late_ranks(analysis, ranks, &group);
             losses_accumulate(&named_ns, rank->late_ns);
             caused_ns -= own_ns; /* one long stall must not hide a rank that is always late */

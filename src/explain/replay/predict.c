@@ -22,7 +22,7 @@ static struct timing time_schedule(const struct replay *replay)
     }
     extent_widen(&all, ops);
     struct timing timing = {
-        all.end_ns - all.start_ns, ops.end_ns - ops.start_ns, UNKNOWN, UNKNOWN, UNKNOWN, 0, 0};
+        all.end_ns - all.start_ns, ops.end_ns - ops.start_ns, UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, 0, 0};
     VEC(struct duration) steady = {0};
     double sum_ns = 0, steady_sum_ns = 0;
     vec_each (step, &replay->steps) {
@@ -38,6 +38,10 @@ static struct timing time_schedule(const struct replay *replay)
         timing.step_ns = steady.items[(steady.count - 1) / 2].ns;
         timing.mean_ns = (int64_t)(sum_ns / (double)replay->steps.count);
         timing.steady_mean_ns = (int64_t)(steady_sum_ns / (double)steady.count);
+        double capped_ns = 0;
+        vec_each (step, &steady)
+            capped_ns += (double)MIN(step->ns, steady.items[steady.count / 2].ns);
+        timing.capped_mean_ns = (int64_t)(capped_ns / (double)steady.count);
         /* For a normal distribution, the median's standard error is 0.93 interquartile ranges over the root
          * of n. */
         int64_t spread_ns = steady.items[steady.count * 3 / 4].ns - steady.items[steady.count / 4].ns;
@@ -181,15 +185,22 @@ static int64_t step_by_mean_ns(const struct timing *before, const struct timing 
     return MAX(before->step_ns + after->steady_mean_ns - before->steady_mean_ns, 0);
 }
 
-/* A host that runs far ahead can put off a stall and not remove it, and then most steps seem to be rid of it.
- */
+/* The median overstates a saving if many steps never paid that cost, or if a host that runs far ahead only
+ * puts a stall off. A few steps that stay long are otherwise no sign of it: they may only lack a sample or a
+ * match. */
 static int64_t likely_step_ns(struct replay *replay, const struct timing *before, const struct timing *after)
 {
-    if (!before->steps || !replay->runs_ahead ||
-        step_by_mean_ns(before, after) - after->step_ns <= before->step_ns / 100 * UNEVEN_STEPS_PERCENT)
+    int64_t by_mean_ns = step_by_mean_ns(before, after),
+            most_ns = before->step_ns / 100 * UNEVEN_STEPS_PERCENT;
+    int64_t by_capped_ns = before->step_ns + after->capped_mean_ns - before->capped_mean_ns;
+    bool is_put_off = replay->runs_ahead && by_mean_ns - after->step_ns > most_ns;
+    bool is_paid_by_some =
+        MIN(by_mean_ns, by_capped_ns) - after->step_ns >
+        CLAMP((before->step_ns - after->step_ns) / 5, before->step_ns / 100 * NOTABLE_PERCENT, most_ns);
+    if (!before->steps || !(is_put_off || is_paid_by_some))
         return after->step_ns;
-    replay_assume(replay, "Some predicted steps take far longer than the rest, so the step is their mean.");
-    return step_by_mean_ns(before, after);
+    replay_assume(replay, "Some steps gain far less than the rest, so the saving is their mean.");
+    return by_mean_ns;
 }
 
 bool replay_predict(struct replay *replay, const change_list *changes, bool with_range,

@@ -16,6 +16,7 @@ struct timed_step {
 /* The figures of one run. The steps' are UNKNOWN without steps. */
 struct timing {
     int64_t span_ns, gpu_span_ns, step_ns, mean_ns, steady_mean_ns;
+    int64_t capped_mean_ns; /* of the steady steps, with none counted as longer than the upper median */
     int64_t steps;
     double step_error_ns; /* the standard error of the median */
 };

@@ -1,3 +1,4 @@
+#include "base/pattern.h"
 #include "db/windows.h"
 #include "explain/steps/turns.h"
 #include "explain/thresholds.h"
@@ -139,13 +140,34 @@ static bool doubts_graph(struct trace *trace, const struct loop *loop)
     return events_longest(trace, &inside, &longest) && gaps_doubts_graph(trace, &longest);
 }
 
-/* A few turns that all differ in length are a sequence of like things, with no steady state. Nor is a burst
- * of launches beside one longer kernel the job's loop, unless that kernel runs throughout. */
+/* Whether the last two turns, past the warm-up, end in ranges whose names differ in more than a number. */
+static bool has_named_parts(const struct step_search *search)
+{
+    const char *names[2];
+    for (size_t i = 0; i < 2; i++) {
+        const struct step *step = i < search->loop->steps.count ? vec_last(&search->loop->steps) - i : NULL;
+        struct event range;
+        bool borrowed;
+        if (!step || step->phase == STEP_WARM_UP || !step->thread ||
+            !ranges_innermost(search->ranges,
+                              &(struct event){.track = step->thread, .start_ns = step->host_end_ns - 1},
+                              &range, &borrowed))
+            return false;
+        names[i] = trace_name(search->trace, range.name);
+    }
+    size_t length = pattern_stem_length(names[0]);
+    return length != pattern_stem_length(names[1]) || strncmp(names[0], names[1], length) != 0;
+}
+
+/* A few turns that differ in length, or in name, are a sequence of like things, with no steady state. Nor is
+ * a burst of launches beside one longer kernel the job's loop, unless that kernel runs throughout. */
 static bool is_no_loop(const struct step_search *search)
 {
     const struct loop *loop = search->loop;
     int64_t step_ns = step_duration_ns(loop->median);
     if (loop->steady_count == 1 && steps_in_phase(loop, STEP_OUTLIER))
+        return true;
+    if (loop->steady_count < LOOP_MIN_TURNS && has_named_parts(search))
         return true;
     if (loop->sampled || step_ns >= BURST_TURN_NS || loop->steps.count <= LOOP_MIN_TURNS)
         return false;

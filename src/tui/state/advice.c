@@ -47,7 +47,7 @@ void advice_describe(const struct viewer *viewer, const struct finding *finding,
     if (finding->range && complete)
         document_add(document, "in range", "%s", finding->range);
     if (finding->site || finding->next_site)
-        document_add(document, "where", "%s%s%s", finding->site ? "" : "before ",
+        document_add(document, "where", "%s%s%s", finding->site ? "" : NEXT_SITE_WORDS,
                      finding->site ? finding->site : finding->next_site,
                      finding->site_inferred ? " (likely)" : "");
     if (finding->source)

@@ -2,7 +2,7 @@
 
 import unittest
 
-from case import CutlineTest
+from case import SOURCE, CutlineTest
 from scene import Scene
 
 LOADER = "enumerate(DataLoader)#_SingleProcessDataLoaderIter.__next__"
@@ -195,6 +195,38 @@ class OrdinaryJobs(CutlineTest):
         self.assertEqual(first["whatif"], ["--no-wait", "cudaStreamSynchronize"])
         self.assertAlmostEqual(first["saved_ns"], 1000 * WORK_US, delta=4e5)
         self.assertIn("summed over the GPUs", first["text"])
+
+    def test_a_cost_that_only_most_steps_pay_is_saved_by_its_mean(self):
+        job = loading(lambda step: (0, 0, 4000, 5000, 3000, 4000, 0)[step % 7])
+        (saving,) = self.json_rows("whatif", self.write(job), "--faster", LOADER + "=1000")
+        self.assertAlmostEqual(saving["step_before_ns"] - saving["step_after_ns"], 16e6 / 7, delta=2e5)
+
+    def test_a_few_parts_with_names_of_their_own_are_no_steps(self):
+        for names, steps in (("a", "b", "c"), 0), (("warm-up", "run", "run"), 3):
+            job = Job()
+            for name in names:
+                began = job.now
+                job.train(WORK_US * (3 if name == names[0] else 1))
+                job.scene.range(name, began, job.now - 1)
+            self.assertEqual(len(self.json_rows("steps", self.write(job), "--infer")), steps)
+
+    def test_the_kernel_that_caps_a_faster_one_is_named(self):
+        for beside_us, is_named in (7000, True), (1000, False):
+            job = Job()
+            for _ in range(20):
+                job.queue(lambda *times, job=job: job.scene.kernel("forces", *times), 8000, 7)
+                job.queue(lambda *times, job=job: job.scene.kernel("neighbours", *times), beside_us, 8)
+                job.wait("cudaDeviceSynchronize")
+            self.assertEqual(
+                "Then neighbours, which runs beside it" in self.findings(job)[0]["text"], is_named
+            )
+
+    def test_pytorch_is_known_by_its_stacks_where_it_runs_only_a_library(self):
+        remedies = " ".join(
+            row["remedy"] for row in self.json_rows("explain", SOURCE / "lessons/loader/trace.db")
+        )
+        self.assertIn(".item()", remedies)
+        self.assertNotIn("cudaMallocHost", remedies)
 
     def test_outliers_that_take_most_of_the_time_are_described(self):
         job = Job()

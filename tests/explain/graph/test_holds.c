@@ -369,6 +369,15 @@ static void test_copies_take_turns_on_an_engine(void **state)
     assert_int_equal(scene_finding(&scene, "copy_engine_busy")->count, 1);
 }
 
+static void test_copies_that_take_turns_are_not_told_to_overlap(void **state)
+{
+    scene_begin(&scene, "cutline");
+    scene_copy(&scene, "first", 1, 0, 6 * US, 20 * MS);
+    scene_copy(&scene, "second", 2, 10 * US, 20 * MS + US, 30 * MS);
+    scene_open_shuffled(&scene, 1);
+    assert_non_null(strstr(scene_finding(&scene, "gpu_bound")->remedy, "in separate streams already"));
+}
+
 static void add_node(int64_t node, int64_t graph, int64_t type, int64_t original, int64_t child_graph)
 {
     writer_graph_node(scene.writer,
@@ -503,6 +512,7 @@ int main(void)
                                   end_scene),
         cmocka_unit_test_teardown(test_loading_code_holds_work_behind_a_running_kernel, end_scene),
         cmocka_unit_test_teardown(test_copies_take_turns_on_an_engine, end_scene),
+        cmocka_unit_test_teardown(test_copies_that_take_turns_are_not_told_to_overlap, end_scene),
         cmocka_unit_test_teardown(test_edges_pass_through_child_graphs_and_host_nodes, end_scene),
         cmocka_unit_test_teardown(test_branches_of_a_graph_may_share_a_stream, end_scene),
         cmocka_unit_test_teardown(test_an_overlapping_copy_and_kernel_are_flagged, end_scene),

@@ -130,7 +130,7 @@ class Findings(CutlineTest):
     def test_one_rank_alone_promises_no_saving(self):
         first = self.findings(Job(late={1: 5000}), lambda files: files[:1])[0]
         self.assertEqual((first["cause"], first["saved_ns"]), ("exposed_communication", None))
-        self.assertIn("every rank's whole trace", first["remedy"])
+        self.assertIn("the files of all ranks at once", first["remedy"])
 
     def test_the_order_of_the_files_changes_no_prediction(self):
         ranks = Job(replicas=4, microbatches=12).run()
