@@ -10,7 +10,7 @@ LAYERS = 4
 
 
 class OverlappingRank(Rank):
-    """Gives each kind of call a stream. It waits at once for all but a send or a call that is marked `async`."""
+    """Gives each kind of call a stream. It waits at once for all but sends and calls marked `async`."""
 
     def __init__(self, *arguments):
         super().__init__(*arguments)
