@@ -190,6 +190,8 @@ static int64_t step_by_mean_ns(const struct timing *before, const struct timing 
  * match. */
 static int64_t likely_step_ns(struct replay *replay, const struct timing *before, const struct timing *after)
 {
+    if (!before->steps)
+        return after->step_ns;
     int64_t by_mean_ns = step_by_mean_ns(before, after),
             most_ns = before->step_ns / 100 * UNEVEN_STEPS_PERCENT;
     int64_t by_capped_ns = before->step_ns + after->capped_mean_ns - before->capped_mean_ns;
@@ -197,7 +199,7 @@ static int64_t likely_step_ns(struct replay *replay, const struct timing *before
     bool is_paid_by_some =
         MIN(by_mean_ns, by_capped_ns) - after->step_ns >
         CLAMP((before->step_ns - after->step_ns) / 5, before->step_ns / 100 * NOTABLE_PERCENT, most_ns);
-    if (!before->steps || !(is_put_off || is_paid_by_some))
+    if (!is_put_off && !is_paid_by_some)
         return after->step_ns;
     replay_assume(replay, "Some steps gain far less than the rest, so the saving is their mean.");
     return by_mean_ns;
