@@ -5,8 +5,6 @@
 #define PAIRS_COMPARED 48
 #define SHIFTS_EACH_WAY 24
 #define FEWEST_TOGETHER 4
-/* The kernels of one collective end this close together, or within a tenth of the shorter one. */
-#define ENDS_TOGETHER_NS INT64_C(100000)
 
 struct pairing {
     const struct collectives *all;
@@ -45,11 +43,6 @@ static const struct nccl_kernel *kernel_at(const struct collectives *all, const 
     return &all->kernels.items[member_at(all, strand, index)->kernel];
 }
 
-static bool needs_partner(const struct member *member)
-{
-    return operation_is_barrier(member->operation) || member->operation == OPERATION_RECEIVE;
-}
-
 static struct fit try_shift(struct pairing *pairing, int64_t shift)
 {
     const struct collectives *all = pairing->all;
@@ -77,9 +70,9 @@ static struct fit try_shift(struct pairing *pairing, int64_t shift)
             shortest_ns = INT64_MAX;
         }
         /* These bound how far the other's clock is ahead. */
-        if (needs_partner(its))
+        if (operation_needs_others(its->operation))
             low_ns = MAX(low_ns, b->start_ns - a->end_ns - CLOCK_GRAIN_NS);
-        if (needs_partner(own))
+        if (operation_needs_others(own->operation))
             high_ns = MIN(high_ns, b->end_ns - a->start_ns + CLOCK_GRAIN_NS);
         shortest_ns = MIN(shortest_ns, MIN(a->end_ns - a->start_ns, b->end_ns - b->start_ns));
         vec_push(&pairing->gaps, b->end_ns - a->end_ns);
@@ -90,7 +83,7 @@ static struct fit try_shift(struct pairing *pairing, int64_t shift)
     vec_each (gap, &pairing->gaps)
         together += llabs(*gap) <= LEAST_OFFSET_NS / 2;
     fit.offset_ns = times_centre(&pairing->gaps, &fit.spread_ns);
-    fit.tolerance_ns = MAX(ENDS_TOGETHER_NS, shortest_ns / 10);
+    fit.tolerance_ns = ends_together_ns(shortest_ns);
     /* Clocks drift, and what remains after their correction may be more than a short kernel lasts. */
     int64_t drift_ns = has_barriers && fit.spread_ns <= fit.tolerance_ns ? 2 * fit.spread_ns : 0;
     fit.as_dated = low_ns <= drift_ns && high_ns >= -drift_ns;
@@ -189,8 +182,10 @@ struct alignment align_strands(const struct collectives *all, const struct stran
     }
     vec_free(&pairing.gaps);
     bool is_close = dated.as_dated && distance_ns(&dated) <= dated.tolerance_ns;
-    /* In a regular job, an offset of about a step makes the wrong kernels end nearly together. */
-    bool is_outdone = moved.with_offset && is_tighter(&moved, &dated);
+    /* In a regular job, an offset of about a step makes the wrong kernels end nearly together. But where all
+     * of as many calls do, a tighter fit of fewer is chance. */
+    bool is_outdone = moved.with_offset && is_tighter(&moved, &dated) &&
+                      (dated.shift || first->members.count != other->members.count);
     /* Where a record is lost, the rest would fit a far shift, and the clock be moved by whole steps. */
     if ((is_close && !is_outdone) || !moved.with_offset || lacks_record)
         return (struct alignment){dated.as_dated,  dated.shift, distance_ns(&dated),

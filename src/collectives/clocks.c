@@ -4,6 +4,8 @@
  * before it was sent. */
 #include "collectives/internal.h"
 
+#include "collectives/sets.h"
+
 /* An offset counts if it is this many times its scatter, over at least this many collectives. */
 #define OFFSET_TO_SCATTER 4
 #define FEWEST_GAPS 3
@@ -19,6 +21,7 @@ struct tie {
     int64_t low_ns, high_ns; /* how far it can be ahead */
     int64_t first_ns, last_ns;
     int64_t guesses; /* how many of its pairs may be of different steps */
+    int64_t doubt;   /* 0 if the trace names the group, and its kernels end together */
     bool may_share_gpu;
 
     int64_t ahead_ns, error_ns; /* the conclusion; the error is TIME_LIMIT_NS if it has no bound */
@@ -69,6 +72,7 @@ static void add_ties(const struct collectives *all, const struct collective *col
         tie->last_ns = MAX(tie->last_ns, a->end_ns);
         tie->guesses += all->members.items[a->first_member].is_guess ||
                         collective_member(all, collective, seat)->is_guess;
+        tie->doubt = collective->inferred || !is_barrier;
         tie->may_share_gpu |=
             may_share_gpu(&all->participants.items[a->participant], &all->participants.items[b->participant]);
         if (operation != OPERATION_RECEIVE)
@@ -97,6 +101,7 @@ static bool is_of_two_runs(const struct tie *tie)
 static void settle(struct tie *tie, bool may_be_one_machine)
 {
     bool is_impossible = cannot_be_as_dated(tie);
+    tie->doubt |= tie->gaps.count < FEWEST_GAPS;
     if (tie->gaps.count) {
         int64_t gap_ns = times_centre(&tie->gaps, &tie->scatter_ns);
         bool is_clear = !(may_be_one_machine && tie->may_share_gpu) && tie->gaps.count >= FEWEST_GAPS &&
@@ -119,33 +124,22 @@ static void settle(struct tie *tie, bool may_be_one_machine)
     vec_free(&tie->gaps);
 }
 
-static int64_t root_of(int64_t *parents, int64_t clock)
-{
-    while (parents[clock] != clock)
-        clock = parents[clock] = parents[parents[clock]];
-    return clock;
-}
-
-/* Keeps the tightest ties that join the clocks, so kernels that only look alike lose to those of one
- * collective. Each set of joined clocks has its first as its root, with an error of 0. */
+/* Keeps the surest and tightest ties that join the clocks, so kernels that only look alike lose to those of
+ * one collective. Each set of joined clocks has its first as its root, with an error of 0. */
 static void keep_tree(struct collectives *all, tie_list *ties)
 {
-    int64_t *parents = xcalloc(all->clocks.count, sizeof *parents);
+    int64_t *parents = sets_new(all->clocks.count);
     size_t kept = 0;
-    for (size_t clock = 0; clock < all->clocks.count; clock++)
-        parents[clock] = (int64_t)clock;
-    vec_sort_by(ties, RISING(guesses), RISING(scatter_ns), RISING(size_ns), RISING(earlier), RISING(later));
-    vec_each (tie, ties) {
-        int64_t a = root_of(parents, tie->earlier), b = root_of(parents, tie->later);
-        if (a != b)
+    vec_sort_by(ties, RISING(guesses), RISING(doubt), RISING(scatter_ns), RISING(size_ns), RISING(earlier),
+                RISING(later));
+    vec_each (tie, ties)
+        if (sets_join(parents, tie->earlier, tie->later))
             ties->items[kept++] = *tie;
-        parents[MAX(a, b)] = MIN(a, b);
-    }
     ties->count = kept;
     vec_each (tie, ties)
-        all->clocks.items[root_of(parents, tie->later)].error_ns = 0;
+        all->clocks.items[sets_root(parents, tie->later)].error_ns = 0;
     for (size_t clock = 0; clock < all->clocks.count; clock++)
-        all->clocks.items[clock].is_adrift = root_of(parents, (int64_t)clock) != 0;
+        all->clocks.items[clock].is_adrift = sets_root(parents, (int64_t)clock) != 0;
     free(parents);
 }
 

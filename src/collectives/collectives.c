@@ -8,9 +8,9 @@
 
 const char *operation_name(enum operation operation)
 {
-    static const char *const names[OPERATION_COUNT] = {"unknown",  "AllReduce", "AllGather", "ReduceScatter",
-                                                       "AllToAll", "SendRecv",  "Broadcast", "Reduce",
-                                                       "Gather",   "Scatter",   "SendRecv",  "SendRecv"};
+    static const char *const names[OPERATION_COUNT] = {
+        "unknown", "AllReduce", "AllGather", "ReduceScatter", "AllToAll", "SendRecv", "Broadcast",
+        "Reduce",  "Gather",    "Scatter",   "SendRecv",      "SendRecv", "SendRecv"};
     return names[operation];
 }
 
@@ -68,8 +68,7 @@ void collectives_join(struct collectives *all, int32_t group)
         vec_push(&its->participants, participant);
 }
 
-/* The value that this percentage of the list does not exceed. */
-static int64_t times_percentile(time_list *times, int percent)
+int64_t times_percentile(time_list *times, int percent)
 {
     sort_integers(times->items, times->count);
     return times->items[((times->count - 1) * (size_t)percent + 49) / 100];

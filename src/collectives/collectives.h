@@ -30,6 +30,7 @@ enum operation {
     OPERATION_SCATTER,
     OPERATION_SEND,
     OPERATION_RECEIVE,
+    OPERATION_WITH_PEER, /* one inferred peer's part in an exchange; each of the two needs the other */
     OPERATION_COUNT
 };
 
@@ -44,6 +45,20 @@ static inline bool operation_is_barrier(enum operation operation)
 static inline bool operation_is_message(enum operation operation)
 {
     return operation == OPERATION_SEND || operation == OPERATION_RECEIVE;
+}
+
+/* Whether its ranks may be stages of a pipeline. */
+static inline bool operation_takes_turns(enum operation operation)
+{
+    return operation == OPERATION_EXCHANGE || operation == OPERATION_WITH_PEER ||
+           operation_is_message(operation);
+}
+
+/* Whether a member cannot finish before all the others have begun. */
+static inline bool operation_needs_others(enum operation operation)
+{
+    return operation_is_barrier(operation) || operation == OPERATION_RECEIVE ||
+           operation == OPERATION_WITH_PEER;
 }
 
 /* A rank: one GPU of one process. */
@@ -81,6 +96,8 @@ struct member {
     uint8_t operation;
     bool is_guess; /* it may belong to the same collective of another step */
 };
+
+typedef VEC(struct member) member_list;
 
 /* A communicator, or PyTorch's process group. */
 struct rank_group {
@@ -122,7 +139,7 @@ struct machine_clock {
 struct collectives {
     VEC(struct participant) participants;
     VEC(struct nccl_kernel) kernels;
-    VEC(struct member) members;
+    member_list members;
     VEC(struct rank_group) groups;
     VEC(struct machine_clock) clocks;
     struct map places; /* by group and participant: its rank within the group, plus 1 */
@@ -165,9 +182,7 @@ static inline const struct nccl_kernel *collective_kernel(const struct collectiv
     return &all->kernels.items[collective_member(all, collective, seat)->kernel];
 }
 
-/* Whether its ranks may be stages of a pipeline. */
 static inline bool collective_takes_turns(const struct collectives *all, const struct collective *collective)
 {
-    enum operation operation = collective_member(all, collective, 0)->operation;
-    return operation == OPERATION_EXCHANGE || operation_is_message(operation);
+    return operation_takes_turns(collective_member(all, collective, 0)->operation);
 }

@@ -11,9 +11,17 @@
 /* Machines that keep time by NTP are well within this. A greater gap is a different part of the run. */
 #define MOST_CLOCK_OFFSET_NS INT64_C(250000000)
 
-typedef VEC(struct member) member_list;
+typedef VEC(int32_t) member_indices;
 typedef VEC(int64_t) time_list;
 
+/* How close together the kernels of one collective end, given the shorter one. */
+static inline int64_t ends_together_ns(int64_t shorter_ns)
+{
+    return MAX(INT64_C(100000), shorter_ns / 10);
+}
+
+/* The value that this percentage of the list does not exceed. Sorts the list, which must not be empty. */
+int64_t times_percentile(time_list *times, int percent);
 /* The median, and how far nine in ten lie from it. Overwrites the list, which must not be empty. */
 int64_t times_centre(time_list *times, int64_t *spread_ns);
 
@@ -44,7 +52,7 @@ void collectives_join(struct collectives *all, int32_t group);
 
 /* One participant's members of one sequence of collectives, in order. */
 struct strand {
-    VEC(int32_t) members;
+    member_indices members;
     int32_t participant, group;
     bool numbered; /* each has a greater `number` than the last */
     bool is_guess; /* another shift, with another offset between the clocks, fits as well */
@@ -95,6 +103,25 @@ static inline void matcher_add_sequence(struct matcher *matcher, int32_t group, 
 
 /* unnamed.c: puts the strands without a group into sequences. */
 void unnamed_gather(struct matcher *matcher);
+
+/* pairing.c */
+
+struct pair {
+    int64_t distance_ns; /* between the ends, or -1 where those do not pair them */
+    int64_t members[2];
+    int32_t layout; /* for peers.c to set */
+};
+
+typedef VEC(struct pair) pair_list;
+
+/* Appends the pairs of two streams' timed exchanges, of which each has some. In a ring, one may have a
+ * partner in another stream too. */
+void pairing_add(pair_list *pairs, const struct collectives *all, const member_indices *a,
+                 const member_indices *b, bool is_ring);
+
+/* peers.c: gives exchanges their peers, where those explain their waiting better than the collectives as
+ * matched so far. Returns whether it gave any, and then they must be matched again. */
+bool peers_infer(struct collectives *all);
 
 /* places.c: fills in `places`, for every named group or for one that was inferred. */
 void places_of_job(struct collectives *all);

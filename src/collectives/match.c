@@ -132,7 +132,7 @@ static enum match judge(const struct matcher *matcher, const struct sequence *se
         enum operation operation = collective_member(all, collective, seat)->operation;
         int64_t error_ns = collectives_clock_error_ns(all, &all->participants.items[kernel->participant],
                                                       &all->participants.items[last->participant]);
-        if ((operation_is_barrier(operation) || operation == OPERATION_RECEIVE) &&
+        if (operation_needs_others(operation) &&
             kernel->end_ns + CLOCK_GRAIN_NS + 2 * error_ns < last->start_ns)
             return MATCH_CONTRADICTED;
     }
@@ -203,5 +203,7 @@ void collectives_match(struct collectives *all)
         collectives_correct_clocks(all);
     }
     match(all, false);
+    if (!collectives_lack_ranks(all) && peers_infer(all))
+        match(all, false);
     collectives_state_problems(all);
 }

@@ -18,6 +18,7 @@ KERNELS = {
     "allgather": ("AllGather", 8),
     "send": ("SendRecv", 2),
     "recv": ("SendRecv", 2),
+    "exchange": ("SendRecv", 2),
 }
 
 
@@ -29,6 +30,7 @@ class Job:
     microbatches: int = 1
     steps: int = 8
     layer_us: int = 1000  # of the forward pass; the backward pass takes twice as long
+    transfer_us: int = 150
     alternates: bool = False  # once its pipeline is full, a stage runs one pass forwards and one backwards
     jitter: float = 0.02  # of each kernel's time; without it every step is the same
     meets: bool = False  # all ranks reduce once a step
@@ -144,7 +146,7 @@ class Rank:
         stream = self.streams.setdefault(frozenset(members), 20 + len(self.streams))
         self.launch(
             f"ncclDevKernel_{KERNELS[name][0]}",
-            max(starts) + 150 + (self.random.randrange(5) if self.job.jitter else 0),
+            max(starts) + self.job.transfer_us + (self.random.randrange(5) if self.job.jitter else 0),
             stream if self.job.blocking else 7,
             grid=[KERNELS[name][1], 1, 1],
             **self.arguments(name, members, number),

@@ -232,14 +232,16 @@ void find_late_ranks(struct analysis *analysis, const struct ranks *ranks)
     vec_each (participant, &ranks->all.participants) {
         vec_push(&all, candidate_of(analysis, ranks, participant));
         losses_accumulate(&caused_ns, vec_last(&all)->caused_ns);
-        losses_accumulate(&late_ns, vec_last(&all)->late_ns);
     }
     if (!all.items)
         return;
     vec_sort_by(&all, FALLING(late_ns), RISING(place));
+    int64_t usual_ns = all.items[all.count / 2].late_ns;
+    vec_each (rank, &all) /* the jitter of many ranks would add up to more than one's lateness */
+        losses_accumulate(&late_ns, MAX(rank->late_ns - usual_ns, 0));
     struct candidate *end = all.items;
     while (end->late_ns >= MAX(rank_time_ns(analysis) / 100 * NOTABLE_PERCENT, NEVER_LISTED_NS) &&
-           end->late_ns / LATE_RANK_FACTOR > all.items[all.count / 2].late_ns)
+           end->late_ns / LATE_RANK_FACTOR > usual_ns)
         end++;
     for (const struct candidate *rank = end; rank < all.items + all.count; rank++)
         usual_worst_ns = MAX(usual_worst_ns, rank->worst_ns);

@@ -83,29 +83,23 @@ static void add_time(struct side *side, struct trace *trace, struct host *host, 
         add_gap(side, host, &(struct idle_gap){busy_until_ns, next->start_ns, .next = *next});
 }
 
-/* The loop of a kernel's rank and the index of its step there, if the kernel lies in one. */
-static const struct loop *find_step(const struct analysis *analysis, const struct event *kernel, size_t *at)
-{
-    vec_each (loop, &analysis->loops)
-        if (loop->process == trace_track(analysis->trace, kernel->track)->process) {
-            *at = steps_index_at(loop, kernel->start_ns);
-            return *at < loop->steps.count && loop->steps.items[*at].start_ns <= kernel->start_ns ? loop
-                                                                                                  : NULL;
-        }
-    return NULL;
-}
-
 /* Adds the whole steps around two ranks' kernels, unless they are in `seen`. */
 static bool add_steps(struct comparison *comparison, struct analysis *analysis, struct host *host,
                       const struct event kernels[2], enum reach reach, struct map *seen)
 {
-    size_t at[2], back = reach == TWO_STEPS;
-    const struct loop *loops[] = {find_step(analysis, &kernels[0], &at[0]),
-                                  find_step(analysis, &kernels[1], &at[1])};
-    if (!loops[0] || !loops[1] || MIN(at[0], at[1]) < back || (*map_slot(seen, (int64_t)at[0], 0))++)
+    ptrdiff_t back = reach == TWO_STEPS;
+    const struct step *steps[2];
+    for (int i = 0; i < 2; i++) {
+        const struct loop *loop =
+            steps_loop_of(&analysis->loops, trace_track(analysis->trace, kernels[i].track)->process);
+        steps[i] = steps_around(loop, kernels[i].start_ns);
+        if (!steps[i] || steps[i] - loop->steps.items < back)
+            return false;
+    }
+    if ((*map_slot(seen, steps[0]->start_ns, 0))++)
         return false;
     for (int i = 0; i < 2; i++) {
-        const struct step *step = &loops[i]->steps.items[at[i]];
+        const struct step *step = steps[i];
         struct event last = {0};
         events_get(analysis->trace, step->last_op, &last);
         last.start_ns = step->end_ns;
@@ -131,20 +125,16 @@ static struct comparison compare(struct analysis *analysis, struct host *host, c
         if (comparison.count == MOST_LATE_ARRIVALS_READ ||
             kernel->late_ns < late->items->late_ns / LATE_RANK_FACTOR)
             break;
-        int32_t late_in = ranks->arrivals[kernel->kernel].late_in;
-        const struct collective *collective = &all->list.items[late_in];
+        const struct collective *collective = &all->list.items[ranks->arrivals[kernel->kernel].late_in];
         const struct nccl_kernel *pair[] = {&all->kernels.items[kernel->kernel],
-                                            collective_kernel(all, collective, (collective->count - 1) / 2)};
-        if (pair[1] == pair[0]) /* a stage that falls behind may still be the first at a message */
-            pair[1] = collective_kernel(all, collective, collective->count - 1);
+                                            ranks_usual_kernel(ranks, (int32_t)kernel->kernel)};
         struct event events[2];
         if (!events_get(analysis->trace, pair[0]->id, &events[0]) ||
             !events_get(analysis->trace, pair[1]->id, &events[1]) ||
             (reach != SINCE_MEETING && !add_steps(&comparison, analysis, host, events, reach, &seen)))
             continue;
         int64_t met_ns = ranks_last_met_ns(ranks, collective);
-        comparison.is_shifted |=
-            collective_takes_turns(all, collective) || ranks->level_since_ns[late_in] < met_ns;
+        comparison.is_shifted |= ranks_set_out_apart(ranks, collective);
         if (met_ns ==
             -TIME_LIMIT_NS) /* the first meeting: as far back as the rank is late, and as far again */
             met_ns = pair[1]->start_ns - kernel->late_ns;
@@ -262,6 +252,8 @@ void late_work_describe(struct buffer *text, struct analysis *analysis, const st
             xasprintf("Only changes to this rank will end this wait. %s", REMEDIES[differences->kind]);
     }
     buffer_puts(text, found ? "." : " Its work does not show why.");
+    if (found && differences->kind != IDLE_TIME && finding->row != &CAUSES[CAUSE_UNEVEN_RANKS])
+        buffer_puts(text, " Work that is only moved to other ranks saves less.");
     free_comparison(&comparison);
     host_close(host);
 }

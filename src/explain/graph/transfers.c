@@ -67,7 +67,7 @@ static void link_peers(struct graph *graph, const struct ranks *ranks, const str
               all->list.items[arrival->collective].inferred);
     for (int32_t i = 0; i < kernel->member_count; i++) {
         const struct member *member = &all->members.items[kernel->first_member + i];
-        if (member->operation != OPERATION_RECEIVE || member->collective == NOBODY ||
+        if (!operation_needs_others(member->operation) || member->collective == NOBODY ||
             member->collective == arrival->collective)
             continue;
         const struct collective *message = &all->list.items[member->collective];

@@ -20,6 +20,8 @@ struct standing {
     int64_t work_ns;                  /* from the start of that one to the start of this */
     int64_t messages;                 /* how many the sequence has that it is judged by */
     int32_t sequence;
+    /* Then its transfers differ from the others', and with no peers known its waiting may pass for them. */
+    bool takes_turns;
     int64_t judged_since_ns; /* the start of the last stretch between them that was judged */
     struct balance in_messages, in_exchanges;
 };
@@ -98,6 +100,29 @@ static void count_late(struct judge *judge, const struct collective *collective,
                late_ns);
 }
 
+/* A rank that only ran ahead of its collectives seemed late at them, and is short of as much work by the one
+ * at which the ranks are level again. This takes that gain off what was counted since they last were. */
+static void take_back(struct judge *judge, const struct collective *level, const struct nccl_kernel *kernel,
+                      int64_t gain_ns)
+{
+    const struct collectives *all = judge->all;
+    int64_t since_ns = judge->ranks->level_since_ns[level - all->list.items], taken_ns = 0;
+    for (int64_t i = kernel - all->kernels.items - 1;
+         taken_ns < gain_ns && i >= participant_of(judge, kernel)->first_kernel &&
+         all->kernels.items[i].start_ns > since_ns;
+         i--) {
+        struct arrival *arrival = &judge->ranks->arrivals[i];
+        if (arrival->late_ns <= 0 || all->list.items[arrival->late_in].sequence != level->sequence)
+            continue;
+        int64_t part_ns = MIN(arrival->late_ns, gain_ns - taken_ns);
+        arrival->late_ns -= part_ns;
+        taken_ns += part_ns;
+    }
+    if (taken_ns)
+        ledger_add(&judge->standings[kernel->participant].delays, ranks_release_ns(judge->ranks, level),
+                   -taken_ns);
+}
+
 /* How much longer a kernel's rank has waited than the median's since they met. */
 static int64_t extra_wait_ns(const struct judge *judge, int64_t met_ns, const struct nccl_kernel *kernel,
                              const struct nccl_kernel *median)
@@ -114,8 +139,8 @@ static bool has_whole_previous(const struct judge *judge, const struct collectiv
            judge->all->list.items[collective->previous].match == MATCH_WHOLE;
 }
 
-/* Sets `before` and `work_ns` of a collective's ranks. Returns whether any of them computed beside one of
- * NCCL's kernels in that time. */
+/* Sets `before` and `work_ns` of a collective's ranks. Returns whether only that work can tell who was late:
+ * one of them computed beside NCCL's kernels in that time, or takes turns. */
 static bool measure_approach(struct judge *judge, const struct collective *collective)
 {
     const struct collectives *all = judge->all;
@@ -132,7 +157,7 @@ static bool measure_approach(struct judge *judge, const struct collective *colle
         const struct nccl_kernel *kernel = collective_kernel(all, previous, seat);
         judge->standings[kernel->participant].before = kernel;
     }
-    bool overlaps = false;
+    bool by_work = false;
     judge->works_ns.count = 0;
     for (int32_t seat = 0; seat < collective->count; seat++) {
         const struct nccl_kernel *kernel = collective_kernel(all, collective, seat);
@@ -141,12 +166,12 @@ static bool measure_approach(struct judge *judge, const struct collective *colle
         int64_t from_ns = MIN(standing->before ? standing->before->start_ns : since_ns, kernel->start_ns);
         standing->work_ns =
             kernel->start_ns - from_ns - ledger_sum_ns(&own->exposed, from_ns, kernel->start_ns);
-        overlaps |= ledger_sum_ns(&own->hidden, from_ns, kernel->start_ns) > 0;
+        by_work |= standing->takes_turns || ledger_sum_ns(&own->hidden, from_ns, kernel->start_ns) > 0;
         vec_push(&judge->works_ns, standing->work_ns);
     }
-    if (overlaps)
+    if (by_work)
         sort_integers(judge->works_ns.items, judge->works_ns.count);
-    return overlaps;
+    return by_work;
 }
 
 /* Over the median rank's, or of two ranks over the other's. */
@@ -164,7 +189,7 @@ static void judge_meeting(struct judge *judge, const struct collective *collecti
 {
     const struct nccl_kernel *kernels = judge->all->kernels.items;
     bool counts_gains = collective_takes_turns(judge->all, collective),
-         overlaps = measure_approach(judge, collective),
+         by_work = measure_approach(judge, collective),
          carries = !judge->ranks->levels[collective - judge->all->list.items];
     int64_t since_ns = ranks_last_met_ns(judge->ranks, collective);
     int32_t half = collective->count / 2;
@@ -175,18 +200,27 @@ static void judge_meeting(struct judge *judge, const struct collective *collecti
         struct standing *standing = &judge->standings[kernel->participant];
         int64_t least_ns = noise_ns(judge, kernel, median);
         /* Messages that are more frequent tell better where the time went. */
-        if (standing->judged_since_ns > since_ns || median->end_ns + least_ns < kernel->start_ns)
+        if (standing->judged_since_ns > since_ns || (counts_gains && standing->messages) ||
+            median->end_ns + least_ns < kernel->start_ns)
             continue;
         int64_t gap_ns = kernel->start_ns - median->start_ns;
-        int64_t lost_ns = (overlaps ? extra_work_ns(judge, standing)
-                                    : gap_ns - extra_wait_ns(judge, since_ns, kernel, median)) -
-                          counted_ns(judge, collective, since_ns, kernel);
+        int64_t lost_ns = gap_ns - extra_wait_ns(judge, since_ns, kernel, median);
+        /* Before the first meeting, work counts from one moment, by which some had done more than others. */
+        if (by_work)
+            lost_ns = MIN(extra_work_ns(judge, standing), standing->before ? INT64_MAX : lost_ns);
+        lost_ns -= counted_ns(judge, collective, since_ns, kernel);
         if (standing->before)
             lost_ns += judge->carried_ns[standing->before - kernels];
+        /* The others may have been ready for longer than the gap, but queued behind the collective before. */
+        int64_t most_ns = gap_ns;
+        if (!carries && gap_ns > least_ns && standing->before && !judge->ranks->levels[collective->previous])
+            most_ns += standing->before->end_ns - since_ns;
         int64_t late_ns =
-            counts_gains ? settle(&standing->in_exchanges, lost_ns, least_ns) : MIN(lost_ns, gap_ns);
+            counts_gains ? settle(&standing->in_exchanges, lost_ns, least_ns) : MIN(lost_ns, most_ns);
         if (late_ns > least_ns)
             count_late(judge, collective, kernel, late_ns - turns_ns(judge, collective, seat));
+        if (!carries && !counts_gains && lost_ns < 0 && standing->before)
+            take_back(judge, collective, kernel, -lost_ns);
         if (carries && !counts_gains && gap_ns > -LEAST_LEAD_NS)
             judge->carried_ns[kernel - kernels] =
                 CLAMP(lost_ns - (late_ns > least_ns ? late_ns : 0), -TIME_LIMIT_NS, TIME_LIMIT_NS);
@@ -282,6 +316,9 @@ void ranks_find_lateness(struct ranks *ranks, const struct ledgers *ledgers)
     VEC(struct dated_collective) order = {0};
     measure_work(&judge);
     choose_sequences(&judge);
+    vec_each (member, &all->members)
+        judge.standings[all->kernels.items[member->kernel].participant].takes_turns |=
+            operation_takes_turns(member->operation);
     vec_each (participant, &all->participants)
         ++*map_slot(&judge.sharers, (int64_t)participant->gpu, 0);
     vec_each (collective, &all->list)

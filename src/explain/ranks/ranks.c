@@ -1,6 +1,7 @@
 #include "explain/ranks/ranks.h"
 
 #include "explain/ranks/ledger.h"
+#include "explain/thresholds.h"
 #include "explain/work/busy.h"
 
 #include <inttypes.h>
@@ -11,7 +12,7 @@ static int32_t awaited_seat(const struct collectives *all, const struct collecti
 {
     enum operation operation = collective_member(all, collective, seat)->operation;
     int32_t last = collective->count - 1;
-    if (operation_is_barrier(operation) || operation == OPERATION_RECEIVE)
+    if (operation_needs_others(operation))
         return seat == last ? last - 1 : last;
     int64_t end_ns = collective_kernel(all, collective, seat)->end_ns;
     int32_t begun = (int32_t)FIRST_WHERE(i, (size_t)collective->count,
@@ -42,6 +43,20 @@ static void find_waits(struct ranks *ranks)
         }
 }
 
+/* Whether a rank went straight on to the next collective, having done the work for that one already. */
+static bool has_backlog(const struct collectives *all, const struct collective *collective)
+{
+    const struct collective *next = collective + 1;
+    if (next == all->list.items + all->list.count || next->previous == NOBODY || next->match != MATCH_WHOLE)
+        return false;
+    const struct nccl_kernel *first = collective_kernel(all, next, 0);
+    for (int32_t seat = 0; seat < collective->count; seat++)
+        if (collective_kernel(all, collective, seat)->participant == first->participant)
+            return first->start_ns - collective_kernel(all, collective, seat)->end_ns < LEAST_LEAD_NS &&
+                   collective_kernel(all, next, next->count - 1)->start_ns - first->start_ns > LEAST_LEAD_NS;
+    return false;
+}
+
 static void find_levels(struct ranks *ranks, const struct ledgers *ledgers)
 {
     const struct collectives *all = &ranks->all;
@@ -49,7 +64,8 @@ static void find_levels(struct ranks *ranks, const struct ledgers *ledgers)
     ranks->level_since_ns = xcalloc(all->list.count + 1, sizeof *ranks->level_since_ns);
     for (size_t i = 0; i < all->list.count; i++) {
         const struct collective *collective = &all->list.items[i];
-        ranks->levels[i] = true;
+        ranks->levels[i] = collective->previous == NOBODY || ranks->levels[collective->previous] ||
+                           collective_takes_turns(all, collective) || !has_backlog(all, collective);
         for (int32_t seat = 0; collective->match == MATCH_WHOLE && seat < collective->count; seat++) {
             const struct nccl_kernel *kernel = collective_kernel(all, collective, seat);
             ranks->levels[i] &= ledger_sum_ns(&ledgers[kernel->participant].hidden, kernel->start_ns,
@@ -150,6 +166,22 @@ struct rank_total *ranks_totals(const struct ranks *ranks, int64_t from_ns, int6
         if (!total->matched)
             total->waited_ns = total->caused_ns = total->late_ns = UNKNOWN;
     return totals;
+}
+
+bool ranks_set_out_apart(const struct ranks *ranks, const struct collective *collective)
+{
+    return collective_takes_turns(&ranks->all, collective) ||
+           ranks->level_since_ns[collective - ranks->all.list.items] < ranks_last_met_ns(ranks, collective);
+}
+
+const struct nccl_kernel *ranks_usual_kernel(const struct ranks *ranks, int32_t late)
+{
+    const struct collectives *all = &ranks->all;
+    const struct collective *collective = &all->list.items[ranks->arrivals[late].late_in];
+    const struct nccl_kernel *median = collective_kernel(all, collective, (collective->count - 1) / 2);
+    /* A stage that falls behind may still be the first at a message. */
+    return median == &all->kernels.items[late] ? collective_kernel(all, collective, collective->count - 1)
+                                               : median;
 }
 
 int64_t ranks_last_met_ns(const struct ranks *ranks, const struct collective *collective)

@@ -65,6 +65,11 @@ static inline int64_t ranks_release_ns(const struct ranks *ranks, const struct c
     return collective_kernel(&ranks->all, collective, collective->count - 1)->start_ns;
 }
 
+/* Whether its ranks were at different places in the program when they last met, as stages are, or as ranks
+ * that ran ahead. Then the time since that meeting does not show where one lost its time. */
+bool ranks_set_out_apart(const struct ranks *ranks, const struct collective *collective);
+/* The kernel that a late one is compared with: the median rank's in the collective that it was late for. */
+const struct nccl_kernel *ranks_usual_kernel(const struct ranks *ranks, int32_t late);
 /* When the same ranks last met before a collective, or -TIME_LIMIT_NS. */
 int64_t ranks_last_met_ns(const struct ranks *ranks, const struct collective *collective);
 /* What was added to a rank's times so that its clock agrees with the others', in merging or since. */

@@ -2,13 +2,9 @@
  * what led up to its kernel, and whatever else the rank did in that time shrinks with it. */
 #include "explain/replay/replay_state.h"
 
-#include "explain/ranks/ranks.h"
+#include "explain/ranks/excess.h"
 
 #include <string.h>
-
-struct piece {
-    int64_t start_ns, end_ns, left_ns;
-};
 
 /* From this time on, this share of the rank's time is cut out. */
 struct cut {
@@ -17,7 +13,6 @@ struct cut {
     double earlier_ns; /* cut out before it */
 };
 
-typedef VEC(struct piece) piece_list;
 typedef VEC(struct cut) cut_list;
 
 /* The link that set a vertex's time, or for a transfer that from its own arrival. */
@@ -64,16 +59,16 @@ static void add_cuts(cut_list *cuts, struct map *removed, piece_list *pieces, in
     int64_t total_ns = 0;
     vec_each (piece, pieces) {
         const int64_t *gone_ns = map_find(removed, piece->end_ns, 0);
-        piece->left_ns = MAX(piece->end_ns - piece->start_ns - (gone_ns ? *gone_ns : 0), 0);
-        total_ns += piece->left_ns;
-        longest = piece->left_ns > longest->left_ns ? piece : longest;
+        piece->spare_ns = MAX(piece->end_ns - piece->start_ns - (gone_ns ? *gone_ns : 0), 0);
+        total_ns += piece->spare_ns;
+        longest = piece->spare_ns > longest->spare_ns ? piece : longest;
     }
-    if (total_ns && longest->left_ns >= late_ns)
+    if (total_ns && longest->spare_ns >= late_ns)
         add_cut(cuts, removed, longest, late_ns);
     else if (total_ns)
         vec_each (piece, pieces)
             add_cut(cuts, removed, piece,
-                    scaled_ns(piece->left_ns, MIN((double)late_ns / (double)total_ns, 1)));
+                    scaled_ns(piece->spare_ns, MIN((double)late_ns / (double)total_ns, 1)));
 }
 
 static double removed_since_ns(const struct cut *cut, int64_t time_ns)
@@ -150,29 +145,69 @@ static void add_turns(struct replay *replay, const struct collectives *all,
     replay_assume(replay, "The ranks take turns on one GPU. When none is late, a transfer needs more turns.");
 }
 
-/* `met` marks the collectives that some rank was late for. */
+/* One rank's lateness in a step; without steps, in the whole trace. */
+struct late_step {
+    double late_ns, shifted_ns;
+    int32_t worst; /* of the kernels with the shifted part */
+};
+
+/* `met` marks the collectives that some rank was late for. Where the ranks set out for those from different
+ * places in the program, the time was lost anywhere in the step, and is cut where the rank has more work. */
 static void find_cuts(struct replay *replay, const struct ranks *ranks, const struct participant *rank,
                       cut_list *cuts, bool *met)
 {
-    piece_list pieces = {0};
-    struct map removed = {0};
+    const struct collectives *all = &ranks->all;
+    const struct loop *loop = steps_loop_of(replay->loops, rank->process);
+    size_t outside = loop ? loop->steps.count : 0;
+    struct late_step *steps = xcalloc(outside + 1, sizeof *steps);
+    VEC(int32_t) late = {0};
     for (int32_t i = rank->first_kernel; i < rank->first_kernel + rank->kernel_count; i++) {
         const struct arrival *arrival = &ranks->arrivals[i];
-        uint32_t vertex = graph_find(replay->graph, ranks->all.kernels.items[i].id);
-        if (!vertex || arrival->late_ns <= 0)
+        if (arrival->late_ns <= 0 || !graph_find(replay->graph, all->kernels.items[i].id))
             continue;
-        const struct collective *late_in = &ranks->all.list.items[arrival->late_in];
-        int64_t since_ns = ranks_last_met_ns(ranks, late_in);
-        if (collective_takes_turns(&ranks->all, late_in))
+        const struct collective *late_in = &all->list.items[arrival->late_in];
+        const struct step *step = steps_around(loop, all->kernels.items[i].start_ns);
+        struct late_step *sum = &steps[step ? (size_t)(step - loop->steps.items) : outside];
+        vec_push(&late, i);
+        sum->late_ns += (double)arrival->late_ns;
+        if (step ? ranks_set_out_apart(ranks, late_in) : !loop && collective_takes_turns(all, late_in)) {
+            sum->worst = sum->shifted_ns > 0 && ranks->arrivals[sum->worst].late_ns > arrival->late_ns
+                             ? sum->worst
+                             : i;
+            sum->shifted_ns += (double)arrival->late_ns;
+        }
+        if (collective_takes_turns(all, late_in))
             replay->error_percent =
                 MAX(replay->error_percent,
                     late_in->inferred ? UNLABELLED_PIPELINE_ERROR_PERCENT : PIPELINE_ERROR_PERCENT);
-        list_pieces(replay->graph, graph_first_vertex(replay->graph, vertex), since_ns, &pieces);
-        add_cuts(cuts, &removed, &pieces, arrival->late_ns);
         if (!met[arrival->late_in])
-            add_turns(replay, &ranks->all, late_in);
+            add_turns(replay, all, late_in);
         met[arrival->late_in] = true;
     }
+    piece_list pieces = {0};
+    struct map removed = {0};
+    vec_each (index, &late) {
+        const struct arrival *arrival = &ranks->arrivals[*index];
+        const struct nccl_kernel *kernel = &all->kernels.items[*index];
+        const struct step *step = steps_around(loop, kernel->start_ns);
+        const struct late_step *sum = &steps[step ? (size_t)(step - loop->steps.items) : outside];
+        if (sum->shifted_ns <= sum->late_ns / 4) {
+            list_pieces(replay->graph,
+                        graph_first_vertex(replay->graph, graph_find(replay->graph, kernel->id)),
+                        ranks_last_met_ns(ranks, &all->list.items[arrival->late_in]), &pieces);
+            add_cuts(cuts, &removed, &pieces, arrival->late_ns);
+        } else if (*index == sum->worst) {
+            const struct participant *other =
+                &all->participants.items[ranks_usual_kernel(ranks, *index)->participant];
+            ranks_excess(replay->trace, rank, other,
+                         step ? step->start_ns : MAX(rank->start_ns, other->start_ns),
+                         step ? step->end_ns : MIN(rank->end_ns, other->end_ns), &pieces);
+            vec_each (piece, &pieces)
+                add_cut(cuts, &removed, piece, piece->spare_ns);
+        }
+    }
+    free(steps);
+    vec_free(&late);
     vec_free(&pieces);
     map_free(&removed);
     sum_cuts(cuts);

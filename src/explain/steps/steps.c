@@ -322,3 +322,18 @@ size_t steps_index_at(const struct loop *loop, int64_t ns)
 {
     return FIRST_WHERE(i, loop->steps.count, loop->steps.items[i].end_ns > ns);
 }
+
+const struct step *steps_around(const struct loop *loop, int64_t ns)
+{
+    size_t at = loop ? steps_index_at(loop, ns) : 0;
+    return loop && at < loop->steps.count && loop->steps.items[at].start_ns <= ns ? &loop->steps.items[at]
+                                                                                  : NULL;
+}
+
+const struct loop *steps_loop_of(const loop_list *loops, int64_t process)
+{
+    vec_each (loop, loops)
+        if (loop->process == process)
+            return loop;
+    return NULL;
+}

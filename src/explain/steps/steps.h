@@ -84,6 +84,10 @@ bool steps_find(struct trace *trace, const struct steps_request *request, const 
                 loop_list *out);
 /* The index of the first step that ends after a time; their number if none does. */
 size_t steps_index_at(const struct loop *loop, int64_t ns);
+/* The step that holds a time; NULL if none does, or `loop` is NULL. */
+const struct step *steps_around(const struct loop *loop, int64_t ns);
+/* A process's loop, or NULL. */
+const struct loop *steps_loop_of(const loop_list *loops, int64_t process);
 /* Whether a step counts towards the median. A steady one does, unless no step ends where it starts: then it
  * lacks the time before its first work, and counts only if there are no others. */
 bool steps_counts(const struct loop *loop, const struct step *step);

@@ -12,7 +12,8 @@ enum {
 
 enum {
     COUNT,
-    TIME
+    TIME,
+    LONGEST
 };
 
 void work_profile_add(struct work_profile *profile, int32_t name, int64_t time_ns)
@@ -20,6 +21,8 @@ void work_profile_add(struct work_profile *profile, int32_t name, int64_t time_n
     ++*map_slot(&profile->by_name, name, COUNT);
     int64_t *total_ns = map_slot(&profile->by_name, name, TIME);
     *total_ns = saturating_add(*total_ns, time_ns);
+    int64_t *longest_ns = map_slot(&profile->by_name, name, LONGEST);
+    *longest_ns = MAX(*longest_ns, time_ns);
 }
 
 static void add_difference(struct difference *difference, int32_t name, int64_t count, double ns)
@@ -38,14 +41,22 @@ static int64_t figure(const struct work_profile *profile, int32_t name, int whic
     return value ? *value : 0;
 }
 
-/* Launches that only one step has count at their mean time, and the rest of the change is one of speed. */
+/* Launches that only one step has count at their mean time, and the rest of the change is one of speed. Where
+ * the rest would have had to take twice as long, and the longest launch accounts for that, it is one of
+ * those. */
 static void compare_name(const struct work_profile *own, const struct work_profile *usual, int32_t name,
                          struct difference *differences)
 {
     int64_t more = figure(own, name, COUNT) - figure(usual, name, COUNT);
     const struct work_profile *fuller = more > 0 ? own : usual;
     double more_ns = (double)more * (double)figure(fuller, name, TIME) / (double)figure(fuller, name, COUNT);
-    double slower_ns = (double)(figure(own, name, TIME) - figure(usual, name, TIME)) - more_ns;
+    double change_ns = (double)(figure(own, name, TIME) - figure(usual, name, TIME));
+    double most_ns = (double)more * (double)figure(fuller, name, LONGEST);
+    if (more_ns * change_ns > 0 &&
+        fabs(change_ns) - fabs(more_ns) > (double)figure(fuller == own ? usual : own, name, TIME) &&
+        fabs(most_ns) * 100 >= fabs(change_ns) * (100 - WHY_MIN_PERCENT))
+        more_ns = change_ns;
+    double slower_ns = change_ns - more_ns;
     add_difference(&differences[more > 0 ? EXTRA_WORK : MISSING_WORK], name, llabs(more), more_ns);
     add_difference(&differences[slower_ns > 0 ? SLOWER_WORK : FASTER_WORK], name, 0, slower_ns);
 }

@@ -176,11 +176,7 @@ static void choose_loops(const struct viewer *before, const struct viewer *after
 
 const struct loop *comparison_loop(struct viewer *viewer)
 {
-    int32_t process = viewer_leader(viewer)->second.processes[viewer->side];
-    vec_each (loop, &viewer->loops.list)
-        if (loop->process == process)
-            return loop;
-    return NULL;
+    return steps_loop_of(&viewer->loops.list, viewer_leader(viewer)->second.processes[viewer->side]);
 }
 
 bool comparison_open(struct viewer *viewer, struct trace *after, const char *files,

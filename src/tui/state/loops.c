@@ -60,10 +60,8 @@ bool loops_complete(struct viewer *viewer, const struct progress *progress)
 const struct loop *loops_shown(const struct viewer *viewer)
 {
     int32_t process = viewer->loops.list.count > 1 ? cursor_process(viewer) : 0;
-    vec_each (loop, &viewer->loops.list)
-        if (loop->process == process)
-            return loop;
-    return steps_main_loop(&viewer->loops.list);
+    const struct loop *loop = steps_loop_of(&viewer->loops.list, process);
+    return loop ? loop : steps_main_loop(&viewer->loops.list);
 }
 
 static int64_t middle_ns(const struct viewer *viewer)
@@ -76,14 +74,6 @@ static int64_t window_ns(const struct viewer *viewer)
     return viewer->axis.end_ns - viewer->axis.window.start_ns;
 }
 
-static const struct step *step_at(const struct loop *loop, int64_t ns)
-{
-    size_t index = loop ? steps_index_at(loop, ns) : 0;
-    return loop && index < loop->steps.count && loop->steps.items[index].start_ns <= ns
-               ? &loop->steps.items[index]
-               : NULL;
-}
-
 const struct step *loops_step_in_view(const struct viewer *viewer)
 {
     /* Beside a longer step of another run, this run's own may end before the middle. */
@@ -93,8 +83,8 @@ const struct step *loops_step_in_view(const struct viewer *viewer)
     if (is_whole && viewer->second.meetings.count > 1 &&
         window_ns(viewer) / STEPS_IN_VIEW < meeting->length_ns &&
         middle_ns(viewer) < meeting->start_ns[viewer->side] + meeting->length_ns)
-        return step_at(loops_shown(viewer), meeting->start_ns[viewer->side]);
-    const struct step *step = step_at(loops_shown(viewer), middle_ns(viewer));
+        return steps_around(loops_shown(viewer), meeting->start_ns[viewer->side]);
+    const struct step *step = steps_around(loops_shown(viewer), middle_ns(viewer));
     return step && window_ns(viewer) / STEPS_IN_VIEW < step_duration_ns(step) ? step : NULL;
 }
 

@@ -19,10 +19,18 @@ class OverlappingRank(Rank):
     def communicate(self, name, members):
         computed, self.gpu = self.gpu, max(self.gpu, self.ends[members])
         self.stream = self.streams.setdefault(members, 40 + len(self.streams))
+        self.order_streams()
         yield from super().communicate(name, members)
         self.ends[members] = self.gpu
         if name == "send" or self.job.is_async(name, self.calls[members, False]):
             self.gpu = computed
+        else:
+            self.order_streams()
+
+    def order_streams(self):
+        for name in "cudaEventRecord", "cudaStreamWaitEvent":
+            self.scene.call(name, self.host, self.host + 1)
+            self.host += 2
 
     def launch(self, name, end, stream=7, **args):
         super().launch(name, end, self.stream if name.startswith("nccl") else stream, **args)
@@ -65,6 +73,28 @@ class Bucketed(Job):
         yield "update", 300
 
 
+class RunningAheadRank(OverlappingRank):
+    """Computes up to two layers beyond its shards' collectives. Its replicas' follow those."""
+
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self.gathered = [0, 0]
+
+    def communicate(self, name, members):
+        computed = self.gpu
+        if name == "allreduce":
+            self.gpu = self.gathered[-1]
+        yield from super().communicate(name, members)
+        if name == "allgather":
+            self.gathered.append(self.ends[members])
+        is_last = name == "allreduce" and not self.job.is_async(name, self.calls[members, False])
+        self.gpu = self.gpu if is_last else max(computed, self.gathered[-3])
+
+
+class RunningAhead(Bucketed):
+    rank_type = RunningAheadRank
+
+
 class Overlap(CutlineTest):
     def look_at(self, job):
         """Returns the findings of late ranks, and each rank's lateness in a step in microseconds."""
@@ -92,6 +122,25 @@ class Overlap(CutlineTest):
             caused = [row["caused_ns"] for row in self.ranks]
             self.assertGreater(caused[1], 0.9 * sum(caused))
 
+    def test_shards_that_run_ahead_of_a_slow_one_are_not_late(self):
+        for factor in 1.3, 1.6:
+            job = RunningAhead(replicas=2, shards=4, slow={5: factor})
+            self.assert_only_late(job, 5, 2000 * LAYERS * (factor - 1))
+
+    def test_a_slow_rank_is_sped_up_throughout_and_not_before_its_last_bucket(self):
+        found = self.assert_only_late(Bucketed(slow={1: 1.5}, transfer_us=900), 1, 4000)
+        self.assertAlmostEqual(found["saved_ns"], 4e6, delta=1e5)
+
+    def test_one_more_long_launch_does_not_make_the_others_of_its_name_slower(self):
+        class Saving(Job):
+            def step_of(self, rank):
+                yield from [("copy", 10), ("copy", 30_000)][: 1 + (rank == 0)]
+                yield from super().step_of(rank)
+
+        found = self.assert_only_late(Saving(), 0, 30_000)
+        self.assertRegex(found["text"], r"it ran 1 more operation \((29\.|30\.)\d ms\): copy\. ")
+        self.assertIn("Share its extra work", found["remedy"])
+
     def test_a_send_that_waits_makes_no_stage_late(self):
         found, lateness = self.look_at(Pipeline(1, 4, microbatches=8, meets=True))
         self.assertEqual(found, [])
@@ -108,7 +157,9 @@ class Overlap(CutlineTest):
         job = Pipeline(1, 4, microbatches=8, meets=True)
         job.heads = (3,)
         found = self.assert_only_late(job, 3, 8000)
-        self.assertRegex(found["text"], r"it ran 8 more operations \(8\.0 ms\): head\.$")
+        self.assertRegex(
+            found["text"], r"it ran 8 more operations \(8\.0 ms\): head\. Work that is only moved"
+        )
         self.assertIn("Share its extra work", found["remedy"])
 
 

@@ -1,0 +1,149 @@
+"""Sends and receives in one kernel that names no peer, as batch_isend_irecv leaves them."""
+
+import random
+import unittest
+from dataclasses import replace
+
+from case import CutlineTest
+from job import Job, Rank
+
+
+class ExchangingRank(Rank):
+    def communicate(self, name, members):
+        if name != "exchange":
+            yield from super().communicate(name, members)
+            return
+        sinks, sources = members
+        routes = [(self.number, peer) for peer in sinks] + [(peer, self.number) for peer in sources]
+        self.calls.update(routes)
+        meetings = [self.arrivals[route, self.calls[route]] for route in routes]
+        for starts in meetings:
+            starts.append(self.ready())
+        while any(len(starts) < 2 for starts in meetings):
+            yield True
+        if meetings:
+            release = max(map(max, meetings))
+            self.waited += release - self.ready()
+            self.launch("ncclDevKernel_SendRecv", release + self.job.transfer_us + self.random.randrange(5))
+
+
+class Exchanging(Job):
+    rank_type = ExchangingRank
+
+    def step_of(self, rank):
+        yield "host", 100 + self.late.get(rank, 0)
+        yield from self.passes(rank)
+        yield "barrier", tuple(range(self.size))
+        yield "update", 300
+
+    def layer(self, rank, name, cost):
+        first = rank - rank % self.shards
+        yield name, cost * self.layer_us * self.slow.get(rank, 1)
+        yield "allgather", tuple(range(first, first + self.shards))
+
+
+class Pipeline(Exchanging):
+    """One pass forwards, one backwards. A stage sends and receives in one call where both go one way."""
+
+    def passes(self, rank):
+        stage = rank // self.shards % self.stages
+        before, after = [rank - self.shards] * (stage > 0), [rank + self.shards] * (stage < self.stages - 1)
+        ahead = self.stages - stage - 1
+        yield "exchange", ([], before)
+        for _ in range(ahead):
+            yield from self.layer(rank, "forward", 1)
+            yield "exchange", (after, [])
+            yield "exchange", ([], before)
+        for left in reversed(range(self.microbatches - ahead)):
+            yield from self.layer(rank, "forward", 1)
+            yield "exchange", (after, after)
+            yield from self.layer(rank, "backward", 2)
+            yield "exchange", (before, before if left else [])
+        for _ in range(ahead):
+            yield "exchange", ([], after)
+            yield from self.layer(rank, "backward", 2)
+            yield "exchange", (before, [])
+
+
+class Interleaved(Exchanging):
+    """Each batch goes round the stages twice. While all are busy, each sends on as it receives."""
+
+    def passes(self, rank):
+        for name, cost, way in ("forward", 1, 1), ("backward", 2, -1):
+            place = range(self.stages)[::way].index(rank // self.shards)
+            after, before = ((rank + side * way * self.shards) % self.size for side in (1, -1))
+            yield "exchange", ([], [before] * (place > 0))
+            for turn in range(2 * self.stages):
+                yield from self.layer(rank, name, cost)
+                sends = place < self.stages - 1 or turn < self.stages
+                receives = turn < 2 * self.stages - 1 and (place > 0 or turn >= self.stages - 1)
+                yield "exchange", ([after] * sends, [before] * receives)
+
+
+class Ring(Exchanging):
+    """Its stages hand blocks round, each sending to the next while it receives from the one before."""
+
+    def passes(self, rank):
+        width = self.stages * self.shards
+        after, before = (rank - rank % width + (rank + way * self.shards) % width for way in (1, -1))
+        for _ in range(2 * self.stages):
+            yield from self.layer(rank, "attention", 1)
+            yield "exchange", ([after], [before])
+
+
+JOBS = [
+    Pipeline(1, 4, 2, microbatches=6),
+    Pipeline(2, 3, 2, microbatches=4, labels="named"),
+    Pipeline(1, 5, 1, microbatches=8),
+    Pipeline(1, 8, 1, microbatches=8, steps=6, transfer_us=1500),  # its middle stages transfer the most
+    Interleaved(1, 4, 2),
+    Ring(2, 4, 1),
+    Ring(1, 5, 2),
+]
+
+
+def step_ns(job):
+    ends = job.run()[0].step_ends
+    return 1000 * (ends[-1] - ends[0]) / (len(ends) - 1)
+
+
+class Exchanges(CutlineTest):
+    def blamed(self, job):
+        self.run_cutline("import", "-f", *job.write(self.folder), "-o", self.trace)
+        findings = self.json_rows("explain", self.trace, "--all")
+        return [finding for finding in findings if finding["cause"] in ("late_rank", "uneven_ranks")]
+
+    def test_a_healthy_job_blames_nobody_and_its_bubbles_are_waiting(self):
+        for job in JOBS[:5]:
+            with self.subTest(job=job):
+                self.assertEqual(self.blamed(job), [])
+                for row, rank in zip(
+                    self.json_rows("stats", self.trace, "--report", "ranks"), job.run(), strict=True
+                ):
+                    self.assertEqual(row["matched"], row["collectives"])
+                    self.assertAlmostEqual(row["waited_ns"] / 1000, rank.waited, delta=rank.waited / 50)
+                rows = self.json_rows("stats", self.trace, "--report", "collectives")
+                self.assertLess(max(row["transfer_ns"] for row in rows), 2000 * job.transfer_us)
+
+    def test_the_late_rank_alone_is_named_with_its_saving(self):
+        for seed, healthy in enumerate(JOBS):
+            culprit = random.Random(seed).randrange(healthy.size)
+            for trouble in {"late": {culprit: 15_000}}, {"slow": {culprit: 1.5}}:
+                job = replace(healthy, **trouble)
+                with self.subTest(job=job):
+                    (found,) = self.blamed(job)
+                    self.assertEqual(found["title"], f"The other ranks wait for rank {culprit}")
+                    self.assertAlmostEqual(
+                        found["saved_ns"], step_ns(job) - step_ns(healthy), delta=step_ns(job) / 50
+                    )
+
+    def test_a_stall_is_cut_where_it_lies(self):
+        """This one is no longer than the passes that the stage before makes meanwhile."""
+        healthy = Pipeline(1, 4, 1, microbatches=6)
+        job = replace(healthy, late={1: 3000})
+        (found,) = self.blamed(job)
+        self.assertAlmostEqual(found["saved_ns"], step_ns(job) - step_ns(healthy), delta=2e5)
+
+
+if __name__ == "__main__":
+    unittest.main()
