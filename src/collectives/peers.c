@@ -32,6 +32,7 @@ struct wait {
 struct exchange {
     int32_t lane;
     struct wait wait, trial; /* so far, and under the layout being tried */
+    int64_t closest_ns;      /* the least distance of its pairs under that */
 };
 
 struct search {
@@ -64,7 +65,7 @@ static void make_lanes(struct search *search)
     for (int32_t i = 0; i < (int32_t)all->members.count; i++) {
         const struct member *member = &all->members.items[i];
         const struct nccl_kernel *kernel = kernel_of(search, i);
-        search->exchanges[i] = (struct exchange){NOBODY, NO_WAIT, NO_WAIT};
+        search->exchanges[i] = (struct exchange){.lane = NOBODY, .wait = NO_WAIT};
         if (member->group != NOBODY || member->operation != OPERATION_EXCHANGE || !kernel->timed)
             continue;
         struct lane *lane =
@@ -104,13 +105,19 @@ static void measure_trial(struct search *search)
     size_t kept = 0;
     vec_each (lane, &search->lanes) {
         lane->paired_ns = lane->gain_ns = 0;
-        vec_each (member, &lane->members)
+        vec_each (member, &lane->members) {
             search->exchanges[*member].trial = NO_WAIT;
+            search->exchanges[*member].closest_ns = INT64_MAX;
+        }
     }
-    vec_sort_by(&search->trial, RISING(distance_ns), RISING(members[0]), RISING(members[1]));
+    vec_each (pair, &search->trial)
+        for (int side = 0; side < 2; side++) {
+            struct exchange *exchange = &search->exchanges[pair->members[side]];
+            exchange->closest_ns = MIN(exchange->closest_ns, pair->distance_ns);
+        }
     vec_each (pair, &search->trial) {
-        if (pair->distance_ns >= 0 && search->exchanges[pair->members[0]].trial.awaited != NOBODY &&
-            search->exchanges[pair->members[1]].trial.awaited != NOBODY)
+        if (pair->distance_ns > MAX(search->exchanges[pair->members[0]].closest_ns,
+                                    search->exchanges[pair->members[1]].closest_ns))
             continue;
         for (int side = 0; side < 2; side++) {
             const struct nccl_kernel *own = kernel_of(search, pair->members[side]);
@@ -138,6 +145,23 @@ static int32_t awaited_lane(const struct search *search, struct wait wait)
     return wait.awaited == NOBODY ? NOBODY : search->exchanges[wait.awaited].lane;
 }
 
+/* A stranger that begins during a kernel's transfer would seem to explain that too. */
+static int64_t most_wait_ns(const struct search *search, int32_t member)
+{
+    const struct nccl_kernel *kernel = kernel_of(search, member);
+    return MAX(kernel->end_ns - kernel->start_ns - search->transfer_ns, 0);
+}
+
+static bool is_all_explained(const struct search *search)
+{
+    vec_each (lane, &search->lanes)
+        vec_each (member, &lane->members)
+            if (most_wait_ns(search, *member) - search->exchanges[*member].wait.ns >
+                ends_together_ns(search->transfer_ns))
+                return false;
+    return true;
+}
+
 static void add_gain(const struct search *search, struct lane *root, int64_t more_ns)
 {
     if (llabs(more_ns) > ends_together_ns(search->transfer_ns))
@@ -156,9 +180,7 @@ static void sum_gains(struct search *search, int64_t *sets)
             int32_t before = awaited_lane(search, exchange->wait),
                     after = awaited_lane(search, exchange->trial);
             bool is_kept = after != NOBODY && sets_root(sets, after) == root;
-            /* A stranger that begins during the transfer would seem to explain that too. */
-            const struct nccl_kernel *kernel = kernel_of(search, *member);
-            int64_t most_ns = MAX(kernel->end_ns - kernel->start_ns - search->transfer_ns, 0);
+            int64_t most_ns = most_wait_ns(search, *member);
             int64_t before_ns = MIN(exchange->wait.ns, most_ns);
             add_gain(search, &lanes[root], (is_kept ? MIN(exchange->trial.ns, most_ns) : 0) - before_ns);
             if (before != NOBODY && sets_root(sets, before) != root && !is_kept)
@@ -197,6 +219,8 @@ static void take_what_gains(struct search *search)
 /* Groups of `size` ranks, each `stride` from the next, and the last beside the first. */
 static void try_layout(struct search *search, size_t size, size_t stride, bool is_ring)
 {
+    if (is_all_explained(search))
+        return;
     search->layout++;
     search->trial.count = 0;
     for (size_t rank = 0; rank < search->all->participants.count; rank++) {
@@ -301,7 +325,7 @@ bool peers_infer(struct collectives *all)
     struct search search = {all, .ranked = participants_by_rank(all),
                             .exchanges = xcalloc(all->members.count + 1, sizeof(struct exchange))};
     make_lanes(&search);
-    for (size_t size = 2; search.lanes.count && size <= count; size++)
+    for (size_t size = 2; size <= count; size++)
         for (size_t stride = 1; size * stride <= count; stride++)
             for (int is_ring = 0; count % (size * stride) == 0 && is_ring <= (size > 2); is_ring++)
                 try_layout(&search, size, stride, is_ring);

@@ -128,8 +128,8 @@ class Overlap(CutlineTest):
             self.assert_only_late(job, 5, 2000 * LAYERS * (factor - 1))
 
     def test_a_slow_rank_is_sped_up_throughout_and_not_before_its_last_bucket(self):
-        found = self.assert_only_late(Bucketed(slow={1: 1.5}, transfer_us=900), 1, 4000)
-        self.assertAlmostEqual(found["saved_ns"], 4e6, delta=1e5)
+        found = self.assert_only_late(Bucketed(replicas=4, slow={1: 1.3}, transfer_us=1900), 1, 2400)
+        self.assertAlmostEqual(found["saved_ns"], 2.4e6, delta=1.5e5)
 
     def test_one_more_long_launch_does_not_make_the_others_of_its_name_slower(self):
         class Saving(Job):
