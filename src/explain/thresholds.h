@@ -229,6 +229,8 @@ enum {
     NEARLY_EVERY_STEP_PERCENT = 90,
     /* More ranks that are late together are not named one by one. */
     MOST_LATE_RANKS_NAMED = 8,
+    /* A stage that works no longer than the median rank by this share of its time differs by chance. */
+    BUSIER_STAGE_PER_MILLE = 5,
     /* A smaller lead of one rank over another is jitter. */
     LEAST_LEAD_NS = 100000,
     /* A job that was stopped sooner after a launch may only have been in the middle of a step. */

@@ -46,12 +46,33 @@ static int64_t matched_steps(const struct analysis *analysis, const struct ranks
                              const struct participant *rank)
 {
     struct steady_time time = rank_steady_time(analysis, rank);
-    struct rank_total *totals = ranks_totals(ranks, time.start_ns, time.end_ns),
-                      own = totals[rank - ranks->all.participants.items];
+    const struct loop *loop = steps_loop_of(&analysis->loops, rank->process);
+    struct map steps = {0};
+    for (int32_t i = rank->first_kernel; loop && i < rank->first_kernel + rank->kernel_count; i++) {
+        int64_t start_ns = ranks->all.kernels.items[i].start_ns;
+        if (ranks->arrivals[i].wait_ns != UNKNOWN && start_ns >= time.start_ns && start_ns < time.end_ns)
+            map_slot(&steps, (int64_t)steps_index_at(loop, start_ns), 0);
+    }
+    int64_t count = (int64_t)steps.count;
+    map_free(&steps);
+    return count ? MIN(count, time.steps) : time.steps;
+}
+
+/* Whether much of the waiting that a rank causes may lie in collectives that a replay must leave as they are.
+ */
+static bool hides_saving(const struct ranks *ranks, const struct candidate *rank)
+{
+    int64_t from_ns = INT64_MAX, to_ns = INT64_MIN;
+    vec_each (late, &rank->late) {
+        from_ns = MIN(from_ns, ranks->all.kernels.items[late->kernel].start_ns);
+        to_ns = MAX(to_ns, ranks->all.kernels.items[late->kernel].end_ns);
+    }
+    struct rank_total *totals = ranks_totals(ranks, from_ns, to_ns);
+    int64_t most_ns = 0;
+    for (size_t i = 0; ranks->all.problems.count && i < ranks->all.participants.count; i++)
+        most_ns = MAX(most_ns, totals[i].unmatched_ns);
     free(totals);
-    return own.matched * 100 >= own.kernels * NEARLY_EVERY_STEP_PERCENT
-               ? time.steps
-               : MAX(time.steps * own.matched / own.kernels, 1);
+    return most_ns > rank->late_ns / 2;
 }
 
 /* `who` was late with these kernels. The finding's text is the caller's to end and to set. */
@@ -76,8 +97,34 @@ static struct finding *add_lateness(struct buffer *text, struct analysis *analys
                   : steps < recorded ? "In an average step of those that all ranks recorded,"
                                      : "In an average step",
                   who, units_duration(finding->lost_ns / each).text);
-    late_work_describe(text, analysis, ranks, late, finding);
     return finding;
+}
+
+/* Says what made the others of a group late, where that is not `reason`. A few, spread over it, stand for
+ * all. Returns whether any differs. */
+static bool describe_other_reasons(struct buffer *text, struct analysis *analysis, const struct ranks *ranks,
+                                   const candidate_list *group, const struct participant *first,
+                                   struct late_reason reason)
+{
+    struct map said = {0};
+    size_t read = MIN(group->count, MOST_LATE_RANKS_NAMED);
+    map_slot(&said, reason.kind, reason.name);
+    for (size_t i = 0; i < read; i++) {
+        const struct candidate *rank = &group->items[i * group->count / read];
+        if (rank->participant == first)
+            continue;
+        struct buffer words = {0};
+        reason = late_work_describe(&words, analysis, ranks, &rank->late, NULL);
+        if (reason.kind != DIFFERENCE_COUNT && !map_find(&said, reason.kind, reason.name)) {
+            map_slot(&said, reason.kind, reason.name);
+            buffer_printf(text, " The cause differs for %s.%s", participant_label(rank->participant).text,
+                          buffer_text(&words));
+        }
+        buffer_free(&words);
+    }
+    bool differs = said.count > 1;
+    map_free(&said);
+    return differs;
 }
 
 /* The first of the group is the latest. */
@@ -97,9 +144,12 @@ static void add_late_ranks(struct analysis *analysis, const struct ranks *ranks,
     struct finding *finding = add_lateness(
         &text, analysis, ranks, &latest.late, group->count > 1 ? CAUSE_LATE_RANKS : CAUSE_LATE_RANK,
         buffer_text(&subject), group->count > 1 ? participant_label(first).text : "it");
+    struct late_reason reason = late_work_describe(&text, analysis, ranks, &latest.late, finding);
     if (group->count > 1)
         buffer_printf(&text, " The other%s late in the same %s.", group->count > 2 ? "s were" : " was",
                       analysis->loop ? "steps" : "collectives");
+    bool is_shared = !describe_other_reasons(&text, analysis, ranks, group, first, reason);
+    late_work_advise(finding, reason, group->count, is_shared);
     int64_t steps = rank_steady_time(analysis, first).steps;
     if (analysis->loop && steps < FEWEST_STEPS_TO_BLAME &&
         latest.late_ns / MAX(steps - 1, (int64_t)latest.by_step.count) <
@@ -119,9 +169,12 @@ static void add_late_ranks(struct analysis *analysis, const struct ranks *ranks,
             units_duration(error_ns).text);
         finding->inferred = true;
     }
+    bool is_hidden = hides_saving(ranks, &latest);
+    if (is_hidden)
+        buffer_puts(&text, " Many collectives were not matched, so the saving is unknown.");
     finding->rank = first->rank;
     finding->text = buffer_take(&text);
-    for (size_t i = 0; i < named; i++)
+    for (size_t i = 0; !is_hidden && i < named; i++)
         cause_replay(finding->row,
                      named < group->count ? EVERY_RANK : ranks_target(group->items[i].participant).text,
                      &finding->whatif);
@@ -214,6 +267,7 @@ static void find_uneven_ranks(struct analysis *analysis, const struct ranks *ran
         struct buffer text = {0};
         struct finding *finding =
             add_lateness(&text, analysis, ranks, &late, CAUSE_UNEVEN_RANKS, "", "one rank or another");
+        late_work_describe(&text, analysis, ranks, &late, finding);
         buffer_printf(&text,
                       " The saving is of that time being gone; work that is only shared out evenly saves %s.",
                       all->count == 2 ? "about half as much" : "less");

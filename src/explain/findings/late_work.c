@@ -2,14 +2,18 @@
 
 #include "explain/captions/phrases.h"
 #include "explain/findings/host_stalls.h"
-#include "explain/work/difference.h"
 
-static const char *const REMEDIES[DIFFERENCE_COUNT] = {
-    [EXTRA_WORK] = "Share its extra work among the ranks, or do it less often.",
-    [SLOWER_WORK] = "Look at the sizes of its inputs, at its GPU's clock and temperature, and at what else "
-                    "uses that GPU.",
-    [IDLE_TIME] = "Shorten what its host does there, do it ahead of time on another thread, or share it "
-                  "among the ranks."};
+/* For one rank, and for several. */
+static const char *const REMEDIES[DIFFERENCE_COUNT + 1][2] = {
+    [EXTRA_WORK] = {"Share its extra work among the ranks, or do it less often.",
+                    "Share their extra work among the ranks, or do it less often. If they are a pipeline's "
+                    "stage, give it fewer layers."},
+    [SLOWER_WORK] = {"Look at the sizes of its inputs, at its GPU's clock and temperature, and at what else "
+                     "uses that GPU.",
+                     "Look at the sizes of their inputs, and at what they share, such as a machine's "
+                     "cooling. Each has to be mended."},
+    [IDLE_TIME] = {"Shorten what its host does there, do it ahead of time on another thread, or share it "
+                   "among the ranks."}};
 
 /* Of the late rank, or of the median ranks. */
 struct side {
@@ -218,8 +222,9 @@ static void describe_idle(struct buffer *text, struct analysis *analysis, struct
         finding->next_site = site_of_work(analysis, &own->after_gap, &finding->source);
 }
 
-void late_work_describe(struct buffer *text, struct analysis *analysis, const struct ranks *ranks,
-                        const late_list *late, struct finding *finding)
+struct late_reason late_work_describe(struct buffer *text, struct analysis *analysis,
+                                      const struct ranks *ranks, const late_list *late,
+                                      struct finding *finding)
 {
     struct host *host = host_open(analysis->explainer);
     struct comparison comparison = best_comparison(analysis, host, ranks, late);
@@ -243,17 +248,29 @@ void late_work_describe(struct buffer *text, struct analysis *analysis, const st
         }
         buffer_puts(text, difference->kind == EXTRA_WORK ? "it ran " : "its ");
         difference_describe(text, analysis->trace, difference, count);
-        if (!i && events_get(analysis->trace, *map_slot(&comparison.own.longest, difference->name, 0), &op))
+        if (!i && finding &&
+            events_get(analysis->trace, *map_slot(&comparison.own.longest, difference->name, 0), &op))
             finding->site = site_of_work(analysis, &op, &finding->source);
     }
-    if (found && finding->row == &CAUSES[CAUSE_LATE_RANK] && REMEDIES[differences->kind]) {
-        free(finding->remedy);
-        finding->remedy =
-            xasprintf("Only changes to this rank will end this wait. %s", REMEDIES[differences->kind]);
-    }
     buffer_puts(text, found ? "." : " Its work does not show why.");
-    if (found && differences->kind != IDLE_TIME && finding->row != &CAUSES[CAUSE_UNEVEN_RANKS])
+    if (found && differences->kind != IDLE_TIME && finding && finding->row != &CAUSES[CAUSE_UNEVEN_RANKS])
         buffer_puts(text, " Work that is only moved to other ranks saves less.");
+    struct late_reason reason = {found ? differences->kind : DIFFERENCE_COUNT,
+                                 found && differences->kind == EXTRA_WORK ? differences->name : 0};
     free_comparison(&comparison);
     host_close(host);
+    return reason;
+}
+
+void late_work_advise(struct finding *finding, struct late_reason reason, size_t count, bool is_shared)
+{
+    const char *remedy =
+        is_shared
+            ? REMEDIES[reason.kind][count > 1]
+            : "Their causes differ. Each has to be mended, since the slowest that is left sets the pace.";
+    if (!remedy)
+        return;
+    free(finding->remedy);
+    finding->remedy =
+        xasprintf("%s%s", count > 1 ? "" : "Only changes to this rank will end this wait. ", remedy);
 }

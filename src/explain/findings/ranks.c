@@ -59,13 +59,15 @@ static void find_exposure(struct analysis *analysis, const struct ranks *ranks)
         mean.example = mean.example ? mean.example : own.example;
         sum.kernels += totals[i * count / read].kernels;
         sum.matched += totals[i * count / read].matched;
+        sum.unmatched_ns += totals[i * count / read].unmatched_ns / (int64_t)read;
     }
     free(totals);
     struct event example, call;
     if (mean.transfer_ns < MAX(rank_time_ns(analysis) / 100, NEVER_LISTED_NS) ||
         !events_get(analysis->trace, mean.example, &example))
         return;
-    bool is_matched = sum.matched * 2 > sum.kernels;
+    bool is_matched = sum.matched * 2 > sum.kernels &&
+                      (!ranks->all.problems.count || sum.unmatched_ns < mean.transfer_ns / 4);
     struct finding *finding =
         analysis_add(analysis, is_matched ? CAUSE_EXPOSED_TRANSFER : CAUSE_EXPOSED_COLLECTIVE, "",
                      events_call_of(analysis->trace, &example, &call) ? &call : NULL);

@@ -2,7 +2,7 @@
  * own work, and it is late by as much as that work took longer than the median rank's. A kernel that waits
  * while its GPU computes does not stop that work.
  *
- * The stages of a healthy pipeline make each other wait in turn. So between the two ends of messages, what
+ * The stages of a healthy pipeline make each other wait in turn. So from message to message, what
  * one rank gains is set against what it loses later, and only the rest counts. */
 #include "explain/ranks/ledger.h"
 
@@ -15,14 +15,14 @@ struct balance {
 /* What is kept of one rank. */
 struct standing {
     ledger delays;                    /* its lateness so far */
-    int64_t work_ppm;                 /* the share of its time that is its own work, less the median rank's */
+    int64_t excess_ns;                /* of its own work over the median rank's, while both were recorded */
+    bool is_busy;                     /* that is notable */
     const struct nccl_kernel *before; /* its kernel in the collective before the one being judged, or NULL */
     int64_t work_ns;                  /* from the start of that one to the start of this */
     int64_t messages;                 /* how many the sequence has that it is judged by */
     int32_t sequence;
     /* Then its transfers differ from the others', and with no peers known its waiting may pass for them. */
     bool takes_turns;
-    int64_t judged_since_ns; /* the start of the last stretch between them that was judged */
     struct balance in_messages, in_exchanges;
 };
 
@@ -199,9 +199,8 @@ static void judge_meeting(struct judge *judge, const struct collective *collecti
             collective_kernel(judge->all, collective, seat < half ? half : (collective->count - 1) / 2);
         struct standing *standing = &judge->standings[kernel->participant];
         int64_t least_ns = noise_ns(judge, kernel, median);
-        /* Messages that are more frequent tell better where the time went. */
-        if (standing->judged_since_ns > since_ns || (counts_gains && standing->messages) ||
-            median->end_ns + least_ns < kernel->start_ns)
+        /* A rank's messages tell better than its exchanges among many. */
+        if ((counts_gains && standing->messages) || median->end_ns + least_ns < kernel->start_ns)
             continue;
         int64_t gap_ns = kernel->start_ns - median->start_ns;
         int64_t lost_ns = gap_ns - extra_wait_ns(judge, since_ns, kernel, median);
@@ -227,51 +226,82 @@ static void judge_meeting(struct judge *judge, const struct collective *collecti
     }
 }
 
-/* The seat of the one of a message's two ranks that can be late, or NOBODY. It works more than the median
- * rank, and the other is far nearer to the median: a stage is not late because its neighbour has little to
- * do. */
-static int32_t busier_seat(const struct judge *judge, const struct collective *message)
+/* Of a rank, with the part that has passed of a wait that goes on. */
+static int64_t exposed_until_ns(const struct judge *judge, int32_t participant, int64_t time_ns)
 {
-    int64_t first_ppm = judge->standings[collective_kernel(judge->all, message, 0)->participant].work_ppm;
-    int64_t second_ppm = judge->standings[collective_kernel(judge->all, message, 1)->participant].work_ppm;
-    return first_ppm > 2 * llabs(second_ppm) ? 0 : second_ppm > 2 * llabs(first_ppm) ? 1 : NOBODY;
+    const ledger *exposed = &judge->ledgers[participant].exposed;
+    size_t count = ledger_count_until(exposed, time_ns);
+    int64_t sum_ns = count ? exposed->items[count - 1].sum_ns : 0;
+    return count == exposed->count
+               ? sum_ns
+               : MAX(sum_ns, exposed->items[count].sum_ns - (exposed->items[count].end_ns - time_ns));
 }
 
+/* How much more of its own work than the median rank a rank has done by a time. */
+static int64_t lead_in_work_ns(const struct judge *judge, int32_t participant, int64_t time_ns)
+{
+    return exposed_until_ns(judge, judge->ranks->median, time_ns) -
+           exposed_until_ns(judge, participant, time_ns);
+}
+
+/* Each of its two ranks is compared with the job's median rank, since a neighbour may be as slow. */
 static void judge_message(struct judge *judge, const struct collective *message)
 {
-    int32_t seat = busier_seat(judge, message);
-    if (seat == NOBODY || !has_whole_previous(judge, message))
-        return;
-    const struct nccl_kernel *own = collective_kernel(judge->all, message, seat),
-                             *other = collective_kernel(judge->all, message, !seat);
-    struct standing *standing = &judge->standings[own->participant];
-    if (standing->sequence != message->sequence)
-        return;
-    standing->judged_since_ns = ranks_last_met_ns(judge->ranks, message);
-    measure_approach(judge, message);
-    int64_t extra_ns = standing->work_ns - judge->standings[other->participant].work_ns -
-                       counted_ns(judge, message, standing->judged_since_ns, own);
-    int64_t late_ns = settle(&standing->in_messages, extra_ns, noise_ns(judge, own, other));
-    if (late_ns)
-        count_late(judge, message, own, late_ns);
+    const struct participant *median = &judge->all->participants.items[judge->ranks->median];
+    for (int32_t seat = 0; has_whole_previous(judge, message) && seat < 2; seat++) {
+        const struct nccl_kernel *own = collective_kernel(judge->all, message, seat);
+        struct standing *standing = &judge->standings[own->participant];
+        if (!standing->messages || standing->sequence != message->sequence)
+            continue;
+        measure_approach(judge, message);
+        if (!standing->before || standing->before->end_ns < median->start_ns ||
+            own->start_ns > median->end_ns)
+            continue;
+        int64_t extra_ns = lead_in_work_ns(judge, own->participant, own->start_ns) -
+                           lead_in_work_ns(judge, own->participant, standing->before->start_ns) -
+                           counted_ns(judge, message, ranks_last_met_ns(judge->ranks, message), own);
+        int64_t late_ns = settle(&standing->in_messages, extra_ns,
+                                 noise_ns(judge, own, collective_kernel(judge->all, message, !seat)));
+        if (late_ns)
+            count_late(judge, message, own, late_ns);
+    }
 }
 
+struct worker {
+    int64_t work_ppm, participant;
+};
+
+/* Sets the median rank and each rank's `excess_ns`. */
 static void measure_work(struct judge *judge)
 {
-    size_t count = judge->all->participants.count;
-    int64_t *sorted = xcalloc(count + 1, sizeof *sorted);
-    for (size_t i = 0; i < count; i++) {
-        const struct participant *participant = &judge->all->participants.items[i];
-        struct standing *standing = &judge->standings[i];
-        standing->judged_since_ns = INT64_MIN;
-        sorted[i] = standing->work_ppm =
-            (int64_t)(1e6 - 1e6 * (double)ledger_sum_until_ns(&judge->ledgers[i].exposed, INT64_MAX) /
-                                (double)MAX(participant->end_ns - participant->start_ns, 1));
+    const struct participant *all = judge->all->participants.items;
+    VEC(struct worker) workers = {0};
+    vec_each (rank, &judge->all->participants) {
+        double exposed_ns = (double)ledger_sum_until_ns(&judge->ledgers[rank - all].exposed, INT64_MAX);
+        vec_push(&workers, (struct worker){(int64_t)(1e6 - 1e6 * exposed_ns /
+                                                               (double)MAX(rank->end_ns - rank->start_ns, 1)),
+                                           rank - all});
     }
-    sort_integers(sorted, count);
-    for (size_t i = 0; i < count; i++)
-        judge->standings[i].work_ppm -= sorted[(count - 1) / 2];
-    free(sorted);
+    vec_sort_by(&workers, RISING(work_ppm), RISING(participant));
+    judge->ranks->median = workers.count ? (int32_t)workers.items[(workers.count - 1) / 2].participant : 0;
+    vec_free(&workers);
+    vec_each (rank, &judge->all->participants) {
+        const struct participant *median = &all[judge->ranks->median];
+        struct standing *standing = &judge->standings[rank - all];
+        int64_t from_ns = MAX(rank->start_ns, median->start_ns), to_ns = MIN(rank->end_ns, median->end_ns);
+        int64_t longest_ns = 0;
+        for (int32_t i = rank->first_kernel; i < rank->first_kernel + rank->kernel_count; i++)
+            longest_ns = MAX(longest_ns, judge->ranks->arrivals[i].wait_ns);
+        if (from_ns >= to_ns)
+            continue;
+        /* A later stage is done before the pipeline has drained, which takes no longer than its longest wait.
+         */
+        int64_t drain_ns = MIN(median->end_ns - to_ns, longest_ns);
+        standing->excess_ns =
+            ledger_sum_ns(&judge->ledgers[judge->ranks->median].exposed, from_ns - 1, to_ns + drain_ns) -
+            ledger_sum_ns(&judge->ledgers[rank - all].exposed, from_ns - 1, to_ns) - drain_ns;
+        standing->is_busy = standing->excess_ns > (to_ns - from_ns) / 1000 * BUSIER_STAGE_PER_MILLE;
+    }
 }
 
 /* A rank is judged by its longest sequence of messages alone, so that each moment counts once. */
@@ -280,25 +310,28 @@ static void choose_sequences(struct judge *judge)
     int64_t length = 0;
     vec_each (message, &judge->all->list) {
         length = message->previous == NOBODY ? 1 : length + 1;
-        int32_t seat = is_message(judge->all, message) ? busier_seat(judge, message) : NOBODY;
-        struct standing *standing =
-            seat == NOBODY ? NULL
-                           : &judge->standings[collective_kernel(judge->all, message, seat)->participant];
-        if (standing && length > standing->messages) {
-            standing->messages = length;
-            standing->sequence = message->sequence;
+        for (int32_t seat = 0; is_message(judge->all, message) && seat < 2; seat++) {
+            struct standing *standing =
+                &judge->standings[collective_kernel(judge->all, message, seat)->participant];
+            if (standing->is_busy && length > standing->messages) {
+                standing->messages = length;
+                standing->sequence = message->sequence;
+            }
         }
     }
 }
 
-/* A recording may begin just after a gain, so a rank's first losses are forgiven up to its greatest gain. */
+/* A recording may begin just after a gain. So a rank's first losses in exchanges are forgiven up to its
+ * greatest gain, and in messages until it is no later than all its work makes it. */
 static void forgive_first_losses(struct judge *judge, int32_t index)
 {
     const struct collectives *all = judge->all;
     const struct participant *participant = &all->participants.items[index];
     const struct standing *standing = &judge->standings[index];
-    int64_t left_ns = -MIN(standing->in_messages.lowest_ns, standing->in_exchanges.lowest_ns);
-    for (int32_t i = 0; left_ns && i < participant->kernel_count; i++) {
+    int64_t left_ns = standing->messages
+                          ? ledger_sum_until_ns(&standing->delays, INT64_MAX) - standing->excess_ns
+                          : -standing->in_exchanges.lowest_ns;
+    for (int32_t i = 0; left_ns > 0 && i < participant->kernel_count; i++) {
         struct arrival *arrival = &judge->ranks->arrivals[participant->first_kernel + i];
         if (arrival->late_ns <= 0 || !collective_takes_turns(all, &all->list.items[arrival->late_in]))
             continue;

@@ -155,8 +155,10 @@ struct rank_total *ranks_totals(const struct ranks *ranks, int64_t from_ns, int6
             MAX(kernel->end_ns, kernel->start_ns + 1) <= from_ns)
             continue;
         total->kernels++;
-        if (arrival->wait_ns == UNKNOWN)
+        if (arrival->wait_ns == UNKNOWN) {
+            total->unmatched_ns = saturating_add(total->unmatched_ns, kernel->end_ns - kernel->start_ns);
             continue;
+        }
         total->matched++;
         total->waited_ns = saturating_add(total->waited_ns, arrival->wait_ns);
         total->caused_ns = saturating_add(total->caused_ns, arrival->caused_ns);
@@ -178,10 +180,16 @@ const struct nccl_kernel *ranks_usual_kernel(const struct ranks *ranks, int32_t 
 {
     const struct collectives *all = &ranks->all;
     const struct collective *collective = &all->list.items[ranks->arrivals[late].late_in];
+    const struct nccl_kernel *own = &all->kernels.items[late];
+    const struct participant *usual = &all->participants.items[ranks->median];
+    const struct nccl_kernel *its = &all->kernels.items[usual->first_kernel];
+    if (collective->count == 2 && collective_takes_turns(all, collective) && usual->kernel_count &&
+        own->participant != ranks->median)
+        return &its[FIRST_WHERE(i, (size_t)usual->kernel_count - 1,
+                                !its[i + 1].timed || its[i].end_ns >= own->start_ns)];
     const struct nccl_kernel *median = collective_kernel(all, collective, (collective->count - 1) / 2);
     /* A stage that falls behind may still be the first at a message. */
-    return median == &all->kernels.items[late] ? collective_kernel(all, collective, collective->count - 1)
-                                               : median;
+    return median == own ? collective_kernel(all, collective, collective->count - 1) : median;
 }
 
 int64_t ranks_last_met_ns(const struct ranks *ranks, const struct collective *collective)

@@ -31,6 +31,7 @@ struct ranks {
      * compute beside it, as between the buckets of a backward pass, they keep their lead over the last. */
     bool *levels;
     int64_t *level_since_ns; /* by collective: when the same ranks last met in one that did */
+    int32_t median;          /* the participant that spends the median share of its time on its own work */
     VEC(struct kernel_place) by_id;
 };
 
@@ -50,9 +51,10 @@ typedef VEC(int64_t) id_list;
  * included. It is left empty for any other event. */
 void ranks_partners(const struct ranks *ranks, int64_t id, id_list *out);
 
-/* The sums of one rank's kernels. All but the counts are UNKNOWN if none was matched. */
+/* The sums of one rank's kernels. The last three are UNKNOWN if none was matched. */
 struct rank_total {
     int64_t kernels, matched;
+    int64_t unmatched_ns; /* how long the others ran */
     int64_t waited_ns, caused_ns, late_ns;
 };
 
@@ -68,7 +70,8 @@ static inline int64_t ranks_release_ns(const struct ranks *ranks, const struct c
 /* Whether its ranks were at different places in the program when they last met, as stages are, or as ranks
  * that ran ahead. Then the time since that meeting does not show where one lost its time. */
 bool ranks_set_out_apart(const struct ranks *ranks, const struct collective *collective);
-/* The kernel that a late one is compared with: the median rank's in the collective that it was late for. */
+/* The kernel that a late one is compared with: the median rank's in the collective that it was late for, or
+ * for a message the job's median rank's at that time. */
 const struct nccl_kernel *ranks_usual_kernel(const struct ranks *ranks, int32_t late);
 /* When the same ranks last met before a collective, or -TIME_LIMIT_NS. */
 int64_t ranks_last_met_ns(const struct ranks *ranks, const struct collective *collective);

@@ -151,6 +151,12 @@ struct late_step {
     int32_t worst; /* of the kernels with the shifted part */
 };
 
+/* What lies in no step comes after the last. */
+static size_t place_of(const struct loop *loop, const struct step *step)
+{
+    return !loop ? 0 : step ? (size_t)(step - loop->steps.items) : loop->steps.count;
+}
+
 /* `met` marks the collectives that some rank was late for. Where the ranks set out for those from different
  * places in the program, the time was lost anywhere in the step, and is cut where the rank has more work. */
 static void find_cuts(struct replay *replay, const struct ranks *ranks, const struct participant *rank,
@@ -158,8 +164,7 @@ static void find_cuts(struct replay *replay, const struct ranks *ranks, const st
 {
     const struct collectives *all = &ranks->all;
     const struct loop *loop = steps_loop_of(replay->loops, rank->process);
-    size_t outside = loop ? loop->steps.count : 0;
-    struct late_step *steps = xcalloc(outside + 1, sizeof *steps);
+    struct late_step *steps = xcalloc(place_of(loop, NULL) + 1, sizeof *steps);
     VEC(int32_t) late = {0};
     for (int32_t i = rank->first_kernel; i < rank->first_kernel + rank->kernel_count; i++) {
         const struct arrival *arrival = &ranks->arrivals[i];
@@ -167,7 +172,7 @@ static void find_cuts(struct replay *replay, const struct ranks *ranks, const st
             continue;
         const struct collective *late_in = &all->list.items[arrival->late_in];
         const struct step *step = steps_around(loop, all->kernels.items[i].start_ns);
-        struct late_step *sum = &steps[step ? (size_t)(step - loop->steps.items) : outside];
+        struct late_step *sum = &steps[place_of(loop, step)];
         vec_push(&late, i);
         sum->late_ns += (double)arrival->late_ns;
         if (step ? ranks_set_out_apart(ranks, late_in) : !loop && collective_takes_turns(all, late_in)) {
@@ -190,7 +195,7 @@ static void find_cuts(struct replay *replay, const struct ranks *ranks, const st
         const struct arrival *arrival = &ranks->arrivals[*index];
         const struct nccl_kernel *kernel = &all->kernels.items[*index];
         const struct step *step = steps_around(loop, kernel->start_ns);
-        const struct late_step *sum = &steps[step ? (size_t)(step - loop->steps.items) : outside];
+        const struct late_step *sum = &steps[place_of(loop, step)];
         if (sum->shifted_ns <= sum->late_ns / 4) {
             list_pieces(replay->graph,
                         graph_first_vertex(replay->graph, graph_find(replay->graph, kernel->id)),

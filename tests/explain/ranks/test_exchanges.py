@@ -28,7 +28,7 @@ class ExchangingRank(Rank):
 
 
 class Exchanging(Job):
-    rank_type = ExchangingRank
+    rank_type, head_us = ExchangingRank, 0
 
     def step_of(self, rank):
         yield "host", 100 + self.late.get(rank, 0)
@@ -39,6 +39,8 @@ class Exchanging(Job):
     def layer(self, rank, name, cost):
         first = rank - rank % self.shards
         yield name, cost * self.layer_us * self.slow.get(rank, 1)
+        if self.head_us and rank // self.shards % self.stages == self.stages - 1:
+            yield "head", self.head_us
         yield "allgather", tuple(range(first, first + self.shards))
 
 
@@ -108,10 +110,10 @@ def step_ns(job):
 
 
 class Exchanges(CutlineTest):
-    def blamed(self, job):
-        self.run_cutline("import", "-f", *job.write(self.folder), "-o", self.trace)
-        findings = self.json_rows("explain", self.trace, "--all")
-        return [finding for finding in findings if finding["cause"] in ("late_rank", "uneven_ranks")]
+    def blamed(self, job, ranks=None):
+        self.run_cutline("import", "-f", *job.write(self.folder)[:ranks], "-o", self.trace)
+        self.findings = self.json_rows("explain", self.trace, "--all")
+        return [finding for finding in self.findings if finding["cause"] in ("late_rank", "uneven_ranks")]
 
     def test_a_healthy_job_blames_nobody_and_its_bubbles_are_waiting(self):
         for job in JOBS[:5]:
@@ -143,6 +145,36 @@ class Exchanges(CutlineTest):
         job = replace(healthy, late={1: 3000})
         (found,) = self.blamed(job)
         self.assertAlmostEqual(found["saved_ns"], step_ns(job) - step_ns(healthy), delta=2e5)
+
+    def test_a_slow_neighbour_does_not_hide_a_heavy_stage(self):
+        healthy = Pipeline(2, 4, 1, microbatches=6)
+        job = replace(healthy, slow={2: 1.3})
+        job.head_us = 600
+        (found,) = self.blamed(job)
+        self.assertEqual(found["title"], "The other ranks wait for rank 2, rank 3 and rank 7")
+        self.assertAlmostEqual(found["saved_ns"], step_ns(job) - step_ns(healthy), delta=step_ns(job) / 50)
+        self.assertRegex(found["text"], r"head\. .* differs for rank 2\. .* its work ran 5\.\d ms slower")
+        self.assertIn("Their causes differ", found["remedy"])
+
+    def test_a_heavy_stage_is_told_to_give_up_layers(self):
+        job = Pipeline(2, 4, 1, microbatches=6)
+        job.head_us = 600
+        (found,) = self.blamed(job)
+        self.assertIn("give it fewer layers", found["remedy"])
+
+    def test_one_step_blames_no_healthy_stage(self):
+        for shards in 1, 2:
+            healthy = Pipeline(2, 4, shards, microbatches=6, steps=1)
+            self.assertEqual(self.blamed(healthy), [])
+            (found,) = self.blamed(replace(healthy, slow={1: 1.5}))
+            self.assertEqual(found["title"], "The other ranks wait for rank 1")
+
+    def test_without_the_later_stages_waiting_and_savings_are_unknown(self):
+        (found,) = self.blamed(Pipeline(1, 4, 2, microbatches=6, slow={1: 1.5}), ranks=4)
+        self.assertIsNone(found["saved_ns"])
+        self.assertRegex(found["text"], r"collectives (8\.9|9\.\d) ms later")
+        (exposed,) = (finding for finding in self.findings if finding["cause"] == "exposed_communication")
+        self.assertIn("waiting for other ranks is unknown", exposed["text"])
 
 
 if __name__ == "__main__":
