@@ -21,6 +21,7 @@ struct lane {
 
     /* Under the layout being tried. */
     int64_t paired_ns, gain_ns;
+    bool is_leaving; /* for its own gain */
 };
 
 /* As much of a kernel as a partner's later start explains. */
@@ -189,6 +190,22 @@ static void sum_gains(struct search *search, int64_t *sets)
     }
 }
 
+/* A wait for a lane that takes the layout is lost by staying, and so no reason to stay. */
+static void count_lost_partners(struct search *search, int64_t *sets)
+{
+    struct lane *lanes = search->lanes.items;
+    vec_each (lane, &search->lanes)
+        lane->is_leaving = lanes[sets_root(sets, lane - lanes)].gain_ns > 0;
+    vec_each (lane, &search->lanes)
+        vec_each (member, &lane->members) {
+            struct wait wait = search->exchanges[*member].wait;
+            int32_t before = awaited_lane(search, wait);
+            if (before != NOBODY && lanes[before].is_leaving && !lane->is_leaving)
+                add_gain(search, &lanes[sets_root(sets, lane - lanes)],
+                         MIN(wait.ns, most_wait_ns(search, *member)));
+        }
+}
+
 /* The lanes that a layout joins take it together, or not at all. */
 static void take_what_gains(struct search *search)
 {
@@ -198,6 +215,7 @@ static void take_what_gains(struct search *search)
         if (is_paired(&lanes[lane_of(search, pair, 0)]) && is_paired(&lanes[lane_of(search, pair, 1)]))
             sets_join(sets, lane_of(search, pair, 0), lane_of(search, pair, 1));
     sum_gains(search, sets);
+    count_lost_partners(search, sets);
     vec_each (pair, &search->trial) {
         int64_t root = sets_root(sets, lane_of(search, pair, 0));
         if (root != sets_root(sets, lane_of(search, pair, 1)) || lanes[root].gain_ns <= 0)

@@ -162,6 +162,16 @@ class Exchanges(CutlineTest):
         (found,) = self.blamed(job)
         self.assertIn("give it fewer layers", found["remedy"])
 
+    def test_a_shorter_recording_does_not_part_its_neighbours(self):
+        healthy = Job(2, 2, 2, 2, layer_us=10_000, meets=True, labels="bare", blocking=True)
+        for short in 6, 7:
+            job = replace(healthy, slow={6: 3.3}, unrecorded={short: 1})
+            (found,) = self.blamed(job)
+            self.assertEqual(found["rank"], 6)
+            self.assertAlmostEqual(
+                found["saved_ns"], step_ns(job) - step_ns(healthy), delta=step_ns(job) / 10
+            )
+
     def test_one_step_blames_no_healthy_stage(self):
         for shards in 1, 2:
             healthy = Pipeline(2, 4, shards, microbatches=6, steps=1)
