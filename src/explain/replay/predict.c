@@ -65,6 +65,7 @@ static bool run(struct replay *replay, const change_list *changes, enum outlook 
                 return false;
     host_pace_apply(&replay->pace, &replay->schedule);
     schedule_run(&replay->schedule);
+    timed_steps_choose(replay);
     *out = time_schedule(replay);
     return true;
 }

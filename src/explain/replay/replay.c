@@ -38,22 +38,6 @@ static void choose_sample(struct replay *replay, const struct loop *loop, int64_
     replay->sampled = true;
 }
 
-static void find_timed_steps(struct replay *replay, const struct loop *loop)
-{
-    bool any_steady = false;
-    for (const struct step *step = loop->steps.items + 1; step <= vec_last(&loop->steps); step++) {
-        struct timed_step timed = {graph_find(replay->graph, step[-1].last_op),
-                                   graph_find(replay->graph, step->last_op), step->phase == STEP_STEADY};
-        if (timed.opener && timed.closer && step->phase != STEP_WARM_UP &&
-            step[-1].end_ns == step->start_ns) {
-            vec_push(&replay->steps, timed);
-            any_steady |= timed.steady;
-        }
-    }
-    if (!any_steady)
-        replay->steps.count = 0;
-}
-
 static bool can_be_replayed(struct trace *trace, struct error *error)
 {
     static const struct {
@@ -94,7 +78,7 @@ static bool build(struct replay *replay, const struct replay_scope *scope, const
     if (!replay->graph)
         return error_set(error, "cancelled");
     if (loop)
-        find_timed_steps(replay, loop);
+        timed_steps_find(replay, loop);
     int64_t ops = 0;
     vec_each (vertex, &replay->graph->vertices)
         ops += vertex->role == VERTEX_OP;
@@ -132,7 +116,9 @@ void replay_close(struct replay *replay)
     host_pace_free(&replay->pace);
     schedule_free(&replay->schedule);
     vec_free(&replay->recorded.work);
-    vec_free(&replay->steps);
+    vec_each (steps, &replay->timings)
+        vec_free(steps);
+    vec_free(&replay->timings);
     graph_free(replay->graph);
     free(replay);
 }

@@ -74,6 +74,8 @@ void replay_waits(struct replay *replay, bool by_line, size_t most, string_list 
 /* Gives an event its times in the last prediction. False for one that is not there: it lies outside what was
  * replayed, or it was a wait that the change removed. */
 bool replay_move(struct replay *replay, struct event *event);
+/* The id of the operation that ends one of the main loop's steps in the last prediction. */
+int64_t replay_step_end(const struct replay *replay, const struct step *step);
 /* Writes the last prediction to a new file, as a trace that says what it is. `options` is the change, as the
  * user gave it. */
 bool replay_write(struct replay *replay, const char *options, const struct progress *progress,

@@ -11,7 +11,10 @@
 struct timed_step {
     uint32_t opener, closer; /* the operations whose ends bound it */
     bool steady;
+    const struct step *recorded;
 };
+
+typedef VEC(struct timed_step) timed_step_list;
 
 /* The figures of one run. The steps' are UNKNOWN without steps. */
 struct timing {
@@ -30,7 +33,9 @@ struct replay {
     int64_t start_ns, end_ns;
     bool sampled;
     struct graph *graph;
-    VEC(struct timed_step) steps; /* of the main loop, after its warm-up */
+    /* The main loop's steps after its warm-up: as recorded, and then as each stream bounds them. */
+    VEC(timed_step_list) timings;
+    timed_step_list steps; /* whichever of those paces the last schedule; empty if none is steady */
     struct likely_stacks stacks;
     struct map call_stacks;     /* by vertex: replay_stack's answers, negative where inferred */
     struct bottleneck recorded; /* its length is 0 until a prediction needs it */
@@ -47,6 +52,10 @@ struct replay {
     struct map thread_tracks; /* by process and thread id, the track of its calls; by minus the process, its
                                  busiest */
 };
+
+void timed_steps_find(struct replay *replay, const struct loop *loop);
+/* Sets `steps` for the schedule as it last ran. */
+void timed_steps_choose(struct replay *replay);
 
 /* The time of collectives on the path. */
 int64_t bottleneck_communication_ns(struct trace *trace, const struct bottleneck *path);

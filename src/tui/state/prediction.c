@@ -22,9 +22,12 @@ static struct trace *open_predicted_trace(struct replay *replay, const char *opt
     return trace;
 }
 
-static bool move_op(struct viewer *viewer, struct replay *replay, int64_t id, int64_t *end_ns)
+static bool move_step_end(struct viewer *viewer, struct replay *replay, const struct step *step,
+                          int64_t *end_ns)
 {
     struct event op = {0};
+    int64_t id = loops_shown(viewer) == steps_main_loop(&viewer->loops.list) ? replay_step_end(replay, step)
+                                                                             : step->last_op;
     bool is_there = events_get(viewer->trace, id, &op) && replay_move(replay, &op);
     *end_ns = op.end_ns;
     return is_there;
@@ -40,8 +43,8 @@ static void move_steps(struct viewer *viewer, struct replay *replay, struct seco
     for (size_t i = 1; recorded && i < recorded->steps.count; i++) {
         const struct step *step = &recorded->steps.items[i];
         struct step after = {.phase = step->phase};
-        if (!move_op(viewer, replay, step[-1].last_op, &after.start_ns) ||
-            !move_op(viewer, replay, step->last_op, &after.end_ns))
+        if (!move_step_end(viewer, replay, step - 1, &after.start_ns) ||
+            !move_step_end(viewer, replay, step, &after.end_ns))
             continue;
         moved.earlier_steps = moved.steps.count ? moved.earlier_steps : (int64_t)i;
         vec_push(&moved.steps, after);
