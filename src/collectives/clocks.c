@@ -5,6 +5,7 @@
 #include "collectives/internal.h"
 
 #include "collectives/sets.h"
+#include "collectives/slices.h"
 
 /* An offset counts if it is this many times its scatter, over at least this many collectives. */
 #define OFFSET_TO_SCATTER 4
@@ -25,7 +26,8 @@ struct tie {
     bool may_share_gpu;
 
     int64_t ahead_ns, error_ns; /* the conclusion; the error is TIME_LIMIT_NS if it has no bound */
-    int64_t scatter_ns, size_ns;
+    int64_t gap_ns, scatter_ns; /* of the gaps */
+    int64_t size_ns;
 };
 
 typedef VEC(struct tie) tie_list;
@@ -89,6 +91,18 @@ static bool cannot_be_as_dated(const struct tie *tie)
     return tie->low_ns > CLOCK_GRAIN_NS || tie->high_ns < -CLOCK_GRAIN_NS;
 }
 
+static bool has_clear_gap(const struct tie *tie)
+{
+    return tie->gaps.count >= FEWEST_GAPS && llabs(tie->gap_ns) > LEAST_OFFSET_NS &&
+           llabs(tie->gap_ns) > OFFSET_TO_SCATTER * tie->scatter_ns;
+}
+
+/* On one GPU, ends lie within a round of turns. A second round allows for processes that the trace lacks. */
+static bool outlasts_turns(const struct tie *tie, int64_t ranks)
+{
+    return has_clear_gap(tie) && llabs(tie->gap_ns) > 2 * ranks * LONGEST_SLICE_NS;
+}
+
 /* No offset lets every collective overlap on the two ranks, and many are further off than clocks can drift.
  */
 static bool is_of_two_runs(const struct tie *tie)
@@ -103,10 +117,8 @@ static void settle(struct tie *tie, bool may_be_one_machine)
     bool is_impossible = cannot_be_as_dated(tie);
     tie->doubt |= tie->gaps.count < FEWEST_GAPS;
     if (tie->gaps.count) {
-        int64_t gap_ns = times_centre(&tie->gaps, &tie->scatter_ns);
-        bool is_clear = !(may_be_one_machine && tie->may_share_gpu) && tie->gaps.count >= FEWEST_GAPS &&
-                        llabs(gap_ns) > LEAST_OFFSET_NS &&
-                        llabs(gap_ns) > OFFSET_TO_SCATTER * tie->scatter_ns;
+        int64_t gap_ns = tie->gap_ns;
+        bool is_clear = !(may_be_one_machine && tie->may_share_gpu) && has_clear_gap(tie);
         /* One or two gaps show no scatter, and then only the bounds are certain. */
         if (tie->gaps.count < FEWEST_GAPS)
             tie->scatter_ns = MAX(tie->scatter_ns, MIN(tie->high_ns - gap_ns, gap_ns - tie->low_ns));
@@ -176,8 +188,11 @@ void collectives_correct_clocks(struct collectives *all)
         if (collective->match == MATCH_WHOLE)
             add_ties(all, collective, &places, &ties);
     bool may_be_one_machine = true;
-    vec_each (tie, &ties)
-        may_be_one_machine &= !cannot_be_as_dated(tie);
+    vec_each (tie, &ties) {
+        tie->gap_ns = tie->gaps.count ? times_centre(&tie->gaps, &tie->scatter_ns) : 0;
+        may_be_one_machine &=
+            !cannot_be_as_dated(tie) && !outlasts_turns(tie, (int64_t)all->participants.count);
+    }
     vec_each (tie, &ties)
         settle(tie, may_be_one_machine);
     keep_tree(all, &ties);

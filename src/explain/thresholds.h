@@ -213,11 +213,8 @@ enum {
     MOST_STALLS = 12,
     MOST_STALL_LINES = 4,
     STALL_LINE_PERCENT = 10,
-    /* Processes on one GPU take turns of about 2.1 ms. A kernel that is late by less than this met none. */
+    /* A kernel that is late by less than this met no turn of another process (collectives/slices.h). */
     SHORTEST_TURN_NS = 1000000,
-    SHORTEST_SLICE_NS = 1900000,
-    LONGEST_SLICE_NS = 2400000,
-    USUAL_SLICE_NS = (SHORTEST_SLICE_NS + LONGEST_SLICE_NS) / 2,
     /* So many pauses, each a slice after the last, do not come about by chance. */
     LEAST_REGULAR_TURNS = 8,
     /* A rank stands out if it is this many times as late as the median rank, whose lateness is jitter, and

@@ -3,6 +3,8 @@
  */
 #include "explain/findings/shared_gpu.h"
 
+#include "collectives/slices.h"
+
 /* A kernel that took longer than its twins do. */
 struct pause {
     struct event op;

@@ -6,6 +6,7 @@
  * one rank gains is set against what it loses later, and only the rest counts. */
 #include "explain/ranks/ledger.h"
 
+#include "collectives/slices.h"
 #include "explain/thresholds.h"
 
 struct balance {

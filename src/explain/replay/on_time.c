@@ -2,6 +2,7 @@
  * what led up to its kernel, and whatever else the rank did in that time shrinks with it. */
 #include "explain/replay/replay_state.h"
 
+#include "collectives/slices.h"
 #include "explain/ranks/excess.h"
 
 #include <string.h>

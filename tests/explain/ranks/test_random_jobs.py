@@ -90,6 +90,14 @@ class RandomJobs(CutlineTest):
                 low_ns < step_ns(healthy) < high_ns < found["step_before_ns"], (labels, trouble, found)
             )
 
+    def test_offsets_that_outlast_turns_on_one_gpu_are_corrected(self):
+        """No host is stated, and the waits are so long that the times could be right as they stand."""
+        healthy = Job(5, microbatches=3, layer_us=10_000, labels="bare", blocking=True)
+        job = replace(healthy, slow={4: 3.9}, offsets={0: 0, 1: -29_000, 2: -29_000, 3: 17_000, 4: -38_000})
+        self.assert_clocks_are_corrected(job, self.ranks_of(job))
+        self.assertEqual(self.blamed(), [4])
+        self.assertAlmostEqual(self.step_on_time_ns(4), step_ns(healthy), delta=step_ns(healthy) / 20)
+
     def test_no_rank_of_a_healthy_job_is_late(self):
         for seed in SEEDS[::2]:
             job = healthy_job(seed + seed // len(LAYOUTS))
