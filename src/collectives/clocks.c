@@ -7,6 +7,8 @@
 #include "collectives/sets.h"
 #include "collectives/slices.h"
 
+#include <string.h>
+
 /* An offset counts if it is this many times its scatter, over at least this many collectives. */
 #define OFFSET_TO_SCATTER 4
 #define FEWEST_GAPS 3
@@ -21,9 +23,10 @@ struct tie {
     time_list gaps;          /* between ends: how far the later clock seems ahead */
     int64_t low_ns, high_ns; /* how far it can be ahead */
     int64_t first_ns, last_ns;
-    int64_t guesses; /* how many of its pairs may be of different steps */
-    int64_t doubt;   /* 0 if the trace names the group, and its kernels end together */
-    bool may_share_gpu;
+    int64_t guesses;                      /* how many of its pairs may be of different steps */
+    int64_t doubt;                        /* 0 if the trace names the group, and its kernels end together */
+    int64_t reductions, quick_reductions; /* all-reduces, and those that one rank did within a turn */
+    const struct participant *sharers[2]; /* two ranks that may share a GPU, or NULL */
 
     int64_t ahead_ns, error_ns; /* the conclusion; the error is TIME_LIMIT_NS if it has no bound */
     int64_t gap_ns, scatter_ns; /* of the gaps */
@@ -75,8 +78,15 @@ static void add_ties(const struct collectives *all, const struct collective *col
         tie->guesses += all->members.items[a->first_member].is_guess ||
                         collective_member(all, collective, seat)->is_guess;
         tie->doubt = collective->inferred || !is_barrier;
-        tie->may_share_gpu |=
-            may_share_gpu(&all->participants.items[a->participant], &all->participants.items[b->participant]);
+        const struct participant *pair[] = {&all->participants.items[a->participant],
+                                            &all->participants.items[b->participant]};
+        if (may_share_gpu(pair[0], pair[1]))
+            memcpy(tie->sharers, pair, sizeof pair);
+        if (operation == OPERATION_ALL_REDUCE) {
+            tie->reductions++;
+            tie->quick_reductions +=
+                MIN(a->end_ns - a->start_ns, b->end_ns - b->start_ns) < SHORTEST_SLICE_NS;
+        }
         if (operation != OPERATION_RECEIVE)
             tie->low_ns = MAX(tie->low_ns, b->start_ns - a->end_ns);
         if (operation != OPERATION_SEND)
@@ -103,6 +113,26 @@ static bool outlasts_turns(const struct tie *tie, int64_t ranks)
     return has_clear_gap(tie) && llabs(tie->gap_ns) > 2 * ranks * LONGEST_SLICE_NS;
 }
 
+/* On one GPU, even the last rank to reach an all-reduce must wait for the others to have a turn. */
+static bool is_too_quick_for_turns(const struct tie *tie)
+{
+    return tie->quick_reductions >= FEWEST_GAPS && tie->quick_reductions * 2 > tie->reductions;
+}
+
+/* Whether the gaps may all come from turns on one GPU. Then some are as long as a turn. */
+static bool look_like_turns(const struct collectives *all, const tie_list *ties)
+{
+    bool has_turn = false;
+    vec_each (tie, ties) {
+        if (cannot_be_as_dated(tie) || outlasts_turns(tie, (int64_t)all->participants.count) ||
+            is_too_quick_for_turns(tie) ||
+            (tie->sharers[0] && computing_at_once(all, tie->sharers[0], tie->sharers[1])))
+            return false;
+        has_turn |= llabs(tie->gap_ns) >= SHORTEST_SLICE_NS;
+    }
+    return has_turn;
+}
+
 /* No offset lets every collective overlap on the two ranks, and many are further off than clocks can drift.
  */
 static bool is_of_two_runs(const struct tie *tie)
@@ -115,10 +145,11 @@ static bool is_of_two_runs(const struct tie *tie)
 static void settle(struct tie *tie, bool may_be_one_machine)
 {
     bool is_impossible = cannot_be_as_dated(tie);
+    bool takes_turns = tie->sharers[0] && (may_be_one_machine || tie->sharers[0]->gpu);
     tie->doubt |= tie->gaps.count < FEWEST_GAPS;
     if (tie->gaps.count) {
         int64_t gap_ns = tie->gap_ns;
-        bool is_clear = !(may_be_one_machine && tie->may_share_gpu) && has_clear_gap(tie);
+        bool is_clear = !takes_turns && has_clear_gap(tie);
         /* One or two gaps show no scatter, and then only the bounds are certain. */
         if (tie->gaps.count < FEWEST_GAPS)
             tie->scatter_ns = MAX(tie->scatter_ns, MIN(tie->high_ns - gap_ns, gap_ns - tie->low_ns));
@@ -187,12 +218,9 @@ void collectives_correct_clocks(struct collectives *all)
     vec_each (collective, &all->list)
         if (collective->match == MATCH_WHOLE)
             add_ties(all, collective, &places, &ties);
-    bool may_be_one_machine = true;
-    vec_each (tie, &ties) {
+    vec_each (tie, &ties)
         tie->gap_ns = tie->gaps.count ? times_centre(&tie->gaps, &tie->scatter_ns) : 0;
-        may_be_one_machine &=
-            !cannot_be_as_dated(tie) && !outlasts_turns(tie, (int64_t)all->participants.count);
-    }
+    bool may_be_one_machine = look_like_turns(all, &ties);
     vec_each (tie, &ties)
         settle(tie, may_be_one_machine);
     keep_tree(all, &ties);

@@ -92,6 +92,7 @@ void collectives_free(struct collectives *all)
     }
     vec_free(&all->participants);
     vec_free(&all->kernels);
+    vec_free(&all->computing);
     vec_free(&all->members);
     vec_free(&all->groups);
     vec_free(&all->clocks);

@@ -70,6 +70,7 @@ struct participant {
     int32_t clock;    /* its machine's */
     uint64_t gpu;     /* equal for ranks that take turns on one GPU; 0 if the trace cannot tell */
     int32_t first_kernel, kernel_count;
+    int32_t first_computing, computing_count;
     int64_t start_ns, end_ns; /* of its timed kernels */
     bool from_start;          /* no call is missing, so counting calls numbers them as other ranks do */
     bool shares_process, has_host;
@@ -135,10 +136,16 @@ struct machine_clock {
     int64_t run;       /* clocks that no one offset can reconcile differ in this */
 };
 
+/* One of the first kernels of a rank that states no host. It is not NCCL's. */
+struct computing_kernel {
+    int64_t start_ns, end_ns;
+};
+
 /* Zeroed means empty. */
 struct collectives {
     VEC(struct participant) participants;
     VEC(struct nccl_kernel) kernels;
+    VEC(struct computing_kernel) computing;
     member_list members;
     VEC(struct rank_group) groups;
     VEC(struct machine_clock) clocks;

@@ -20,6 +20,12 @@ static inline int64_t ends_together_ns(int64_t shorter_ns)
     return MAX(INT64_C(100000), shorter_ns / 10);
 }
 
+/* A trace's time, moved to its place among the others. Differences of these cannot overflow. */
+static inline int64_t collectives_time_ns(int64_t time_ns, int64_t shift_ns)
+{
+    return CLAMP(time_ns + shift_ns, -TIME_LIMIT_NS / 4, TIME_LIMIT_NS / 4);
+}
+
 /* The value that this percentage of the list does not exceed. Sorts the list, which must not be empty. */
 int64_t times_percentile(time_list *times, int percent);
 /* The median, and how far nine in ten lie from it. Overwrites the list, which must not be empty. */
@@ -128,6 +134,14 @@ void places_of_job(struct collectives *all);
 void places_of_group(struct collectives *all, int32_t index);
 /* A participant's rank within a member's group; a negative number of its own if that is unknown. */
 int64_t places_find(const struct collectives *all, const struct member *member, int32_t participant);
+
+/* computing.c */
+
+/* Keeps some of the kernels that follow the start of a participant's first collective. */
+void computing_read(struct collectives *all, struct participant *participant, struct trace *trace,
+                    const bool *nccl_names, int64_t shift_ns);
+bool computing_at_once(const struct collectives *all, const struct participant *a,
+                       const struct participant *b);
 
 /* clocks.c: sets each clock's offset and error from the collectives as matched so far, and moves the kernels.
  */

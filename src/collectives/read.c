@@ -139,8 +139,8 @@ static void add_kernel(struct reader *reader, struct nccl_kernel kernel)
                     : participant->kernel_count ? vec_last(&all->kernels)->window
                                                 : 0;
     if (kernel.timed) {
-        kernel.start_ns = CLAMP(kernel.start_ns + reader->shift_ns, -TIME_LIMIT_NS / 4, TIME_LIMIT_NS / 4);
-        kernel.end_ns = CLAMP(kernel.end_ns + reader->shift_ns, -TIME_LIMIT_NS / 4, TIME_LIMIT_NS / 4);
+        kernel.start_ns = collectives_time_ns(kernel.start_ns, reader->shift_ns);
+        kernel.end_ns = collectives_time_ns(kernel.end_ns, reader->shift_ns);
         participant->start_ns = MIN(participant->start_ns, kernel.start_ns);
         participant->end_ns = MAX(participant->end_ns, kernel.end_ns);
     }
@@ -211,6 +211,10 @@ void collectives_read(struct collectives *all, struct trace *trace, int64_t shif
         vec_free(&tracks[id].streams);
         vec_free(&tracks[id].nccl_ranges);
     }
+    vec_each (participant, &all->participants)
+        if (participant->source == all->sources && !participant->has_host &&
+            participant->start_ns <= participant->end_ns)
+            computing_read(all, participant, trace, names, shift_ns);
     all->sources++;
     labels_close(reader.labels);
     vec_free(&reader.found);

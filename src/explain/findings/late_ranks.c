@@ -190,15 +190,27 @@ static int64_t step_of(const struct analysis *analysis, const struct ranks *rank
     return loop ? (int64_t)steps_index_at(loop, time_ns) : late_in;
 }
 
+/* The median rank's. Errors are stated against the first clock, so this is how far that one may be off. */
+static int64_t usual_clock_error_ns(const struct analysis *analysis, const struct ranks *ranks)
+{
+    VEC(int64_t) errors = {0};
+    vec_each (rank, &ranks->all.participants)
+        vec_push(&errors, ranks_clock_error_ns(ranks, analysis->trace, rank));
+    sort_integers(errors.items, errors.count);
+    int64_t error_ns = errors.count ? errors.items[errors.count / 2] : 0;
+    vec_free(&errors);
+    return error_ns;
+}
+
 static struct candidate candidate_of(struct analysis *analysis, const struct ranks *ranks,
-                                     const struct participant *participant)
+                                     const struct participant *participant, int64_t usual_error_ns)
 {
     struct candidate rank = {.participant = participant,
                              .place = participant - ranks->all.participants.items};
     rank.late = late_kernels(analysis, ranks, participant, &rank.caused_ns);
-    /* Its clock alone could make it seem that late. */
-    if (rank.late.count &&
-        rank.late.items->late_ns / 3 * 2 <= ranks_clock_error_ns(ranks, analysis->trace, participant))
+    /* The clocks alone could make it seem that late. */
+    int64_t error_ns = MAX(ranks_clock_error_ns(ranks, analysis->trace, participant), usual_error_ns);
+    if (rank.late.count && rank.late.items->late_ns / 3 * 2 <= error_ns)
         rank.late.count = 0;
     rank.late_ns = sum_ns(&rank.late);
     vec_each (kernel, &rank.late) {
@@ -283,8 +295,9 @@ void find_late_ranks(struct analysis *analysis, const struct ranks *ranks)
 {
     candidate_list all = {0}, group = {0};
     int64_t caused_ns = 0, late_ns = 0, usual_worst_ns = 0, named_ns = 0;
+    int64_t usual_error_ns = usual_clock_error_ns(analysis, ranks);
     vec_each (participant, &ranks->all.participants) {
-        vec_push(&all, candidate_of(analysis, ranks, participant));
+        vec_push(&all, candidate_of(analysis, ranks, participant, usual_error_ns));
         losses_accumulate(&caused_ns, vec_last(&all)->caused_ns);
     }
     if (!all.items)

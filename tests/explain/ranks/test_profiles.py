@@ -164,6 +164,11 @@ class Profiles(CutlineTest):
             for start in 10_000, 53_000, 90_000, 141_000:
                 self.reduce({0: start, 1: start + 5000}, start + 20_000)
                 self.scenes[1].events[-1]["dur"] -= 2700
+                for rank in range(2):  # each has a turn, at the end of which a kernel is interrupted
+                    turn = start + 21_000 + 2100 * rank
+                    for at in range(turn, turn + 2000, 400):
+                        self.work(rank, at, at + 390)
+                    self.work(rank, turn + 2000, turn + 4300 - 1900 * rank)
             offsets, errors = self.columns(self.files(), "clock_offset_ns", "clock_error_ns")
             self.assertEqual(offsets, wanted)
             self.assertEqual(errors, [0, 50 * US if wanted[1] else 2700 * US])

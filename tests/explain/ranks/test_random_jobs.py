@@ -98,6 +98,30 @@ class RandomJobs(CutlineTest):
         self.assertEqual(self.blamed(), [4])
         self.assertAlmostEqual(self.step_on_time_ns(4), step_ns(healthy), delta=step_ns(healthy) / 20)
 
+    def test_offsets_of_about_a_turn_are_corrected_where_the_ranks_cannot_share_a_gpu(self):
+        """No host is stated, and in each job just one thing rules out turns."""
+        for reason, healthy, offsets in (
+            ("quick all-reduces", Job(layer_us=10, labels="named"), {0: 0, 1: -2500, 2: 0}),
+            ("no gap of a turn", Job(layer_us=10, transfer_us=4000), {0: 0, 1: 900, 2: -700}),
+            (
+                "computing at once",
+                Job(microbatches=4, layer_us=700, transfer_us=4000),
+                {0: 0, 1: 2000, 2: -1000},
+            ),
+        ):
+            with self.subTest(reason):
+                job = replace(healthy, late={1: 6000}, offsets=offsets)
+                self.assert_clocks_are_corrected(job, rows := self.ranks_of(job))
+                self.assertLess(max(row["clock_error_ns"] for row in rows), 100_000)
+                self.assertEqual(self.blamed(), [1])
+                self.assertAlmostEqual(self.step_on_time_ns(1), step_ns(healthy), delta=step_ns(job) / 20)
+
+    def test_the_first_rank_is_not_blamed_for_the_others_clocks(self):
+        offsets = {0: 88, 1: -2455, 2: -947, 3: 1488}
+        rows = self.ranks_of(Job(2, 1, 2, 2, transfer_us=4000, labels="named", offsets=offsets))
+        self.assertGreater(rows[1]["clock_error_ns"], 2_000_000)  # they may have taken turns on one GPU
+        self.assertEqual(self.blamed(), [])
+
     def test_no_rank_of_a_healthy_job_is_late(self):
         for seed in SEEDS[::2]:
             job = healthy_job(seed + seed // len(LAYOUTS))
