@@ -7,8 +7,6 @@
 #include "collectives/sets.h"
 #include "collectives/slices.h"
 
-#include <string.h>
-
 /* An offset counts if it is this many times its scatter, over at least this many collectives. */
 #define OFFSET_TO_SCATTER 4
 #define FEWEST_GAPS 3
@@ -26,7 +24,7 @@ struct tie {
     int64_t guesses;                      /* how many of its pairs may be of different steps */
     int64_t doubt;                        /* 0 if the trace names the group, and its kernels end together */
     int64_t reductions, quick_reductions; /* all-reduces, and those that one rank did within a turn */
-    const struct participant *sharers[2]; /* two ranks that may share a GPU, or NULL */
+    const struct participant *sharer, *other_sharer; /* two ranks that may share a GPU, or NULL */
 
     int64_t ahead_ns, error_ns; /* the conclusion; the error is TIME_LIMIT_NS if it has no bound */
     int64_t gap_ns, scatter_ns; /* of the gaps */
@@ -78,10 +76,11 @@ static void add_ties(const struct collectives *all, const struct collective *col
         tie->guesses += all->members.items[a->first_member].is_guess ||
                         collective_member(all, collective, seat)->is_guess;
         tie->doubt = collective->inferred || !is_barrier;
-        const struct participant *pair[] = {&all->participants.items[a->participant],
-                                            &all->participants.items[b->participant]};
-        if (may_share_gpu(pair[0], pair[1]))
-            memcpy(tie->sharers, pair, sizeof pair);
+        const struct participant *ranks = all->participants.items;
+        if (may_share_gpu(&ranks[a->participant], &ranks[b->participant])) {
+            tie->sharer = &ranks[a->participant];
+            tie->other_sharer = &ranks[b->participant];
+        }
         if (operation == OPERATION_ALL_REDUCE) {
             tie->reductions++;
             tie->quick_reductions +=
@@ -125,12 +124,16 @@ static bool look_like_turns(const struct collectives *all, const tie_list *ties)
     bool has_turn = false;
     vec_each (tie, ties) {
         if (cannot_be_as_dated(tie) || outlasts_turns(tie, (int64_t)all->participants.count) ||
-            is_too_quick_for_turns(tie) ||
-            (tie->sharers[0] && computing_at_once(all, tie->sharers[0], tie->sharers[1])))
+            is_too_quick_for_turns(tie))
             return false;
         has_turn |= llabs(tie->gap_ns) >= SHORTEST_SLICE_NS;
     }
-    return has_turn;
+    if (!has_turn)
+        return false;
+    vec_each (tie, ties)
+        if (tie->sharer && computing_at_once(all, tie->sharer, tie->other_sharer))
+            return false;
+    return true;
 }
 
 /* No offset lets every collective overlap on the two ranks, and many are further off than clocks can drift.
@@ -145,11 +148,11 @@ static bool is_of_two_runs(const struct tie *tie)
 static void settle(struct tie *tie, bool may_be_one_machine)
 {
     bool is_impossible = cannot_be_as_dated(tie);
-    bool takes_turns = tie->sharers[0] && (may_be_one_machine || tie->sharers[0]->gpu);
+    bool shares_gpu = tie->sharer && (may_be_one_machine || tie->sharer->gpu);
     tie->doubt |= tie->gaps.count < FEWEST_GAPS;
     if (tie->gaps.count) {
         int64_t gap_ns = tie->gap_ns;
-        bool is_clear = !takes_turns && has_clear_gap(tie);
+        bool is_clear = !shares_gpu && has_clear_gap(tie);
         /* One or two gaps show no scatter, and then only the bounds are certain. */
         if (tie->gaps.count < FEWEST_GAPS)
             tie->scatter_ns = MAX(tie->scatter_ns, MIN(tie->high_ns - gap_ns, gap_ns - tie->low_ns));

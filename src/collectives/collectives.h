@@ -1,6 +1,6 @@
-/* NCCL's kernels, matched across the ranks of a job. Traces are read one at a time, and only their NCCL
- * kernels are kept, at about 100 bytes each. Merging uses the result to correct clocks, and explain/ranks to
- * say who waited for whom.
+/* NCCL's kernels, matched across the ranks of a job. Traces are read one at a time, and little but their
+ * NCCL kernels is kept, at about 100 bytes each. Merging uses the result to correct clocks, and explain/ranks
+ * to say who waited for whom.
  *
  * Rows refer to each other by index, with NOBODY for none. */
 #pragma once
@@ -136,16 +136,11 @@ struct machine_clock {
     int64_t run;       /* clocks that no one offset can reconcile differ in this */
 };
 
-/* One of the first kernels of a rank that states no host. It is not NCCL's. */
-struct computing_kernel {
-    int64_t start_ns, end_ns;
-};
-
 /* Zeroed means empty. */
 struct collectives {
     VEC(struct participant) participants;
     VEC(struct nccl_kernel) kernels;
-    VEC(struct computing_kernel) computing;
+    interval_list computing; /* some kernels other than NCCL's, of each rank that states no host */
     member_list members;
     VEC(struct rank_group) groups;
     VEC(struct machine_clock) clocks;

@@ -18,15 +18,14 @@ void computing_read(struct collectives *all, struct participant *participant, st
     participant->first_computing = (int32_t)all->computing.count;
     for (int i = 0; i < KERNELS_KEPT && events_read(cursor, &kernel); i++)
         if (!nccl_names[kernel.name] && trace_track(trace, kernel.track)->device == participant->device)
-            vec_push(&all->computing,
-                     (struct computing_kernel){collectives_time_ns(kernel.start_ns, shift_ns),
-                                               collectives_time_ns(kernel.end_ns, shift_ns)});
+            vec_push(&all->computing, (struct interval){collectives_time_ns(kernel.start_ns, shift_ns),
+                                                        collectives_time_ns(kernel.end_ns, shift_ns)});
     participant->computing_count = (int32_t)all->computing.count - participant->first_computing;
     events_close(cursor);
 }
 
 /* `second` began within `first`, and outlasted it. */
-static bool crosses(const struct computing_kernel *first, const struct computing_kernel *second)
+static bool crosses(const struct interval *first, const struct interval *second)
 {
     return first->start_ns + CLOCK_GRAIN_NS < second->start_ns &&
            second->start_ns + CLOCK_GRAIN_NS < first->end_ns &&
@@ -41,8 +40,8 @@ bool computing_at_once(const struct collectives *all, const struct participant *
     int64_t crossings = 0, within_a_turn = 0;
     for (int32_t i = a->first_computing; i < a->first_computing + a->computing_count; i++)
         for (int32_t j = b->first_computing; j < b->first_computing + b->computing_count; j++) {
-            const struct computing_kernel *x = &all->computing.items[i], *y = &all->computing.items[j];
-            const struct computing_kernel *first = crosses(x, y) ? x : crosses(y, x) ? y : NULL;
+            const struct interval *x = &all->computing.items[i], *y = &all->computing.items[j];
+            const struct interval *first = crosses(x, y) ? x : crosses(y, x) ? y : NULL;
             crossings += first != NULL;
             within_a_turn += first && first->end_ns - first->start_ns < SHORTEST_SLICE_NS;
         }

@@ -205,16 +205,18 @@ void collectives_read(struct collectives *all, struct trace *trace, int64_t shif
         else if (track->kind == TRACK_RANGES && track->domain && strcmp(track->domain, "NCCL") == 0)
             vec_push(&tracks[track->process].nccl_ranges, id);
     }
+    size_t first_new = all->participants.count;
     struct reader reader = {all, trace, labels_open(all, trace), shift_ns, .names = names};
     for (int32_t id = 1; any && id <= processes; id++) {
         read_process(&reader, trace_process(trace, id), &tracks[id]);
         vec_free(&tracks[id].streams);
         vec_free(&tracks[id].nccl_ranges);
     }
-    vec_each (participant, &all->participants)
-        if (participant->source == all->sources && !participant->has_host &&
-            participant->start_ns <= participant->end_ns)
+    for (size_t i = first_new; i < all->participants.count; i++) {
+        struct participant *participant = &all->participants.items[i];
+        if (!participant->has_host && participant->start_ns <= participant->end_ns)
             computing_read(all, participant, trace, names, shift_ns);
+    }
     all->sources++;
     labels_close(reader.labels);
     vec_free(&reader.found);

@@ -12,6 +12,12 @@
 
 struct trace;
 
+struct interval {
+    int64_t start_ns, end_ns;
+};
+
+typedef VEC(struct interval) interval_list;
+
 /* Whether the file starts like a cutline trace of any version. */
 bool trace_recognise(const char *path);
 struct trace *trace_open(const char *path, struct error *error);

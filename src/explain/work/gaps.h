@@ -8,12 +8,6 @@ struct idle_gap {
     struct event before, next; /* the operations that bound it; one of them may have the id 0 */
 };
 
-struct interval {
-    int64_t start_ns, end_ns;
-};
-
-typedef VEC(struct interval) interval_list;
-
 /* Of a trace that was recorded in several windows, the time from the last work of each to the first of the
  * next, in order. Nothing is known of the GPU there, so it is no gap and no part of a span. The caller frees
  * it. */
