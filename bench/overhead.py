@@ -29,7 +29,7 @@ CUTLINE = str(BUILD / "cutline")
 BARE = {"storm": "µs a launch", "threads": "µs a launch", "graph": "µs a replay"}
 JOBS = ["small", "generate", "logged", "resnet", "compiled", "jax", "cupy"]
 LAUNCH_BOUND = ["small", "generate"]
-IDLE_TARGETS = {"standing by": 0.5, "between windows": 1, "delayed": 1}
+IDLE_TARGETS = {"standing by": 0.5, "standing by cold": 0.5, "between windows": 1, "delayed": 1}
 TURN_S = 0.06
 
 
@@ -92,6 +92,7 @@ def contenders_for(workload: str, options: argparse.Namespace) -> dict[str, list
         contenders["floor with empty callbacks"] = [*floor, "FLOOR_CALLBACKS=1"]
     if workload in BARE or workload in LAUNCH_BOUND:
         contenders |= dict.fromkeys(["standing by", "between windows"], record("--standby"))
+        contenders["standing by cold"] = record("--standby --cold")
         contenders["delayed"] = record("--delay=1h")
     if options.nsys:
         chosen = "profile -t cuda,nvtx -s none --cpuctxsw=none --cuda-graph-trace=node -o report"

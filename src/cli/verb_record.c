@@ -116,6 +116,8 @@ static bool choose_mode(const struct choices *choices, const struct recording *r
     for (size_t i = 0; mode && i < COUNT_OF(others); i++)
         if (others[i].clashes)
             return error_set(error, "%s does not go with %s; leave one of them out", mode, others[i].option);
+    if (settings->is_cold && !settings->stands_by)
+        return error_set(error, "--cold needs --standby");
     if (settings->every_ns && (!settings->duration_ns || settings->duration_ns >= settings->every_ns))
         return error_set(error, "--every needs a shorter --duration, as in --every 60s -d 1s");
     if (!settings->last_ns && (recording->limits.hang_ns != UNKNOWN ||
@@ -232,6 +234,8 @@ static int run(const struct verb *verb, int argc, char **argv)
         {"every", 0, "TIME", "record for --duration again and again, this often",
          .duration_ns = &settings->every_ns},
         {"standby", 0, NULL, "record nothing until `cutline attach` asks", .on = &settings->stands_by},
+        {"cold", 0, NULL, "with --standby, load no CUPTI until then, at the risk of a hang",
+         .on = &settings->is_cold},
         {"last", 0, "TIME", "keep only this much, for `cutline snapshot`, a trigger or the end",
          .duration_ns = &settings->last_ns},
         {"hang-after", 0, "TIME", "with --last, save when a call or kernel is stuck this long (30s)",

@@ -25,6 +25,7 @@ PROGRAMS = {
     "driver-api": [HERE / "driver_api.cu", "-x=c++", "-cudart=none", "-lnvrtc"],
     "launches": [HERE / "launches.cu"],
     "decoys": [HERE / "decoys.cu"],
+    "handshake": [HERE / "handshake.cu"],
     "holds": [HERE / "holds.cu"],
     "ordering": [HERE / "ordering.cu", "-Xlinker=--export-dynamic-symbol=clock_gettime"],
     "counted": [HERE / "counted.cu", "-lnvrtc"],

@@ -48,6 +48,32 @@ class Attach(gpu.GpuTest):
         self.trace = self.folder / f"{min(failures, default=0)}.db"
         self.assertEqual(failures, {})
 
+    def shake_hands(self, *options, status=0):
+        (self.folder / "end").unlink(missing_ok=True)
+        job = self.start("record", "--standby", *options, "--", gpu.program("handshake"))
+        self.assertEqual(job.stdout.readline(), "ready\n")
+        self.run_cutline("attach", job.pid, "-f", "-o", self.trace, "-d", "100ms")
+        (self.folder / "end").touch()
+        self.finish(job, status)
+
+    def test_first_windows_while_a_kernel_waits_for_a_later_launch(self):
+        for _ in range(CYCLES // 10):
+            self.shake_hands()
+            self.assertGreater(self.value("SELECT count(end_ns) FROM kernels WHERE name = 'receive'"), 0)
+
+    def test_a_cold_job_is_held_up_there(self):
+        self.shake_hands("--cold", status=1)
+
+    def test_pytorch_can_profile_a_job_that_stands_by(self):
+        script = """if True:
+            import torch
+            values = torch.ones(9, device="cuda")
+            with torch.profiler.profile() as profile:
+                values.sum().item()
+            print(any("reduce_kernel" in event.name for event in profile.events()))"""
+        said = self.run_cutline("record", "--standby", "--", sys.executable, "-c", script).stdout
+        self.assertEqual(said, "True\n")
+
     def test_killed_attaches(self):
         job = self.start_job("--standby")
         for cycle in range(12):

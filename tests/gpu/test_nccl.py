@@ -73,6 +73,14 @@ class Nccl(gpu.GpuTest):
         self.assertEqual(self.assert_all_match(), {("AllReduce", 3, 1 << 18), ("AllGather", 3, 1 << 18)})
         self.assertEqual(self.blamed(1), [1])
 
+    def test_attaching_while_each_rank_waits_for_a_send(self):
+        recorder = self.start("record", "--standby", "--", *job("ring", -1, -1))
+        self.assertTrue(any("ready" in line for line in recorder.stdout))
+        time.sleep(0.5)
+        self.run_cutline("attach", recorder.pid, "-o", self.trace, "-d", "1s")
+        self.finish(recorder)
+        self.assertEqual(self.value("SELECT count(DISTINCT pid) FROM kernels WHERE name GLOB 'nccl*'"), 3)
+
     def assert_rank_2_is_missed(self):
         first = self.json_rows("explain")[0]
         self.assert_has(first, cause="hung_collective", rank=2)

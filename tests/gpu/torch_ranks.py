@@ -3,8 +3,9 @@
 usage: torchrun --nproc-per-node 3 --master-addr 127.0.0.1 torch_ranks.py JOB LATE_RANK...
 
 JOB is `train` (data-parallel), `hang` (the late rank stops in the fifth step), `layouts` (a pipeline,
-sub-groups and grouped calls) or `graph` (collectives replayed in a CUDA graph). It runs once for each late
-rank, which -1 makes none, and rank 0 marks the start and end of each run.
+sub-groups and grouped calls), `graph` (collectives replayed in a CUDA graph) or `ring` (each rank posts a
+receive well before its send). It runs once for each late rank, which -1 makes none, and rank 0 marks the
+start and end of each run.
 """
 
 import os
@@ -73,6 +74,25 @@ def graph():
         yield torch.cuda.synchronize()
 
 
+def ring():
+    groups = [dist.new_group([rank, (rank + 1) % 3]) for rank in range(3)]
+    values, inbox = torch.ones(1 << 10, device="cuda"), torch.ones(1 << 10, device="cuda")
+    moves = [
+        lambda: dist.irecv(inbox, (RANK - 1) % 3, groups[RANK - 1]),
+        lambda: dist.isend(values, (RANK + 1) % 3, groups[RANK]),
+    ]
+    for move in moves if RANK else reversed(moves):  # the first of each blocks until it has a connection
+        move().wait()
+    inbox.sum().item()
+    print("ready", flush=True)
+    while True:
+        receipt = moves[0]()
+        time.sleep(0.1)
+        moves[1]().wait()
+        receipt.wait()
+        yield inbox.sum().item()
+
+
 def load(is_late):
     time.sleep(0.08 if is_late else 0.002)
 
@@ -89,7 +109,7 @@ def mark(text):
 
 def main(job, *late_ranks):
     dist.init_process_group("nccl", device_id=torch.device("cuda", 0))
-    steps = {"train": train, "hang": train, "layouts": layouts, "graph": graph}[job]()
+    steps = {"train": train, "hang": train, "layouts": layouts, "graph": graph, "ring": ring}[job]()
     next(steps)
     next(steps)
     for late_rank in map(int, late_ranks):

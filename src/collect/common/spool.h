@@ -69,7 +69,7 @@ struct spool_settings {
     int64_t last_commit;       /* the records of this and earlier commits have left the spool */
     bool keep_arguments, no_host_samples;
     atomic_bool has_events; /* some process has recorded a call, a range, a mark or GPU work */
-    bool stands_by;
+    bool stands_by, is_cold;
     int64_t every_ns, last_ns; /* 0 for none */
     _Atomic int64_t attached_until_ns;
     struct spool_spans kept; /* under --last */

@@ -14,11 +14,11 @@ enum {
 
 struct cupti_library cupti;
 
-struct attempt {
+static struct {
     CUpti_CallbackFunc callback;
-    bool subscribed;
+    bool has_searched, is_found, is_subscribed;
     char failure[512];
-};
+} attempt;
 
 #define LOAD(member, symbol) ((cupti.member = (__typeof__(cupti.member))dlsym(library, #symbol)) != NULL)
 #define LOAD_AND(member, name) LOAD(member, cupti##name) &&
@@ -37,39 +37,39 @@ const char *library_result_name(CUptiResult result)
 }
 
 /* True ends the search, in success or because no other copy could do better. */
-static bool try_subscribing(struct attempt *attempt)
+static bool try_subscribing(void)
 {
-    CUptiResult result = cupti.subscribe(&cupti.subscriber, attempt->callback, NULL);
+    CUptiResult result = cupti.subscribe(&cupti.subscriber, attempt.callback, NULL);
     if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED) {
-        snprintf(attempt->failure, sizeof attempt->failure,
+        snprintf(attempt.failure, sizeof attempt.failure,
                  "another profiler or debugger holds CUPTI, which serves one at a time; turn that one off "
                  "and record again");
         return true;
     }
     if (result != CUPTI_SUCCESS)
-        snprintf(attempt->failure, sizeof attempt->failure,
+        snprintf(attempt.failure, sizeof attempt.failure,
                  "libcupti does not work with this driver or GPU (%s); " CUPTI_ADVICE,
                  library_result_name(result));
-    attempt->subscribed = result == CUPTI_SUCCESS;
-    return attempt->subscribed;
+    attempt.is_subscribed = result == CUPTI_SUCCESS;
+    return attempt.is_subscribed;
 }
 
-static bool try_library(void *context, void *library)
+static bool try_library(void *unused, void *library)
 {
-    struct attempt *attempt = context;
+    (void)unused;
     CUptiResult (*get_version)(uint32_t *) = (__typeof__(get_version))dlsym(library, "cuptiGetVersion");
     if (!get_version || get_version(&cupti.version) != CUPTI_SUCCESS || !load_functions(library)) {
-        snprintf(attempt->failure, sizeof attempt->failure,
+        snprintf(attempt.failure, sizeof attempt.failure,
                  "the library found is not a usable libcupti; " CUPTI_ADVICE);
         return false;
     }
     if (cupti.version < CUPTI_OLDEST_VERSION || cupti.version > CUPTI_NEWEST_VERSION) {
-        snprintf(attempt->failure, sizeof attempt->failure,
+        snprintf(attempt.failure, sizeof attempt.failure,
                  "the libcupti found has interface version %u, which cutline cannot read; " CUPTI_ADVICE,
                  cupti.version);
         return false;
     }
-    return try_subscribing(attempt);
+    return try_subscribing();
 }
 
 /* A child that is forked while a library is half loaded cannot load any. */
@@ -88,35 +88,41 @@ static void after_fork(void)
         pthread_mutex_unlock(&loading);
 }
 
-static void guard_forks(void)
+static void search_library(void)
 {
     pthread_atfork(before_fork, after_fork, after_fork);
-}
-
-static void search_library(struct attempt *attempt)
-{
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, guard_forks);
     pthread_mutex_lock(&loading);
-    cupti_search(chunks_settings->cupti_path, try_library, attempt);
+    attempt.is_found = cupti_search(chunks_settings->cupti_path, try_library, NULL);
     pthread_mutex_unlock(&loading);
-}
-
-bool library_subscribe(CUpti_CallbackFunc callback)
-{
-    struct attempt attempt = {.callback = callback};
-    static bool is_found;
-    if (is_found)
-        try_subscribing(&attempt);
-    else
-        search_library(&attempt);
-    is_found |= attempt.subscribed;
+    attempt.has_searched = true;
     const char *cause = dlerror(); /* which also keeps the program from finding our failures there */
     if (!*attempt.failure)
         snprintf(attempt.failure, sizeof attempt.failure,
                  "libcupti could not be loaded (%.256s); " CUPTI_ADVICE,
                  cause && *chunks_settings->cupti_path ? cause : "none was found");
-    if (!attempt.subscribed) {
+}
+
+/* There is one search only: a library that turned up later would start late. */
+static bool subscribe(CUpti_CallbackFunc callback)
+{
+    attempt.callback = callback;
+    attempt.is_subscribed = false;
+    if (!attempt.has_searched)
+        search_library();
+    else if (attempt.is_found)
+        try_subscribing();
+    return attempt.is_subscribed;
+}
+
+void library_start(CUpti_CallbackFunc callback)
+{
+    if (subscribe(callback))
+        cupti.unsubscribe(cupti.subscriber);
+}
+
+bool library_subscribe(CUpti_CallbackFunc callback)
+{
+    if (!subscribe(callback)) {
         definitions_notice(NOTICE_GPU_NOT_TRACED, "No CUDA calls or GPU work could be recorded: %s.",
                            attempt.failure);
         return false;

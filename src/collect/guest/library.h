@@ -7,7 +7,7 @@
 
 /* clang-format off */
 #define CUPTI_FUNCTIONS(each) \
-    each(subscribe, Subscribe) each(enable_callback, EnableCallback) \
+    each(subscribe, Subscribe) each(unsubscribe, Unsubscribe) each(enable_callback, EnableCallback) \
     each(dump_kind, ActivityEnableAndDump) each(callback_name, GetCallbackName) \
     each(result_string, GetResultString) each(set_thread_id_type, SetThreadIdType) \
     each(set_clock, ActivityRegisterTimestampCallback) each(set_attribute, ActivitySetAttribute) \
@@ -29,8 +29,9 @@ struct cupti_library {
 
 extern struct cupti_library cupti;
 
-/* Finds a library that works with this driver, the first time, and subscribes. Otherwise a notice says why
- * not. */
+/* Finds a library that works with this driver, and starts it, but leaves it free for another profiler. */
+void library_start(CUpti_CallbackFunc callback);
+/* Starts it if that was not tried yet, and subscribes. Otherwise a notice says why not. */
 bool library_subscribe(CUpti_CallbackFunc callback);
 const char *library_result_name(CUptiResult result);
 /* NULL if the driver lacks it. */

@@ -112,12 +112,6 @@ static void enable_callbacks(void)
     calls_enable_callbacks();
 }
 
-/* A late start holds up launches until the GPU's work has ended, so only a job that stands by risks one. */
-static bool starts_early(void)
-{
-    return !chunks_settings->stands_by && !window_is_over();
-}
-
 static bool subscribe(void)
 {
     if (is_subscribed)
@@ -138,8 +132,22 @@ static void start_listening(void)
     if (chunks_settings->counters && !is_mid_run)
         counters_start();
     enable_callbacks();
-    if (is_mid_run)
+    if (is_mid_run) {
         flusher_precede_exit_handlers();
+        usleep(LEAVING_LIMIT_NS / 1000); /* the gate knows nothing of launches that had begun */
+    }
+}
+
+/* Once there is a context, CUPTI's start holds up launches until the GPU's work has ended. That is for good
+ * if the work waits for one of them, so even a job that stands by starts CUPTI now. */
+static void start_early(void)
+{
+    if (window_is_over() || chunks_settings->is_cold)
+        return;
+    if (chunks_settings->stands_by)
+        library_start(on_callback);
+    else
+        start_listening();
 }
 
 static void trace_gpu(bool on)
@@ -185,8 +193,7 @@ void tracing_begin(void)
     if (chunks_settings->stacks.mode != STACKS_NONE)
         stack_capture_start();
     window_update();
-    if (starts_early())
-        start_listening();
+    start_early();
     window_attach(follow_window);
     is_mid_run = true;
     if (window_is_open())

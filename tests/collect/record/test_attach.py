@@ -32,7 +32,7 @@ class Attach(StandinTest):
         self.assertEqual(self.count("calls", "name = 'cudaDeviceSynchronize' AND stack_id IS NULL"), 0)
         return start_ns, end_ns
 
-    def test_windows_follow_each_other_and_cupti_is_not_started_before_them(self):
+    def test_windows_follow_each_other_and_cupti_is_free_before_them(self):
         job = self.stand_by("init untraced loop=end await-untraced")
         for _ in range(2):
             self.assertIn("wrote cutline", self.run_cutline("attach", job.pid, "-d", "150ms").stderr)
@@ -40,6 +40,18 @@ class Attach(StandinTest):
         first, second = self.assert_window("cutline.db"), self.assert_window("cutline.2.db")
         self.assertLess(first[1], second[0])
         self.assertGreaterEqual(first[1] - first[0], 150e6)
+
+    def test_work_that_never_ends_does_not_hold_up_the_first_window(self):
+        job = self.stand_by("init stuck loop=end")
+        self.run_cutline("attach", job.pid, "-d", "150ms")
+        self.end(job)
+        self.assert_window("cutline.db")
+
+    def test_cold_job_starts_cupti_for_its_first_window(self):
+        job = self.stand_by("init unstarted loop=end", "--cold")
+        self.run_cutline("attach", job.pid, "-d", "150ms")
+        self.end(job)
+        self.assert_window("cutline.db")
 
     def test_two_attaches_at_once_each_get_their_window(self):
         job = self.stand_by("init loop=end await-untraced")
@@ -131,6 +143,7 @@ class Attach(StandinTest):
         self.assertIn("1ms", self.run_cutline("attach", "-d", "0", status=2).stderr)
         for options, word in {
             "--standby --last 1": "--last",
+            "--cold": "needs --standby",
             "--last 0": "1ms",
             "--every 1": "--duration",
             "--every 1 -d 2": "shorter",

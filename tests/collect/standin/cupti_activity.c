@@ -136,6 +136,8 @@ void standin_record(const void *record, bool hangs)
         memcpy(kind == CUPTI_ACTIVITY_KIND_DEVICE ? &last_device : &last_context, record, bytes);
         pthread_mutex_unlock(&lock);
     }
+    if (hangs)
+        standin_has_endless_work = true;
     if (!kinds[kind])
         return;
     pthread_mutex_lock(&lock);

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 enum {
     DOMAINS = 8,
@@ -21,6 +22,7 @@ static const char *const RUNTIME_NAMES[IDS] = {
 
 static _Atomic CUpti_CallbackFunc subscriber;
 _Atomic uint32_t standin_next_correlation = 1;
+_Atomic bool standin_is_started, standin_has_endless_work;
 static atomic_bool enabled[DOMAINS][IDS];
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -49,10 +51,19 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc ca
     const char *refusal = getenv("STANDIN_SUBSCRIBE");
     if (refusal)
         return strtol(refusal, NULL, 10);
+    while (!standin_is_started && standin_has_endless_work)
+        pause();
+    standin_is_started = true;
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
     subscriber = callback;
     *handle = (CUpti_SubscriberHandle)&subscriber;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle)
+{
+    subscriber = NULL;
     return CUPTI_SUCCESS;
 }
 

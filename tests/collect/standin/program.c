@@ -179,6 +179,12 @@ static void deep_steps(const char *count)
     }
 }
 
+static void expect_unstarted(const char *value)
+{
+    if (standin_is_started)
+        exit(97);
+}
+
 static void expect_untraced(const char *value)
 {
     if (standin_is_subscribed() || standin_kind_is_enabled(CUPTI_ACTIVITY_KIND_CONTEXT))
@@ -429,6 +435,7 @@ static const struct {
 
              {"launch-beside", launch_beside},
              {"deep-steps", deep_steps},
+             {"unstarted", expect_unstarted},
              {"untraced", expect_untraced},
              {"make-context", make_context},
              {"threads", threads},

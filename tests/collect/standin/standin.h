@@ -19,6 +19,8 @@ bool standin_in_callback(void); /* this thread */
 /* Adds a record of an enabled kind. `record` has room for the largest. One that `hangs` never finishes. */
 void standin_record(const void *record, bool hangs);
 extern _Atomic uint32_t standin_next_correlation;
+/* The first subscription starts it, once the GPU has no work. */
+extern _Atomic bool standin_is_started, standin_has_endless_work;
 void standin_drop_records(size_t count);
 /* What the id functions answer for a stream, graph or node. Default streams go by CU_STREAM_LEGACY and,
  * for the calling thread, CU_STREAM_PER_THREAD. */
