@@ -150,19 +150,22 @@ static void cover_repeats(struct findings *findings)
 /* A call's name may also fit other calls or gaps than the finding's, and then a saving far above its loss is
  * theirs. A line or a sampled function is the finding's own: what it saves beyond the loss was hidden behind
  * the GPU's work. */
-static bool changes_others(const struct analysis *analysis, const struct finding *finding,
-                           struct saving saving)
+static struct saving own_saving(const struct analysis *analysis, const struct finding *finding,
+                                struct saving saving)
 {
+    if (!(has_option(&finding->whatif, "--faster", NULL) || has_option(&finding->whatif, "--no-gap", NULL)) ||
+        !strchr(finding->row->replay, '%') || finding->function ||
+        pattern_is_line(*vec_last(&finding->whatif)))
+        return saving;
     /* What only one rank loses delays the step by all of it. */
     int64_t steps =
         CLAMP(finding->count, analysis->steps / MAX((int64_t)analysis->loops.count, 1), analysis->steps);
     int64_t own_ns = 2 * finding->lost_ns / MAX(steps, 1);
     if (analysis->loops.count > 1) /* its count may include the other ranks' short cases */
         own_ns = MAX(own_ns, MIN(finding->worst_ns, own_ns * (int64_t)analysis->loops.count));
-    return (has_option(&finding->whatif, "--faster", NULL) ||
-            has_option(&finding->whatif, "--no-gap", NULL)) &&
-           strchr(finding->row->replay, '%') && !finding->function &&
-           !pattern_is_line(*vec_last(&finding->whatif)) && saving.ns > own_ns;
+    if (saving.mean_ns > own_ns)
+        saving = (struct saving){.ns = saving.ns, .share = saving.share};
+    return saving.ns > own_ns ? NO_SAVING : saving;
 }
 
 static void replay_each(struct analysis *analysis, struct replay *replay)
@@ -175,7 +178,7 @@ static void replay_each(struct analysis *analysis, struct replay *replay)
         count += tried;
         double seen = finding->worth;
         struct saving saving = tried ? saving_of(replay, &finding->whatif, NULL, NULL) : NO_SAVING;
-        set_saving(finding, changes_others(analysis, finding, saving) ? NO_SAVING : saving);
+        set_saving(finding, own_saving(analysis, finding, saving));
         bool saves_more = finding->worth > 2 * seen && finding->worth >= NOTABLE;
         if (saves_more && has_option(&finding->whatif, "--no-wait", NULL))
             add_sentence(finding,

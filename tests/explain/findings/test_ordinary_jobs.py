@@ -104,6 +104,18 @@ class OrdinaryJobs(CutlineTest):
         text = self.run_cutline("explain", self.write(checkpointing([30], 60_000))).stdout
         self.assertRegex(text, r"(?s)1\. The job is GPU-bound.*2\. saves 1\.0 ms of the mean step")
 
+    def test_a_gap_is_not_credited_with_rare_stalls_before_the_same_call(self):
+        job = Job()
+        for step in range(60):
+            if step % 20 == 9:
+                job.host(400_000, "save")
+            job.host(3000)
+            job.train()
+        found = {gap["range"]: gap for gap in self.findings(job) if gap["cause"] == "idle_gap"}
+        self.assertAlmostEqual(found[None]["saved_ns"], 3e6, delta=1e5)
+        self.assertIsNone(found[None]["mean_saved_ns"])
+        self.assertAlmostEqual(found["save"]["mean_saved_ns"], 20e6, delta=1e6)
+
     def test_diff_sees_a_stall_that_the_median_hides(self):
         before = self.write(loading(lambda _: 50), "before.json")
         after = self.write(loading(lambda step: 30_000 if step % 4 == 1 else 50), "after.json")
