@@ -104,7 +104,9 @@ static int ask(const struct request *request, size_t folder_length)
     struct trace *trace = trace_open(answer.path, &answer.error);
     if (trace)
         warnings_say(trace, NULL);
-    bool lost_all = trace && !answer.totals.calls && trace_has_notice(trace, NOTICE_DROPPED, 0);
+    bool lost_all =
+        trace && !answer.totals.calls &&
+        (trace_has_notice(trace, NOTICE_DROPPED, 0) || trace_has_notice(trace, NOTICE_GPU_NOT_TRACED, 0));
     trace_close(trace);
     if (lost_all)
         return EXIT_FAILED;

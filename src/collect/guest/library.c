@@ -116,8 +116,14 @@ static bool subscribe(CUpti_CallbackFunc callback)
 
 void library_start(CUpti_CallbackFunc callback)
 {
-    if (subscribe(callback))
+    if (subscribe(callback)) {
         cupti.unsubscribe(cupti.subscriber);
+    } else if (!attempt.is_found) {
+        char remark[sizeof attempt.failure + 64];
+        snprintf(remark, sizeof remark, "an attach will see no CUDA work: %s; then restart the job",
+                 attempt.failure);
+        definitions_write(&(struct spool_entry){.type = RECORD_REMARK, SPOOL_TEXT(remark)});
+    }
 }
 
 bool library_subscribe(CUpti_CallbackFunc callback)

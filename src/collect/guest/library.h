@@ -29,7 +29,8 @@ struct cupti_library {
 
 extern struct cupti_library cupti;
 
-/* Finds a library that works with this driver, and starts it, but leaves it free for another profiler. */
+/* Finds a library that works with this driver, and starts it, but leaves it free for another profiler. If
+ * there is none, the user is told at once. */
 void library_start(CUpti_CallbackFunc callback);
 /* Starts it if that was not tried yet, and subscribes. Otherwise a notice says why not. */
 bool library_subscribe(CUpti_CallbackFunc callback);

@@ -69,6 +69,14 @@ static void resource_changed(struct guest_thread *thread, CUpti_CallbackId chang
     }
 }
 
+static void note_fatal_error(CUptiResult result)
+{
+    definitions_notice(NOTICE_INCOMPLETE,
+                       "CUPTI met a fatal error (%s) and stopped tracing; the program ran on.",
+                       library_result_name(result));
+    definitions_notice(NOTICE_DROPPED, "The calls and GPU work after CUPTI's error are missing.");
+}
+
 static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                                  const void *data)
 {
@@ -87,9 +95,7 @@ static void CUPTIAPI on_callback(void *unused, CUpti_CallbackDomain domain, CUpt
     else if (thread && domain == CUPTI_CB_DOMAIN_RESOURCE)
         resource_changed(thread, id, data);
     else if ((int)domain == DOMAIN_STATE && id == STATE_FATAL_ERROR)
-        definitions_notice(NOTICE_INCOMPLETE,
-                           "CUPTI met a fatal error (%s) and stopped tracing; the program ran on.",
-                           library_result_name(*(const CUptiResult *)data));
+        note_fatal_error(*(const CUptiResult *)data);
     errno = saved_errno;
 }
 

@@ -11,6 +11,7 @@ struct cut {
     VEC(struct buffer) calls; /* for each thread, the record of a call that began outside the spans */
     struct map window_places;
     VEC(struct spool_span) windows; /* the process's own */
+    struct buffer refusal;          /* the last notice that CUPTI could not be had */
 };
 
 struct cut *cut_new(struct decoder *decoder, const struct spool_settings *settings,
@@ -35,6 +36,7 @@ void cut_free(struct cut *cut)
     map_free(&cut->window_places);
     vec_free(&cut->calls);
     vec_free(&cut->windows);
+    buffer_free(&cut->refusal);
     free(cut);
 }
 
@@ -101,6 +103,16 @@ static bool takes_run(struct cut *cut, const struct spool_record *record)
     return takes;
 }
 
+/* What went wrong stays wrong, except that a later attach may get the CUPTI that an earlier one could not. */
+static bool takes_notice(struct cut *cut, const struct spool_record *record)
+{
+    if (record->key != NOTICE_GPU_NOT_TRACED || !cut->settings->stands_by)
+        return true;
+    buffer_clear(&cut->refusal);
+    buffer_append(&cut->refusal, record, record->words * (size_t)8);
+    return false;
+}
+
 static bool takes(struct cut *cut, const struct spool_record *record)
 {
     switch (record->type) {
@@ -114,8 +126,8 @@ static bool takes(struct cut *cut, const struct spool_record *record)
                     (struct spool_span){.from_ns = record->key})
             ->until_ns = record->time_ns ? record->time_ns : INT64_MAX;
         return false;
-    case RECORD_NOTICE: /* what went wrong in one attach may not in the next */
-        return !cut->settings->stands_by || record->time_ns >= cut->spans->latest.from_ns;
+    case RECORD_NOTICE:
+        return takes_notice(cut, record);
     case RECORD_CALL:
         return takes_call(cut, record);
     case RECORD_RETURN:
@@ -156,6 +168,8 @@ void cut_finish(struct cut *cut)
     vec_each (call, &cut->calls)
         if (call->size && ((const struct spool_record *)call->data)->time_ns < spans->latest.from_ns)
             decoder_record(cut->decoder, (const void *)call->data);
+    if (cut->refusal.size && !cut->decoder->file->header->traces_gpu)
+        decoder_record(cut->decoder, (const void *)cut->refusal.data);
     int64_t started_ns = cut->decoder->file->header->started_ns;
     if (!cut->settings->stands_by && started_ns < spans->latest.from_ns)
         vec_push(&cut->windows, (struct spool_span){started_ns, INT64_MAX});

@@ -210,11 +210,13 @@ static void report_losses(struct decoder *decoder)
     decoder_notice(decoder, NOTICE_UNTIMED, decoder->untimed,
                    "Some GPU work was launched but not measured: it was unfinished, or its times had not "
                    "been collected, when the program ended or the GPU faulted.");
+    bool is_cut_off =
+        !header->ended_cleanly && !(decoder->is_excerpt && spool_file_has_writer(decoder->file));
     /* A profiler that registers its own buffers takes CUPTI's records, and nothing announces that. */
     bool accounted = decoder->resumed || decoder->refused || decoder->faulted || header->dropped_for_space ||
-                     header->dropped_by_cupti || !header->ended_cleanly || !header->traces_gpu;
+                     header->dropped_by_cupti || is_cut_off || !header->traces_gpu;
     /* Each thread may be in a launch as a window closes. */
-    int64_t at_edges = decoder->windows * (int64_t)decoder->threads.count;
+    int64_t at_edges = MAX(decoder->windows, decoder->is_excerpt) * (int64_t)decoder->threads.count;
     if (!accounted && decoder->launches > decoder->plain_kernels + at_edges)
         decoder_notice(decoder, NOTICE_GPU_NOT_TRACED, decoder->launches - decoder->plain_kernels,
                        "Some launches have no GPU record. A profiler inside the program, such as "

@@ -47,7 +47,7 @@ struct decoder {
     int64_t epoch_ns;
     int32_t process;
     enum intake intake;
-    bool resumed, rescuing;
+    bool resumed, rescuing, is_excerpt;
     int64_t dropped_before; /* for lack of space, before the part that is being saved */
 
     struct map names; /* (text id, style) to the trace's id */

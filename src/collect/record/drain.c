@@ -48,6 +48,7 @@ static void follow(struct drain *drain, const char *path)
     decoder->stacks = drain->stacks;
     decoder->host = drain->host;
     decoder->say = drain->say;
+    decoder->is_excerpt = drain->excerpt;
     if (known)
         decoder_resume(decoder, drain->earlier);
     if (!drain->excerpt)

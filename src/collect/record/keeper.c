@@ -41,8 +41,10 @@ struct keeper *keeper_new(const struct recording *recording, struct spool_folder
     if (listener < 0)
         return NULL;
     struct keeper *keeper = xcalloc(1, sizeof *keeper);
-    *keeper = (struct keeper){
-        recording, folder->settings, {.folder = folder, .limits = recording->limits}, .listener = listener};
+    *keeper = (struct keeper){recording,
+                              folder->settings,
+                              {.folder = folder, .limits = recording->limits, .say = recording->say},
+                              .listener = listener};
     return keeper;
 }
 

@@ -34,6 +34,7 @@ static void find_processes(struct ring *ring)
 }
 
 struct reading {
+    const struct ring *ring;
     struct triggers *triggers;
     struct spool_span *span;
 };
@@ -42,20 +43,23 @@ static void see_record(void *context, const struct spool_record *record)
 {
     const struct reading *reading = context;
     struct spool_span span = triggers_see(reading->triggers, record);
+    if (record->type == RECORD_REMARK)
+        reading->ring->say("%s", spool_text(record));
     if (span.from_ns)
         *reading->span = (struct spool_span){MIN(reading->span->from_ns, span.from_ns),
                                              MAX(reading->span->until_ns, span.until_ns)};
 }
 
-static void read_process(struct held_process *process)
+static void read_process(const struct ring *ring, struct held_process *process)
 {
     chunk_list chunks = {0};
     spool_file_unread(process->file, SPOOL_MAX_CHUNKS, &chunks);
     while ((int64_t)process->chunk_spans.count < process->file->chunk_count)
         vec_push(&process->chunk_spans, NO_SPAN);
     vec_each (chunk, &chunks)
-        spool_file_read(process->file, chunk->index, see_record,
-                        &(struct reading){process->triggers, &process->chunk_spans.items[chunk->index]});
+        spool_file_read(
+            process->file, chunk->index, see_record,
+            &(struct reading){ring, process->triggers, &process->chunk_spans.items[chunk->index]});
     vec_free(&chunks);
 }
 
@@ -67,7 +71,7 @@ void ring_read(struct ring *ring)
             continue;
         process->has_ended = !spool_file_has_writer(process->file); /* first, so that nothing comes after */
         process->alive_ns = spool_now_ns(ring->folder->settings);
-        read_process(process);
+        read_process(ring, process);
         ring->running -= process->has_ended;
         ring->ended += process->has_ended;
     }

@@ -19,10 +19,11 @@ struct held_process {
     bool has_ended;
 };
 
-/* Start with the first two fields set and the rest zeroed. */
+/* Start with the first three fields set and the rest zeroed. */
 struct ring {
     struct spool_folder *folder;
     struct trigger_limits limits;
+    __attribute__((format(printf, 1, 2))) void (*say)(const char *format, ...);
     VEC(struct held_process) processes;
     int64_t running, ended;
     int64_t whole_from_ns; /* records before this were given up for lack of room */

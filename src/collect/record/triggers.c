@@ -17,14 +17,16 @@ enum {
 };
 
 struct watched_call {
-    int64_t correlation, start_ns, stream; /* start_ns is 0 between calls */
+    int64_t correlation, start_ns, stream, context; /* start_ns is 0 between calls */
     uint32_t tid, name;
+    enum api_class class;
     bool launches, is_told;
 };
 
 struct watched_stream {
     int64_t id;
-    int64_t launched, finished; /* the latest correlations */
+    int64_t launched, finished;   /* the latest correlations */
+    int64_t launched_in, context; /* of the latest launch; the first is not `id` for graphs */
     int64_t moved_ns;
     bool is_told;
 };
@@ -87,19 +89,31 @@ static struct watched_stream *stream_of(struct triggers *triggers, int64_t id)
 
 static void see_call(struct triggers *triggers, const struct spool_record *record)
 {
-    struct call_detail detail = {.stream = UNKNOWN};
+    struct call_detail detail = {.stream = UNKNOWN, .context = UNKNOWN};
     spool_unpack(record, &detail, sizeof detail);
     int64_t *class = map_slot(&triggers->classes_by_name, record->name, 0);
     if (!*class)
         *class = api_classify(text_of(triggers, record->name)) + 1;
-    bool is_graph = *class - 1 == API_GRAPH_LAUNCH;
     *call_of(triggers, record->tid) =
         (struct watched_call){.correlation = record->key,
                               .start_ns = record->time_ns,
-                              .stream = is_graph ? GRAPHS_STREAM : detail.stream,
+                              .stream = detail.stream,
+                              .context = detail.context,
                               .tid = record->tid,
                               .name = record->name,
-                              .launches = is_graph || detail.grid_x};
+                              .class = *class - 1,
+                              .launches = *class - 1 == API_GRAPH_LAUNCH || detail.grid_x};
+}
+
+/* A wait that returns proves its work finished, also where another profiler has taken the records. */
+static void see_wait(struct triggers *triggers, const struct watched_call *call, int64_t end_ns)
+{
+    vec_each (stream, &triggers->streams)
+        if (stream->launched > stream->finished && stream->context == call->context &&
+            (call->class == API_DEVICE_SYNC || stream->launched_in == call->stream)) {
+            stream->finished = MAX(stream->finished, MIN(stream->launched, call->correlation));
+            stream->moved_ns = MAX(stream->moved_ns, end_ns);
+        }
 }
 
 /* Returns when the call began. */
@@ -110,7 +124,7 @@ static int64_t see_return(struct triggers *triggers, const struct spool_record *
         return record->time_ns;
     struct call_detail outcome = {.stream = call->stream};
     spool_unpack(record, &outcome, sizeof outcome);
-    int64_t id = call->stream == GRAPHS_STREAM ? GRAPHS_STREAM : outcome.stream, start_ns = call->start_ns;
+    int64_t id = call->class == API_GRAPH_LAUNCH ? GRAPHS_STREAM : outcome.stream, start_ns = call->start_ns;
     call->start_ns = 0;
     if (call->launches && triggers->file->header->traces_gpu && !outcome.result && !outcome.captured &&
         id != UNKNOWN) {
@@ -118,7 +132,11 @@ static int64_t see_return(struct triggers *triggers, const struct spool_record *
         if (stream->launched <= stream->finished)
             stream->moved_ns = MAX(stream->moved_ns, record->time_ns);
         stream->launched = MAX(stream->launched, record->key);
+        stream->launched_in = outcome.stream;
+        stream->context = call->context;
     }
+    if (!outcome.result && (call->class == API_DEVICE_SYNC || call->class == API_STREAM_SYNC))
+        see_wait(triggers, call, record->time_ns);
     if (spool_result_is_fault(outcome.result) && !triggers->has_faulted) {
         triggers->has_faulted = true;
         triggers->alarm = (struct alarm){.kind = ALARM_FAULT, .since_ns = start_ns};

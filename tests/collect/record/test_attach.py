@@ -131,8 +131,46 @@ class Attach(StandinTest):
     def test_why_cupti_cannot_be_had_is_told(self):
         self.environment = {"STANDIN_SUBSCRIBE": "39"}
         job = self.stand_by("init loop=end")
-        self.assertIn("another profiler", self.run_cutline("attach", job.pid, "-d", "20ms").stderr)
+        said = self.run_cutline("attach", job.pid, "-d", "20ms", status=1).stderr
+        self.assertIn("another profiler", said)
+        self.assertNotIn("made no CUDA call", said)
         self.end(job)
+
+    def test_cupti_that_cannot_work_is_told_at_once(self):
+        self.environment = {"STANDIN_SUBSCRIBE": "15"}
+        job = self.stand_by("init loop=end")
+        self.assertRegex(job.stderr.readline() + job.stderr.readline(), "does not work .* restart the job")
+        self.end(job)
+
+    def assert_not_called_stuck(self, name):
+        self.assertEqual(self.json_rows("explain", self.folder / name), [])
+
+    def test_refusal_holds_for_a_window_that_joins_another(self):
+        self.environment = {"STANDIN_SUBSCRIBE": "39"}
+        job = self.stand_by("init loop=end")
+        self.start("attach", job.pid, "-d", "1h", "-o", "long.db")
+        self.await_file("long.db")
+        for _ in range(2):
+            said = self.run_cutline("attach", job.pid, "-f", "-d", "600ms", status=1).stderr
+        self.assertIn("another profiler", said)
+        self.assert_not_called_stuck("cutline.db")
+        self.end(job)
+
+    def attach_before_and_after(self, step, status):
+        job = self.stand_by(f"init loop=before {step} touch=after loop=end")
+        self.run_cutline("attach", job.pid, "-d", "20ms", "-o", "before.db")
+        (self.folder / "before").touch()
+        self.await_file("after")
+        said = self.run_cutline("attach", job.pid, "-d", "600ms", status=status).stderr
+        self.end(job)
+        return said
+
+    def test_fatal_error_of_cupti_holds_for_later_windows(self):
+        self.assertIn("fatal error", self.attach_before_and_after("fatal", status=1))
+        self.assert_not_called_stuck("cutline.db")
+
+    def test_records_that_another_profiler_took_are_missed(self):
+        self.assertIn("no GPU record", self.attach_before_and_after("take-buffers", status=0))
 
     def test_refusals_name_the_next_step(self):
         self.assertIn("record --standby", self.run_cutline("attach", os.getpid(), status=1).stderr)

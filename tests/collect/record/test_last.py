@@ -85,6 +85,10 @@ class Last(StandinTest):
         (self.folder / "end").touch()
         self.assertNotIn("hang-2", self.finish(job).stderr)
 
+    def test_work_whose_records_another_profiler_took_is_no_hang(self):
+        job = self.start_recording("init steps=2 take-buffers steps=600", "--last=100ms", "--hang-after=500ms")
+        self.assertNotIn("has not finished", self.finish(job).stderr)
+
     def test_fault(self):
         job = self.start_recording("init kernel=before sync=700 sync=700 await=end", "--last=10s")
         self.assertIn("fault (error 700)", self.await_saved(job, "cutline.fault-1.db"))

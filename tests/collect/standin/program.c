@@ -311,6 +311,7 @@ static void fail_fatally(const char *value)
                          CUptiResult result;
                          const char *message;
                      }){CUPTI_ERROR_UNKNOWN, "fatal"});
+    cuptiUnsubscribe(NULL);
 }
 
 static void drop(const char *count)
