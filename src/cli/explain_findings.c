@@ -24,7 +24,7 @@ static struct quantity percent(double share)
 {
     double shown =
         share * 100 < WORTHWHILE_PERCENT ? MIN(share * 100, WORTHWHILE_PERCENT - 0.1) : share * 100;
-    return share < 0.001 ? units_format("under 0.1%%") : units_format("%.*f%%", share < 0.095, shown);
+    return share < LEAST_SAVING ? units_format("under 0.1%%") : units_format("%.*f%%", share < 0.095, shown);
 }
 
 static struct phrase headline_figure(const struct findings *findings, const struct finding *finding)
@@ -34,7 +34,7 @@ static struct phrase headline_figure(const struct findings *findings, const stru
     if (finding->mean_saved_ns != UNKNOWN)
         return phrase_format("saves %s of the mean step (%s)  ", units_duration(finding->mean_saved_ns).text,
                              percent(finding->mean_saved_share).text);
-    if (finding->saved_ns != UNKNOWN && finding->saved_share < 0.001)
+    if (finding->saved_ns != UNKNOWN && finding->saved_share < LEAST_SAVING)
         return phrase_format("saves nothing  ");
     if (finding->saved_ns != UNKNOWN)
         return phrase_format("saves %s%s (%s)  ", units_duration(finding->saved_ns).text,

@@ -85,7 +85,7 @@ static bool check_time(const struct trace *trace, const struct stats_scope *scop
 {
     struct extent all = trace_extent(trace, 0);
     return (scope->from_ns <= all.end_ns && scope->to_ns > all.start_ns) ||
-           error_set(error, "that time lies outside the trace, which runs from %s to %s",
+           error_set(error, "that time lies outside the trace, whose events run from %s to %s",
                      units_time(all.start_ns).text, units_time(all.end_ns).text);
 }
 

@@ -223,13 +223,11 @@ static void print_paths(struct trace *trace, const struct request *request, cons
 
 static void choose_last_window(struct trace *trace, struct request *request)
 {
-    interval_list unrecorded = gaps_unrecorded(trace);
-    if (unrecorded.count) {
-        request->from_ns = vec_last(&unrecorded)->end_ns;
-        verb_say("this is the path of the last of %zu windows; --from and --to choose another",
-                 unrecorded.count + 1);
-    }
-    vec_free(&unrecorded);
+    int64_t asked_ns = request->from_ns;
+    gaps_choose_window(trace, INT64_MAX, &request->from_ns, &request->to_ns);
+    if (request->from_ns != asked_ns)
+        verb_say("this is the path of the last of several windows, from %s; --from and --to choose another",
+                 units_time(request->from_ns).text);
 }
 
 static int answer(struct trace *trace, struct request *request)
@@ -239,7 +237,7 @@ static int answer(struct trace *trace, struct request *request)
     if (!check_span(trace, request, &error) || !find_ranges(trace, request, &ranges, &error))
         return verb_fail(&error);
     warnings_say(trace, NULL);
-    if (!ranges.count && request->from_ns == UNKNOWN && request->to_ns == UNKNOWN)
+    if (!ranges.count)
         choose_last_window(trace, request);
     print_paths(trace, request, &ranges);
     vec_free(&ranges);

@@ -7,6 +7,8 @@
 #include "base/string_list.h"
 #include "explain/explainer.h"
 
+#define LEAST_SAVING 0.001 /* a smaller share is called nothing */
+
 /* One line of a framework's can make many calls, with host code between them. */
 #define NEXT_SITE_WORDS "at or before "
 

@@ -47,16 +47,9 @@ static void narrow_to_ranges(struct analysis *analysis, struct findings_scope *s
 /* Windows are minutes apart and may differ, so one is explained: the last that has steps, or else work. */
 static bool narrow_to_window(struct analysis *analysis, struct findings_scope *scope)
 {
-    interval_list unrecorded = gaps_unrecorded(analysis->trace);
-    int64_t at_ns =
-        MIN(analysis->loop ? vec_last(&analysis->loop->steps)->end_ns : INT64_MAX, analysis->to_ns);
-    size_t after = FIRST_WHERE(i, unrecorded.count, unrecorded.items[i].end_ns >= at_ns);
     struct findings_scope asked = *scope;
-    if (after && unrecorded.items[after - 1].end_ns > analysis->from_ns)
-        scope->from_ns = unrecorded.items[after - 1].end_ns;
-    if (after < unrecorded.count && unrecorded.items[after].start_ns < analysis->to_ns)
-        scope->to_ns = unrecorded.items[after].start_ns;
-    vec_free(&unrecorded);
+    gaps_choose_window(analysis->trace, analysis->loop ? vec_last(&analysis->loop->steps)->end_ns : INT64_MAX,
+                       &scope->from_ns, &scope->to_ns);
     analysis->is_last_window = scope->from_ns != asked.from_ns;
     return scope->from_ns != asked.from_ns || scope->to_ns != asked.to_ns;
 }

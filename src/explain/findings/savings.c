@@ -101,7 +101,8 @@ static void set_saving(struct finding *finding, struct saving saving)
     }
     finding->worth = saving.share;
     /* A cost that only some steps pay does not show in the median. */
-    if (saving.mean_share < WORTHWHILE || saving.mean_ns <= 2 * saving.ns)
+    if (saving.mean_share < (saving.share < LEAST_SAVING ? LEAST_SAVING : WORTHWHILE) ||
+        saving.mean_ns <= 2 * saving.ns)
         return;
     finding->mean_saved_ns = saving.mean_ns;
     finding->mean_saved_share = saving.mean_share;

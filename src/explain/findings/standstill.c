@@ -103,6 +103,7 @@ static struct interval longest_pause(const struct analysis *analysis, int32_t pr
     int64_t end_ns = MAX(trace_number(trace, PROPERTY_END_NS), trace_extent(trace, 0).end_ns);
     recorded_window_list windows = {0};
     struct interval longest = {0};
+    struct extent gpu = trace_gpu_extent(trace);
     trace_windows(trace, process, &windows);
     bool has_windows = windows.count;
     bool is_cut_short = trace_is_live(trace) || trace_failed_status(trace) ||
@@ -114,7 +115,8 @@ static struct interval longest_pause(const struct analysis *analysis, int32_t pr
                                 window->end_ns == UNKNOWN ? end_ns : window->end_ns};
         time.end_ns =
             analysis->scope.to_ns == UNKNOWN ? time.end_ns : MIN(time.end_ns, analysis->scope.to_ns);
-        if (time.end_ns <= MAX(time.start_ns, analysis->replayed.from_ns))
+        if (time.end_ns <= MAX(time.start_ns, analysis->replayed.from_ns) ||
+            (gpu.count && time.end_ns <= gpu.start_ns)) /* a window of start-up */
             continue;
         /* What a job does after its last work, if it then exits as it should, is its ending. */
         bool ends_well = !is_cut_short && trace_number(trace, PROPERTY_EXIT_STATUS) == 0 &&

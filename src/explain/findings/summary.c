@@ -1,4 +1,5 @@
 /* What a trace shows as a whole, and what it cannot show. */
+#include "db/windows.h"
 #include "explain/captions/phrases.h"
 #include "explain/findings/analysis.h"
 
@@ -126,8 +127,11 @@ static char *describe_start_up(const struct analysis *analysis)
             largest = finding;
     if (!largest)
         return NULL;
-    return xasprintf("The largest loss of start-up, warm-up or ending, %s%s: %s%s.",
-                     units_duration(largest->lost_ns).text,
+    recorded_window_list windows = {0};
+    trace_windows(analysis->trace, 0, &windows);
+    const char *when = windows.count ? "outside the steady steps" : "of start-up, warm-up or ending";
+    vec_free(&windows);
+    return xasprintf("The largest loss %s, %s%s: %s%s.", when, units_duration(largest->lost_ns).text,
                      analysis->loops.count > 1 ? " over all processes" : "", largest->title,
                      largest->inferred ? " (likely)" : "");
 }

@@ -61,7 +61,7 @@ static bool build(struct replay *replay, const struct replay_scope *scope, const
     replay->start_ns = MAX(extent.start_ns, scope->from_ns);
     replay->end_ns = scope->to_ns == UNKNOWN ? extent.end_ns : MIN(extent.end_ns, scope->to_ns);
     if (replay->start_ns >= replay->end_ns && extent.count)
-        return error_set(error, "that time lies outside the trace, which runs from %s to %s",
+        return error_set(error, "that time lies outside the trace, whose events run from %s to %s",
                          units_time(extent.start_ns).text, units_time(extent.end_ns).text);
     bool is_whole = scope->from_ns == UNKNOWN && scope->to_ns == UNKNOWN;
     if (extent.count > scope->most_events &&

@@ -37,6 +37,19 @@ interval_list gaps_unrecorded(struct trace *trace)
     return unrecorded;
 }
 
+void gaps_choose_window(struct trace *trace, int64_t at_ns, int64_t *from_ns, int64_t *to_ns)
+{
+    interval_list unrecorded = gaps_unrecorded(trace);
+    int64_t until_ns = *to_ns == UNKNOWN ? TIME_LIMIT_NS : *to_ns;
+    size_t after = FIRST_WHERE(i, unrecorded.count, unrecorded.items[i].end_ns >= MIN(at_ns, until_ns));
+    if (after && unrecorded.items[after - 1].end_ns > *from_ns)
+        *from_ns = unrecorded.items[after - 1].end_ns;
+    if (after < unrecorded.count && unrecorded.items[after].start_ns < until_ns &&
+        unrecorded.items[after].start_ns > *from_ns)
+        *to_ns = unrecorded.items[after].start_ns;
+    vec_free(&unrecorded);
+}
+
 int64_t gaps_unrecorded_ns(struct trace *trace, int64_t from_ns, int64_t to_ns)
 {
     interval_list unrecorded = gaps_unrecorded(trace);

@@ -13,6 +13,9 @@ struct idle_gap {
  * it. */
 interval_list gaps_unrecorded(struct trace *trace);
 int64_t gaps_unrecorded_ns(struct trace *trace, int64_t from_ns, int64_t to_ns);
+/* Narrows a time, whose ends may be UNKNOWN, to one window: the last in it whose work began before `at_ns`.
+ */
+void gaps_choose_window(struct trace *trace, int64_t at_ns, int64_t *from_ns, int64_t *to_ns);
 
 /* Whether the trace may lack work beside this operation. An import that does not number a graph's nodes comes
  * from a profiler that is known to drop some of them. */

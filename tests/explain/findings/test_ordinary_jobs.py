@@ -104,6 +104,11 @@ class OrdinaryJobs(CutlineTest):
         text = self.run_cutline("explain", self.write(checkpointing([30], 60_000))).stdout
         self.assertRegex(text, r"(?s)1\. The job is GPU-bound.*2\. saves 1\.0 ms of the mean step")
 
+    def test_a_small_rare_stall_is_not_said_to_save_nothing(self):
+        found = self.json_rows("explain", "--all", self.write(checkpointing([30], 12_000)))
+        (gap,) = (finding for finding in found if finding["cause"] == "idle_gap")
+        self.assertAlmostEqual(gap["mean_saved_ns"], 12e6 / 59, delta=2e4)
+
     def test_a_gap_is_not_credited_with_rare_stalls_before_the_same_call(self):
         job = Job()
         for step in range(60):

@@ -88,6 +88,10 @@ class Path(CutlineTest):
         ):
             self.assertIn(advice, self.run_cutline("path", trace, *flags, status=status).stderr)
 
+    def test_a_path_never_spans_the_time_between_windows(self):
+        trace = self.unpack("recordings/windows.db")
+        self.assertEqual(*(self.run_cutline("path", trace, *flags).stdout for flags in ([], ["--from=1ms"])))
+
     def test_names_stay_text(self):
         trace = self.unpack("nsys/events.sqlite")
         with closing(sqlite3.connect(trace)) as db, db:

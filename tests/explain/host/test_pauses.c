@@ -81,6 +81,17 @@ static void a_pause_at_the_start_is_not_hidden_by_a_longer_way_out(void **state)
     assert_leads(standstill(2000 * MS, 0), 800 * MS);
 }
 
+static void an_earlier_window_of_start_up_is_no_pause(void **state)
+{
+    (void)state;
+    begin();
+    add_window(1000 * MS);
+    stand_still(0, 1000 * MS);
+    writer_window(scene.writer, &(struct recorded_window){scene.process, 5000 * MS, 5200 * MS});
+    work(5000 * MS);
+    assert_null(standstill(5200 * MS, UNKNOWN));
+}
+
 static void what_follows_the_work_is_a_pause_only_if_the_job_failed(void **state)
 {
     for (int64_t status = 0; status <= 124; status += 124) {
@@ -127,6 +138,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(a_window_that_ends_in_a_pause_leads_with_it, end),
         cmocka_unit_test_teardown(a_pause_at_the_start_is_not_hidden_by_a_longer_way_out, end),
+        cmocka_unit_test_teardown(an_earlier_window_of_start_up_is_no_pause, end),
         cmocka_unit_test_teardown(what_follows_the_work_is_a_pause_only_if_the_job_failed, end),
         cmocka_unit_test_teardown(a_job_is_stuck_where_it_was_last, end),
         cmocka_unit_test_teardown(a_process_with_no_work_is_listed_beside_one_that_works, end)};
