@@ -284,8 +284,8 @@ CAUSE(HOST_IMPORT, find_lost_time, "idle_gap", "The GPU was idle while Python im
       .remedy = {{"This happens once for each module, so keep it out of the part that matters."}})
 CAUSE(HOST_SLEEP, find_lost_time, "idle_gap", "The GPU was idle while the host slept",
       .replay = "--no-gap %s",
-      .remedy = {{"The thread waited for time to pass, or for another process. Drop the sleep, or ask early "
-                  "for what it waits for."}})
+      .remedy = {{"The thread waited for time to pass, for another process, or in an event loop. Drop the "
+                  "sleep, or ask early for what it waits for."}})
 CAUSE(HOST_LOCK, find_lost_time, "idle_gap", "The GPU was idle while the host waited for another thread",
       .replay = "--no-gap %s",
       .remedy = {{"If that thread makes the input, let it run further ahead or add more like it. If it holds a "

@@ -9,6 +9,7 @@ enum {
     REFRESH_NS = 100000000, /* of a thread's name, and of the search for its Python state */
     LONG_QUIET_NS = 1000000000,
     QUIET_ROUNDS = 8,
+    WAKING_NS = 250000,    /* a timer's slack, and the way onto a free core */
     OVERDUE_NS = 25000000, /* over two of the slowest ticks, so the thread is in a long system call */
     SLOWEST_COPY_NS = 32,  /* for a byte; time in the kernel beyond that went on something else */
     PIPE_NS = 100000000    /* a pipe is so small that whoever copies much through it waits more often */
@@ -21,8 +22,9 @@ static int32_t tid_of(struct observer *observer, uintptr_t python_thread)
                                                                 &observer->activity, python_thread));
 }
 
-void observer_begin(struct observer *observer, int64_t now_ns, bool is_late)
+void observer_begin(struct observer *observer, int64_t now_ns, int64_t delay_ns, bool is_late)
 {
+    observer->delay_ns = delay_ns;
     observer->now_ns = now_ns;
     observer->is_late = is_late;
     observer->round++;
@@ -185,9 +187,18 @@ static void append_python(struct observer *observer, struct observation *seen)
         record->size = seen->cut = 0;
 }
 
-/* A thread that is ready but off the sampler's own core may only have made way for it. Then it counts as
- * waiting with the odds of the share of time that it has lately gone without. */
-static bool lacks_core(const struct observer *observer, const struct observed *thread, int64_t cpu_ns)
+/* With the odds of the share of its time awake that it has lately spent waiting for a core. */
+static bool happens_to_queue(const struct observer *observer, struct observed *thread, int64_t cpu_ns)
+{
+    int64_t queued_ns = task_queued_ns(thread->tid) - thread->queued_ns;
+    int64_t awake_ns = queued_ns + cpu_ns - thread->queued_cpu_ns;
+    thread->queued_ns += queued_ns;
+    thread->queued_cpu_ns = cpu_ns;
+    return queued_ns > awake_ns / 1024 * (int64_t)(hash_word((uint64_t)observer->round) % 1024);
+}
+
+/* A thread that is ready but off the sampler's own core may only have made way for it. */
+static bool lacks_core(const struct observer *observer, struct observed *thread, int64_t cpu_ns)
 {
     int64_t ran_ns = cpu_ns - thread->cpu_ns, passed_ns = observer->now_ns - thread->seen_ns;
     bool was_ready = thread->task.state == HOST_RUNNING;
@@ -197,8 +208,8 @@ static bool lacks_core(const struct observer *observer, const struct observed *t
         return ran_ns < passed_ns / 2;
     if (task_cpu_ns(thread->tid) != cpu_ns)
         return false;
-    return !ran_ns || task_core(thread->tid) != sched_getcpu() ||
-           (was_ready && ran_ns < passed_ns / 1024 * (int64_t)(hash_word((uint64_t)observer->round) % 1024));
+    return (was_ready && !ran_ns) || task_core(thread->tid) != sched_getcpu() ||
+           happens_to_queue(observer, thread, cpu_ns);
 }
 
 static void note_gil(const struct observer *observer, const struct observed *thread, struct observation *seen)
@@ -271,6 +282,16 @@ static bool is_still_blocked(struct observer *observer, const struct observed *t
            (task_read(thread->tid, &observer->walker.memory, &task) && task.state != HOST_RUNNING);
 }
 
+/* From Linux 6.6 to 6.11 no slice is short enough to take a core on waking. The sampler then gets the core as
+ * the thread blocks, and would see only waits. */
+static bool ran_when_due(const struct observer *observer, const struct observed *thread,
+                         const struct task *task, int64_t cpu_ns)
+{
+    return task->registers.address && thread->seen_ns && observer->delay_ns > WAKING_NS &&
+           cpu_ns - thread->cpu_ns > observer->delay_ns - WAKING_NS &&
+           task_core(thread->tid) == sched_getcpu();
+}
+
 static bool observe_afresh(struct observer *observer, struct observed *thread, struct observation *seen)
 {
     if (!thread->named_ns || observer->now_ns - thread->named_ns > REFRESH_NS) {
@@ -292,6 +313,8 @@ static bool observe_afresh(struct observer *observer, struct observed *thread, s
         is_whole = attempt(observer, thread, &task, cpu_ns, seen);
     }
     seen->torn |= !is_whole;
+    if (ran_when_due(observer, thread, &task, cpu_ns))
+        *seen = (struct observation){.state = HOST_RUNNING, .call = seen->call, .torn = true};
     seen->awaited_was_io = settles && thread->kept_is_io;
     seen->awaited_had_this_stack = settles && is_prompt && thread->kept_has_stack &&
                                    thread->calls == thread->kept_calls && thread->kept == KEPT_NEW &&

@@ -11,6 +11,7 @@ struct observer {
     struct python_chain earlier_chain;
     struct entry_list python_frames;
     int64_t now_ns, round;
+    int64_t delay_ns; /* from when the round was due */
     bool is_late; /* the sampler itself was kept from running, as by a quota that stops the whole process */
     struct python_activity activity;
     int32_t holder_tid; /* of the GIL, or 0 */
@@ -37,6 +38,7 @@ struct observed {
 
     char name[TASK_NAME_BYTES];
     int64_t named_ns, seen_ns, cpu_ns, moved_ns, calls;
+    int64_t queued_ns, queued_cpu_ns; /* task_queued_ns and task_cpu_ns, when the first was last read */
     struct task task;
     struct observation last;
     uintptr_t python_thread, searched_from;
@@ -61,7 +63,7 @@ struct observed {
 };
 
 /* Begins a round, in which each thread is observed once. */
-void observer_begin(struct observer *observer, int64_t now_ns, bool is_late);
+void observer_begin(struct observer *observer, int64_t now_ns, int64_t delay_ns, bool is_late);
 /* False if the thread has ended. With `afresh`, the stack is read even if it is unchanged. */
 bool observe(struct observer *observer, struct observed *thread, bool afresh, struct observation *out);
 void observed_forget(struct observed *thread);

@@ -49,7 +49,7 @@ struct sampler {
     struct pace pace;
     int64_t edge_ns;      /* where the samples of this round begin */
     int64_t late_edge_ns; /* the same, had the round not been late */
-    int64_t rows, resent_ns;
+    int64_t rows, resent_ns, due_ns;
     bool resends, is_busy;
     struct subject subjects[PLACES];
 };
@@ -223,28 +223,29 @@ static int64_t take_round(struct sampler *sampler, int64_t now_ns, bool is_late)
         sampler->resent_ns = now_ns;
     }
     sampler->rows = sampler->is_busy = 0;
-    observer_begin(&sampler->observer, now_ns, is_late);
+    observer_begin(&sampler->observer, now_ns, now_ns - sampler->due_ns, is_late);
     sample_all(sampler, getpid());
     return pace_next_wait_ns(&sampler->pace, &(struct pace_round){now_ns, calls_so_far(), sampler->rows,
                                                                   clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns,
                                                                   sampler->is_busy});
 }
 
-static void sleep_for(int64_t wait_ns)
+static void sleep_for(struct sampler *sampler, int64_t wait_ns)
 {
+    sampler->due_ns = sampler->sink.now_ns() + wait_ns;
     syscall(SYS_futex, &stopping, FUTEX_WAIT_PRIVATE, 0,
             &(struct timespec){wait_ns / SECOND_NS, wait_ns % SECOND_NS});
 }
 
 /* Waits on while the process stays idle: what follows a call may be a stall. Returns the time from which the
  * next samples share out the wait, which is its start unless a call has ended it. */
-static int64_t linger(const struct sampler *sampler, int64_t from_ns)
+static int64_t linger(struct sampler *sampler, int64_t from_ns)
 {
     int64_t quiet_ns = from_ns, until_ns = sampler->sink.now_ns() + sampler->pace.idle_wait_ns;
     for (int64_t now_ns; !stopping && (now_ns = sampler->sink.now_ns()) < until_ns; quiet_ns = now_ns) {
         if (calls_so_far() != sampler->pace.calls)
             return quiet_ns;
-        sleep_for(CALL_CHECK_NS);
+        sleep_for(sampler, CALL_CHECK_NS);
     }
     return from_ns;
 }
@@ -254,8 +255,9 @@ static void *sample_until_stopped(void *context)
     struct sampler *sampler = context;
     pthread_setname_np(pthread_self(), "cutline-sampler");
     task_part_descriptors();
+    task_shorten_slice();
     cpu_set_t cores;
-    int64_t last_ns = sampler->resent_ns = sampler->sink.now_ns(), wait_ns = 0;
+    int64_t last_ns = sampler->resent_ns = sampler->due_ns = sampler->sink.now_ns(), wait_ns = 0;
     pace_begin(&sampler->pace, last_ns, calls_so_far(),
                sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : CPU_SETSIZE);
     while (!stopping) {
@@ -273,7 +275,7 @@ static void *sample_until_stopped(void *context)
             wait_ns = take_round(sampler, now_ns, is_late);
         }
         in_round = false;
-        sleep_for(wait_ns);
+        sleep_for(sampler, wait_ns);
         last_ns = linger(sampler, now_ns);
         if (last_ns == now_ns)
             wait_ns += sampler->pace.idle_wait_ns;

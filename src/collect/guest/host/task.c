@@ -18,6 +18,7 @@
 enum {
     CLOSE_AFTER_UNSHARING = 2,
     NO_SYSTEM_CALL = -1,
+    SHORTEST_SLICE_NS = 100000,
     PTHREAD_SEARCH_BYTES = 1024,
     STAT_STATE = 3, /* fields, as proc(5) numbers them */
     STAT_CORE = 39
@@ -32,6 +33,22 @@ enum thread_clock {
 void task_part_descriptors(void)
 {
     syscall(SYS_close_range, 0, ~0U, CLOSE_AFTER_UNSHARING);
+}
+
+/* The structure is the kernel's sched_attr, which glibc has only lately. */
+void task_shorten_slice(void)
+{
+    struct {
+        uint32_t size, policy;
+        uint64_t flags;
+        int32_t nice;
+        uint32_t priority;
+        uint64_t slice_ns, deadline_ns, period_ns;
+    } attributes;
+    if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) != 0)
+        return;
+    attributes.slice_ns = SHORTEST_SLICE_NS;
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
 /* By system calls, since a library that wraps open() would take our descriptors for the program's. */
@@ -77,6 +94,18 @@ static enum host_state state_on_descriptor(int descriptor)
     return is_network ? HOST_IO : HOST_SLEEPING;
 }
 
+/* An event loop that watches the network, and has no timer to wait for. */
+static enum host_state state_in_loop(int descriptor)
+{
+    char path[64], text[2048];
+    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", descriptor);
+    read_path(path, text, sizeof text);
+    for (const char *at = text; (at = strstr(at, "tfd:"));)
+        if (state_on_descriptor((int)strtol(at += strlen("tfd:"), NULL, 10)) == HOST_IO)
+            return HOST_IO;
+    return HOST_SLEEPING;
+}
+
 static enum host_state state_in_call(long call, const uintptr_t *arguments, struct memory *memory)
 {
     struct pollfd polled;
@@ -104,6 +133,11 @@ static enum host_state state_in_call(long call, const uintptr_t *arguments, stru
         return arguments[1] == 1 && memory_read(memory, arguments[0], &polled, sizeof polled)
                    ? state_on_descriptor(polled.fd)
                    : HOST_SLEEPING;
+#ifdef SYS_epoll_wait
+    case SYS_epoll_wait:
+#endif
+    case SYS_epoll_pwait:
+        return (int)arguments[3] < 0 ? state_in_loop((int)arguments[0]) : HOST_SLEEPING;
     case NO_SYSTEM_CALL: /* a page fault, as on a mapped file */
 #ifdef SYS_open
     case SYS_open:
@@ -186,6 +220,13 @@ void task_read_name(int32_t tid, char name[TASK_NAME_BYTES])
 int task_core(int32_t tid)
 {
     return (int)read_stat(tid, STAT_CORE);
+}
+
+int64_t task_queued_ns(int32_t tid)
+{
+    char text[96];
+    const char *second = read_file(tid, "schedstat", text, sizeof text) ? strchr(text, ' ') : NULL;
+    return second ? strtoll(second, NULL, 10) : 0;
 }
 
 static int64_t sum_of_io(int32_t tid, const char *read_label, const char *write_label)

@@ -23,12 +23,15 @@ struct task {
 /* Gives the calling thread a table of descriptors of its own, where the kernel allows it: the files that it
  * opens then take no number from the program, and no child inherits them. */
 void task_part_descriptors(void);
+/* Has the calling thread get its core as it wakes, and not only once the thread that runs there blocks. */
+void task_shorten_slice(void);
 
 /* False if the thread has ended. */
 bool task_read(int32_t tid, struct memory *memory, struct task *task);
 void task_read_name(int32_t tid, char name[TASK_NAME_BYTES]);
 /* The core that it last ran on, or waits for. */
 int task_core(int32_t tid);
+int64_t task_queued_ns(int32_t tid); /* for a core, in all */
 /* How many reads and writes it has ended; 0 if the kernel does not count them. */
 int64_t task_transfers(int32_t tid);
 /* How many bytes those have moved. */

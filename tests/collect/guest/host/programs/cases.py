@@ -3,6 +3,7 @@
 import ctypes
 import gc
 import os
+import socket
 import sys
 import threading
 import time
@@ -30,6 +31,34 @@ def reads_at_once():
 
 def drains_a_pipe():
     native.drains_a_pipe()  # drains
+
+
+def awaits_a_reply():
+    import asyncio
+
+    async def ask(address):
+        reader, _ = await asyncio.open_connection(*address)
+        await reader.read(1)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=lambda: time.sleep(SECONDS) or server.accept()[0].close()).start()
+        asyncio.run(ask(server.getsockname()))  # awaits
+
+
+def alternates():
+    """On the sampler's own core, which it is slow to give up."""
+    core = {min(os.sched_getaffinity(0))}
+    for thread in os.listdir("/proc/self/task"):
+        os.sched_setaffinity(int(thread), core)
+    slept = 0
+    for _ in range(400):
+        until = time.thread_time() + 0.001
+        while time.thread_time() < until:
+            pass
+        slept -= time.monotonic()
+        time.sleep(0.001)
+        slept += time.monotonic()
+    print(slept)
 
 
 def nests(depth=200):
