@@ -40,6 +40,7 @@ struct host_sample {
     int64_t stack;   /* or 0 */
     int64_t gil_tid; /* the thread that held the GIL, or UNKNOWN */
     bool cut;        /* the stack lacks its outermost frames */
+    bool is_lent;    /* never stored: it counts no samples, but only repeats a neighbour that does */
 };
 
 /* Writing. It remembers which stacks the trace has; free it before the writer ends. */

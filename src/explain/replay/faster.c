@@ -70,9 +70,7 @@ static bool speed_up_sampled(struct replay *replay, const struct change *change)
             "The host's time in %s and in what it calls changes, but not its waits for the GPU or the "
             "GPU work that it launches.",
             change->target);
-    if (choice.samples)
-        replay_assume(replay, "That time is an estimate, from %s sample%s.", units_count(choice.samples).text,
-                      units_plural(choice.samples));
+    replay_rest_on_samples(replay, &choice);
     sample_choice_free(&choice);
     return any;
 }

@@ -88,7 +88,8 @@ bool change_gaps(struct replay *replay, const struct change *change, struct erro
     struct call_choice choice;
     struct sample_choice samples = {change->target, .places = {.trace = replay->trace}};
     interval_list gone = {0};
-    bool any = false, follows_thread = false, is_loader = strcmp(change->target, CHOICE_LOADER) == 0;
+    bool any = false, follows_thread = false, is_sampled = false,
+         is_loader = strcmp(change->target, CHOICE_LOADER) == 0;
     call_choice_open(&choice, replay, change->target);
     for (int32_t name = 1; is_loader && name <= trace_name_count(replay->trace); name++)
         choice.names[name] |= text_starts_with(trace_name(replay->trace, name), LOADER_RANGE);
@@ -114,6 +115,7 @@ bool change_gaps(struct replay *replay, const struct change *change, struct erro
         close_parts(replay, track, end_ns - start_ns,
                     is_loader && parts->count ? hand_over_ns(replay, at) : 0, parts);
         any |= parts->count > 0;
+        is_sampled |= !gone.count && samples.times.count;
     }
     vec_free(&gone);
     call_choice_close(&choice);
@@ -127,6 +129,8 @@ bool change_gaps(struct replay *replay, const struct change *change, struct erro
                              replay_outlook(replay, 1, 1, 100.0 / (100 + WORKER_DRAG_PERCENT)));
     replay_assume(
         replay, "That host time is gone, or passes ahead of time on other cores that keep up with the job.");
+    if (is_sampled)
+        replay_rest_on_samples(replay, &samples);
     if (follows_thread)
         replay_assume(
             replay,

@@ -57,6 +57,7 @@ static bool run(struct replay *replay, const change_list *changes, enum outlook 
     schedule_begin(&replay->schedule, replay->graph, outlook);
     host_pace_free(&replay->pace);
     replay->error_percent = 0;
+    replay->sample_error = 0;
     replay->runs_ahead = false;
     for (const struct change_kind *kind = CHANGE_KINDS; kind->flag; kind++)
         vec_each (change, changes)
@@ -160,7 +161,7 @@ static void set_range(const struct replay *replay, const int64_t outlooks[OUTLOO
                       double noise_ns, double doubt, double unexplained, int64_t *low_ns, int64_t *high_ns)
 {
     double saved_ns = (double)(before_ns - outlooks[OUTLOOK_LIKELY]);
-    noise_ns += fabs(saved_ns) * replay->error_percent / 100;
+    noise_ns += fabs(saved_ns) * (replay->error_percent / 100.0 + replay->sample_error);
     double lost_ns = MIN(fabs(saved_ns), fabs(saved_ns) * doubt + unexplained * (double)before_ns);
     int64_t least_ns = MIN(outlooks[OUTLOOK_LIKELY], MIN(outlooks[OUTLOOK_BEST], outlooks[OUTLOOK_WORST]));
     int64_t most_ns = MAX(outlooks[OUTLOOK_LIKELY], MAX(outlooks[OUTLOOK_BEST], outlooks[OUTLOOK_WORST]));
@@ -186,13 +187,23 @@ static int64_t step_by_mean_ns(const struct timing *before, const struct timing 
     return MAX(before->step_ns + after->steady_mean_ns - before->steady_mean_ns, 0);
 }
 
+/* Where samples are few, a step has all of a sample's time or none, and only the mean is right. */
+static int64_t usual_step_ns(const struct replay *replay, const struct timing *before,
+                             const struct timing *after)
+{
+    return before->steps && replay->sample_error > 0
+               ? scaled_ns(before->step_ns,
+                           (double)after->steady_mean_ns / (double)MAX(before->steady_mean_ns, 1))
+               : after->step_ns;
+}
+
 /* The median overstates a saving if many steps never paid that cost, or if a host that runs far ahead only
  * puts a stall off. A few steps that stay long are otherwise no sign of it: they may only lack a sample or a
  * match. */
 static int64_t likely_step_ns(struct replay *replay, const struct timing *before, const struct timing *after)
 {
-    if (!before->steps)
-        return after->step_ns;
+    if (!before->steps || replay->sample_error > 0)
+        return usual_step_ns(replay, before, after);
     int64_t by_mean_ns = step_by_mean_ns(before, after),
             most_ns = before->step_ns / 100 * UNEVEN_STEPS_PERCENT;
     int64_t by_capped_ns = before->step_ns + after->capped_mean_ns - before->capped_mean_ns;
@@ -251,7 +262,7 @@ bool replay_predict(struct replay *replay, const change_list *changes, bool with
     int64_t wholes[OUTLOOK_COUNT], steps[OUTLOOK_COUNT];
     for (int i = 0; i < OUTLOOK_COUNT; i++) {
         wholes[i] = whole_ns(replay, out->before_ns, &before, &after[i]);
-        steps[i] = after[i].step_ns;
+        steps[i] = usual_step_ns(replay, &before, &after[i]);
     }
     set_range(replay, wholes, out->before_ns, host_noise * (double)likely->gpu_span_ns, doubt, unexplained,
               &out->after_low_ns, &out->after_high_ns);

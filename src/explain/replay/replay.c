@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 
+#include <math.h>
 #include <string.h>
 
 #define NO_PREDICTION "nothing can be predicted from this trace: "
@@ -143,6 +144,17 @@ void replay_assume(struct replay *replay, const char *format, ...)
     buffer_print_arguments(&text, format);
     strings_add_new(replay->assumptions, buffer_text(&text));
     buffer_free(&text);
+}
+
+void replay_rest_on_samples(struct replay *replay, const struct sample_choice *choice)
+{
+    int64_t samples = MAX(choice->samples, choice->awaited_samples);
+    if (!samples)
+        return;
+    replay_assume(replay, "That time is an estimate, from %s sample%s.", units_count(samples).text,
+                  units_plural(samples));
+    if (samples / SURE_SAMPLES < (int64_t)replay->steps.count)
+        replay->sample_error = MAX(replay->sample_error, 2 / sqrt((double)samples));
 }
 
 double replay_outlook(const struct replay *replay, double best, double likely, double worst)

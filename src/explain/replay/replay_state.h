@@ -6,6 +6,7 @@
 #include "explain/graph/schedule.h"
 #include "explain/replay/host_pace.h"
 #include "explain/replay/replay.h"
+#include "explain/stats/sample_choice.h"
 
 /* A step whose two ends are in the graph. */
 struct timed_step {
@@ -44,8 +45,9 @@ struct replay {
     /* Of the prediction in hand. */
     struct schedule schedule;
     struct host_pace pace;
-    int error_percent;        /* of the saving, either way, that the outlooks do not cover */
-    bool runs_ahead;          /* a wait is gone */
+    int error_percent;   /* of the saving, either way, that the outlooks do not cover */
+    bool runs_ahead;     /* a wait is gone */
+    double sample_error; /* as a share of the saving, if samples are too few to tell steps apart; else 0 */
     string_list *assumptions; /* NULL while the range is worked out */
 
     vertex_list *threads;     /* by track, the vertices of its calls; NULL until replay_move needs them */
@@ -61,6 +63,8 @@ void timed_steps_choose(struct replay *replay);
 int64_t bottleneck_communication_ns(struct trace *trace, const struct bottleneck *path);
 
 void replay_assume(struct replay *replay, const char *format, ...) __attribute__((format(printf, 2, 3)));
+/* For a change that applies to sampled time. */
+void replay_rest_on_samples(struct replay *replay, const struct sample_choice *choice);
 /* One of three values, by the schedule's outlook. */
 double replay_outlook(const struct replay *replay, double best, double likely, double worst);
 /* For a change that matched nothing: fails with "no WHAT is named TARGET", the nearest names of these

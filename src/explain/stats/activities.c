@@ -124,4 +124,6 @@ void activity_describe(struct buffer *out, struct trace *trace, const struct act
         buffer_printf(out, "%s%s", WORDS[activity->kind], trace_name(trace, activity->name));
     if (activity->site)
         describe_site(out, trace, activity, in_full);
+    else if (activity->is_cut)
+        buffer_puts(out, ", in a stack that was cut short");
 }

@@ -1,8 +1,9 @@
 #include "explain/stats/host.h"
 
-#include "base/text.h"
 #include "explain/explainer_state.h"
 #include "explain/stats/thread_samples.h"
+
+#define LENT_SAMPLES 1e-6 /* as good as none, which would mean an exact measurement */
 
 enum {
     SAMPLES_READ = 64, /* at a time */
@@ -12,8 +13,8 @@ enum {
 /* A thread that makes calls. Questions mostly come in order of time, so it keeps its last answers. */
 struct thread {
     int32_t track;
-    int64_t sampled; /* its id among the sampled threads: 0 if it has none, and -1 until that is looked up */
-    host_sample_list samples; /* all that overlap the time from samples_from_ns to samples_to_ns */
+    struct sampled_thread sampled; /* its process is 0 until it is looked up */
+    host_sample_list samples;      /* all that overlap the time from samples_from_ns to samples_to_ns */
     int64_t samples_from_ns, samples_to_ns;
     struct event call; /* the one under way at call_from_ns, or else the next; id 0 if there is none */
     int64_t call_from_ns;
@@ -43,7 +44,7 @@ struct host *host_open(struct explainer *explainer)
                           xcalloc(trace_track_count(trace) + 1, sizeof *host->threads),
                           xcalloc(trace_process_count(trace) + 1, sizeof *host->launchers)};
     for (int32_t id = 1; id <= trace_track_count(trace); id++) {
-        host->threads[id] = (struct thread){id, .sampled = -1, .call_from_ns = INT64_MAX};
+        host->threads[id] = (struct thread){id, .call_from_ns = INT64_MAX};
         const struct track *track = trace_track(trace, id);
         if (track->kind == TRACK_CALLS && track->tid == trace_process(trace, track->process)->pid)
             host->launchers[track->process].main = id;
@@ -70,11 +71,10 @@ void host_close(struct host *host)
 
 bool host_is_sampled(struct host *host, int32_t track)
 {
-    const struct track *its = trace_track(host->trace, track);
     struct thread *thread = &host->threads[track];
-    if (thread->sampled < 0)
-        thread->sampled = host_find_thread(host->trace, its->process, its->tid);
-    return thread->sampled;
+    if (!thread->sampled.process)
+        thread->sampled = sampled_thread_of(host->trace, track);
+    return thread->sampled.id;
 }
 
 /* The first sample that ends after a time, or NULL. It lasts until the thread's next is asked for. */
@@ -84,8 +84,8 @@ static const struct host_sample *sample_from(struct host *host, struct thread *t
     if (host_is_sampled(host, thread->track) &&
         (at_ns < thread->samples_from_ns || at_ns >= thread->samples_to_ns)) {
         thread->samples_from_ns = at_ns;
-        thread->samples_to_ns = thread_samples(&host->places, thread->track, thread->sampled, at_ns,
-                                               TIME_LIMIT_NS, SAMPLES_READ, samples);
+        thread->samples_to_ns =
+            thread_samples(&host->places, thread->sampled, at_ns, TIME_LIMIT_NS, SAMPLES_READ, samples);
     }
     size_t index = FIRST_WHERE(i, samples->count, samples->items[i].end_ns > at_ns);
     return index < samples->count ? &samples->items[index] : NULL;
@@ -122,7 +122,9 @@ static void take_sample(struct host *host, const struct host_sample *sample, str
     out->site = as_site(out->place);
     out->stack = sample->stack;
     out->gil_tid = sample->gil_tid;
-    out->samples = (double)sample->count / (double)(sample->end_ns - sample->start_ns);
+    out->is_cut = sample->cut;
+    out->samples = (sample->is_lent ? LENT_SAMPLES : (double)sample->count) /
+                   (double)(sample->end_ns - sample->start_ns);
 }
 
 static void take_annotation(struct host *host, struct activity *out)
@@ -150,7 +152,7 @@ static struct activity activity_at(struct host *host, struct thread *thread, int
         now.end_ns = in_call ? call->end_ns : call->start_ns;
     if (sample)
         now.end_ns = MIN(now.end_ns, in_sample ? sample->end_ns : sample->start_ns);
-    else if (thread->sampled)
+    else if (thread->sampled.id)
         now.end_ns = MIN(now.end_ns, thread->samples_to_ns);
     if (in_call) {
         now.kind = ACTIVITY_CALL;
@@ -213,17 +215,39 @@ static struct activity activity_of_pair(struct host *host, struct thread *backwa
     return backward;
 }
 
-/* A framework's own thread, as JAX has them, is parked until the Python of the main thread hands it work. */
+/* As activity_at, for a main thread, which need have no calls. */
+static struct activity activity_of_main(struct host *host, struct sampled_thread main,
+                                        const struct activity *worker)
+{
+    int32_t track = host->launchers[main.process].main;
+    if (track)
+        return activity_at(host, &host->threads[track], worker->start_ns);
+    struct activity now = *worker;
+    host_sample_list samples = {0};
+    thread_samples(&host->places, main, now.start_ns, now.end_ns, 1, &samples);
+    size_t index = FIRST_WHERE(i, samples.count, samples.items[i].end_ns > now.start_ns);
+    if (index < samples.count) {
+        const struct host_sample *sample = &samples.items[index];
+        now.end_ns = sample->start_ns > now.start_ns ? sample->start_ns : sample->end_ns;
+        if (sample->start_ns <= now.start_ns)
+            take_sample(host, sample, &now);
+    }
+    vec_free(&samples);
+    return now;
+}
+
 static struct activity activity_of_worker(struct host *host, struct thread *thread, int64_t at_ns)
 {
     struct activity own = activity_at(host, thread, at_ns);
-    int32_t main = host->launchers[trace_track(host->trace, thread->track)->process].main;
-    if (own.site || !is_parked(&own) || !main || main == thread->track)
+    if (own.kind != ACTIVITY_SAMPLED)
         return own;
-    struct activity python = activity_at(host, &host->threads[main], at_ns);
+    struct sampled_thread main =
+        sample_awaited_thread(&host->places, thread->sampled, sample_from(host, thread, at_ns));
+    if (!main.id)
+        return own;
+    struct activity python = activity_of_main(host, main, &own);
     own.end_ns = python.end_ns = MIN(own.end_ns, python.end_ns);
-    return python.site && text_ends_with(python.site->file, ".py") && python.state != HOST_LOCK ? python
-                                                                                                : own;
+    return sample_holds_up_worker(python.state, python.site) ? python : own;
 }
 
 static void add_rest(struct activities *sums, enum activity_kind kind, int64_t start_ns, int64_t end_ns)

@@ -37,6 +37,7 @@ struct activity {
     int32_t track;   /* of the thread's calls, or 0 */
     int64_t stack;   /* of the sample (host_stack), or 0 */
     int64_t gil_tid; /* who held the GIL, or UNKNOWN */
+    bool is_cut;     /* its stack lacks the outermost frames */
 };
 
 /* Sums of equal activities. Zeroed means empty. */

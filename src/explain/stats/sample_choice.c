@@ -5,6 +5,7 @@
 #include "explain/work/busy.h"
 #include "explain/work/pattern.h"
 
+#include <limits.h>
 #include <string.h>
 
 enum {
@@ -58,27 +59,59 @@ static void add_time(struct sample_choice *choice, struct interval time)
         vec_push(&choice->times, time);
 }
 
+static bool take_sample(struct sample_choice *choice, const struct host_sample *sample, struct interval time,
+                        int64_t *count)
+{
+    const struct place *place = places_of_sample(&choice->places, sample->stack);
+    time = (struct interval){MAX(sample->start_ns, time.start_ns), MIN(sample->end_ns, time.end_ns)};
+    if (time.start_ns >= time.end_ns)
+        return false;
+    if (is_chosen(choice, sample, place)) {
+        add_time(choice, time);
+        *count = saturating_add(*count, host_sample_count(sample, time.start_ns, time.end_ns));
+    }
+    return place && place->file;
+}
+
+/* The time in which the main thread holds a worker up is the main thread's, and the rest is the worker's own.
+ */
+static bool take_wait(struct sample_choice *choice, const struct host_sample *wait,
+                      struct sampled_thread main, struct interval time)
+{
+    host_sample_list samples = {0};
+    bool has_line = false;
+    time = (struct interval){MAX(wait->start_ns, time.start_ns), MIN(wait->end_ns, time.end_ns)};
+    thread_samples(&choice->places, main, time.start_ns, time.end_ns, INT_MAX, &samples);
+    vec_each (sample, &samples)
+        if (sample_holds_up_worker(sample->state, places_of_sample(&choice->places, sample->stack))) {
+            take_sample(choice, wait, (struct interval){time.start_ns, MIN(sample->start_ns, time.end_ns)},
+                        &choice->samples);
+            has_line |=
+                sample->state != HOST_CUDA && take_sample(choice, sample, time, &choice->awaited_samples);
+            time.start_ns = MAX(time.start_ns, sample->end_ns);
+        }
+    take_sample(choice, wait, time, &choice->samples);
+    vec_free(&samples);
+    return has_line;
+}
+
 bool sample_choice_find(struct sample_choice *choice, int32_t track, int64_t from_ns, int64_t to_ns)
 {
     struct trace *trace = choice->places.trace;
-    int64_t *thread = map_slot(&choice->threads, track, 0);
-    if (!*thread)
-        *thread =
-            host_find_thread(trace, trace_track(trace, track)->process, trace_track(trace, track)->tid) + 1;
+    int64_t *id = map_slot(&choice->threads, track, 0);
+    if (!*id)
+        *id = sampled_thread_of(trace, track).id + 1;
+    struct sampled_thread thread = {trace_track(trace, track)->process, *id - 1, track};
+    struct interval time = {from_ns, to_ns};
     host_sample_list samples = {0};
     bool has_line = false;
     choice->times.count = 0;
-    for (int64_t at_ns = from_ns; *thread > 1 && at_ns < to_ns;) {
-        at_ns = thread_samples(&choice->places, track, *thread - 1, at_ns, to_ns, SAMPLES_READ, &samples);
+    for (int64_t at_ns = from_ns; thread.id && at_ns < to_ns;) {
+        at_ns = thread_samples(&choice->places, thread, at_ns, to_ns, SAMPLES_READ, &samples);
         vec_each (sample, &samples) {
-            if (sample->end_ns <= from_ns || sample->start_ns >= to_ns)
-                continue;
-            const struct place *place = places_of_sample(&choice->places, sample->stack);
-            has_line |= place && place->file;
-            if (!is_chosen(choice, sample, place))
-                continue;
-            add_time(choice, (struct interval){MAX(sample->start_ns, from_ns), MIN(sample->end_ns, to_ns)});
-            choice->samples = saturating_add(choice->samples, host_sample_count(sample, from_ns, to_ns));
+            struct sampled_thread main = sample_awaited_thread(&choice->places, thread, sample);
+            has_line |= main.id ? take_wait(choice, sample, main, time)
+                                : take_sample(choice, sample, time, &choice->samples);
         }
     }
     vec_free(&samples);

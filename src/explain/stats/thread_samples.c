@@ -1,12 +1,19 @@
 #include "explain/stats/thread_samples.h"
 
+#include "base/text.h"
 #include "explain/thresholds.h"
 #include "explain/work/gaps.h"
+
+#include <limits.h>
+
+enum {
+    MOST_NEIGHBOURS = 8 /* on each side of a row */
+};
 
 struct reader {
     struct places *places;
     struct filter calls;
-    int64_t thread;
+    struct sampled_thread thread;
     host_sample_list *out;
 };
 
@@ -74,7 +81,7 @@ static bool are_alike(const struct stretch *a, const struct stretch *b)
     return a->after == b->after && a->before == b->before && MIN(a_ns, b_ns) > MAX(a_ns, b_ns) / 2;
 }
 
-/* The row before or after one that was taken in a call. */
+/* A row before or after one that was taken in a call. */
 struct neighbour {
     struct host_sample row;
     bool is_between_calls, is_of_one_kind;
@@ -83,12 +90,14 @@ struct neighbour {
 
 static struct neighbour neighbour_at(const struct reader *reader, int64_t at_ns)
 {
-    struct neighbour neighbour = {0};
     host_sample_list found = {0};
-    host_samples(reader->places->trace, reader->thread, at_ns, at_ns + 1, 1, &found);
+    host_samples(reader->places->trace, reader->thread.id, at_ns, at_ns + 1, 1, &found);
+    struct neighbour neighbour = {.row = found.count ? *found.items
+                                                     : (struct host_sample){at_ns + 1, .end_ns = at_ns}};
     if (found.count && !sample_is_in_call(reader->places, found.items)) {
         stretch_list stretches = long_stretches(reader, found.items);
         neighbour = (struct neighbour){*found.items, true, .is_of_one_kind = stretches.count};
+        neighbour.row.is_lent = neighbour.row.count;
         neighbour.row.count = 0;
         vec_each (stretch, &stretches) {
             neighbour.kind = *stretch;
@@ -118,14 +127,20 @@ static const struct neighbour *witness_of(const struct stretch *stretch, const s
 static void add_row_in_calls(struct reader *reader, const struct host_sample *row)
 {
     stretch_list stretches = long_stretches(reader, row);
-    struct neighbour both[2] = {0};
-    if (stretches.count) {
-        both[0] = neighbour_at(reader, row->start_ns - 1);
-        both[1] = neighbour_at(reader, row->end_ns);
-    }
+    struct neighbour sides[MOST_NEIGHBOURS + 1][2];
+    int read = 0;
     int64_t at_ns = row->start_ns;
+    sides[0][0].row = sides[0][1].row = *row;
     vec_each (stretch, &stretches) {
-        const struct neighbour *witness = witness_of(stretch, both);
+        const struct neighbour *witness = NULL;
+        for (int i = 1; !witness && i <= MOST_NEIGHBOURS; i++) {
+            if (i > read) {
+                sides[i][0] = neighbour_at(reader, sides[read][0].row.start_ns - 1);
+                sides[i][1] = neighbour_at(reader, sides[read][1].row.end_ns);
+                read = i;
+            }
+            witness = witness_of(stretch, sides[i]);
+        }
         int64_t from_ns = MAX(stretch->start_ns, row->start_ns);
         add_part(reader, *row, at_ns, from_ns);
         at_ns = MIN(stretch->end_ns, row->end_ns);
@@ -136,19 +151,78 @@ static void add_row_in_calls(struct reader *reader, const struct host_sample *ro
     vec_free(&stretches);
 }
 
-int64_t thread_samples(struct places *places, int32_t track, int64_t thread, int64_t from_ns, int64_t to_ns,
+static void add_row_at_gil(struct reader *reader, const struct host_sample *row)
+{
+    struct trace *trace = reader->places->trace;
+    struct host_sample collecting = *row;
+    host_sample_list held = {0};
+    int64_t at_ns = row->start_ns;
+    collecting.state = HOST_GC;
+    host_samples(trace, host_find_thread(trace, reader->thread.process, row->gil_tid), row->start_ns,
+                 row->end_ns, INT_MAX, &held);
+    vec_each (holder, &held)
+        if (holder->state == HOST_GC) {
+            int64_t from_ns = MAX(holder->start_ns, at_ns);
+            add_part(reader, *row, at_ns, from_ns);
+            at_ns = MIN(holder->end_ns, row->end_ns);
+            add_part(reader, collecting, from_ns, at_ns);
+        }
+    add_part(reader, *row, at_ns, row->end_ns);
+    vec_free(&held);
+}
+
+struct sampled_thread sampled_thread_of(struct trace *trace, int32_t track)
+{
+    const struct track *its = trace_track(trace, track);
+    return (struct sampled_thread){its->process, host_find_thread(trace, its->process, its->tid), track};
+}
+
+int64_t thread_samples(struct places *places, struct sampled_thread thread, int64_t from_ns, int64_t to_ns,
                        int limit, host_sample_list *out)
 {
-    struct reader reader = {places, {CATEGORIES_CALL & CATEGORIES_SHOWN, .track = track}, thread, out};
+    struct reader reader = {places, {CATEGORIES_CALL & CATEGORIES_SHOWN, .track = thread.track}, thread, out};
     host_sample_list rows = {0};
-    host_samples(places->trace, thread, from_ns, to_ns, limit, &rows);
+    host_samples(places->trace, thread.id, from_ns, to_ns, limit, &rows);
     out->count = 0;
     vec_each (row, &rows)
-        if (sample_is_in_call(places, row))
+        if (thread.track && sample_is_in_call(places, row))
             add_row_in_calls(&reader, row);
+        else if (row->state == HOST_GIL && row->gil_tid != UNKNOWN)
+            add_row_at_gil(&reader, row);
         else
             vec_push(out, *row);
     int64_t until_ns = rows.count < (size_t)limit ? INT64_MAX : vec_last(&rows)->end_ns;
     vec_free(&rows);
     return until_ns;
+}
+
+/* A thread that slept through a moment woke no other then. */
+static bool sleeps_through(struct trace *trace, int64_t thread, int64_t at_ns)
+{
+    host_sample_list found = {0};
+    host_samples(trace, thread, at_ns, at_ns + 1, 1, &found);
+    bool sleeps = found.count && found.items->start_ns < at_ns &&
+                  (found.items->state == HOST_SLEEPING || found.items->state == HOST_IO);
+    vec_free(&found);
+    return sleeps;
+}
+
+struct sampled_thread sample_awaited_thread(struct places *places, struct sampled_thread thread,
+                                            const struct host_sample *sample)
+{
+    struct trace *trace = places->trace;
+    struct sampled_thread main = {thread.process, .id = 0};
+    const struct place *place = places_of_sample(places, sample->stack);
+    int64_t pid = trace_process(trace, thread.process)->pid;
+    if ((sample->state != HOST_LOCK && sample->state != HOST_SLEEPING) || (place && place->file) ||
+        trace_track(trace, thread.track)->tid == pid)
+        return main;
+    int64_t id = host_find_thread(trace, thread.process, pid);
+    main.id = sleeps_through(trace, id, sample->end_ns) ? 0 : id;
+    return main;
+}
+
+bool sample_holds_up_worker(int64_t state, const struct place *site)
+{
+    return site && site->file && text_ends_with(site->file, ".py") && state != HOST_LOCK;
 }

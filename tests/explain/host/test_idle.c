@@ -192,9 +192,24 @@ static void a_caption_reads_only_so_much(void **state)
     assert_contains(caption_at(2 * MS), "||This covers its first 4.0 ms");
 }
 
+static void a_wait_for_the_gil_is_garbage_collection_while_its_holder_collects(void **state)
+{
+    (void)state;
+    begin_gap();
+    sampled(&scene, MS, 10 * MS, HOST_GIL, "step,/app/train.py,35", 2);
+    end_gap(10 * MS);
+    scene.thread = 2;
+    sampled(&scene, MS, 3 * MS, HOST_RUNNING, "log,/app/train.py,9", 2);
+    sampled(&scene, 3 * MS, 9 * MS, HOST_GC, "log,/app/train.py,9", 2);
+    assert_string_equal(idle((struct stats_scope){0}),
+                        "collecting garbage in step at train.py:35=6000;"
+                        "waiting for the GIL in step at train.py:35=3000;" LAUNCHING);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_wait_for_the_gil_is_garbage_collection_while_its_holder_collects, end),
         cmocka_unit_test_teardown(each_moment_goes_to_the_best_evidence, end),
         cmocka_unit_test_teardown(a_wait_is_named_for_who_asked_and_the_gil_for_who_held_it, end),
         cmocka_unit_test_teardown(the_backward_thread_and_its_caller_take_turns, end),

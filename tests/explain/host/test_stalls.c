@@ -198,9 +198,59 @@ static void a_stall_shorter_than_the_time_between_samples_is_found_whole(void **
     assert_near(saved_by("--no-gap train.py:5"), 5 * MS);
 }
 
+/* Two stalls of 2 ms follow each other, and the one sample in them falls into each by turns. */
+static void stalls_that_share_a_sample_each_save_their_own_part(void **state)
+{
+    (void)state;
+    scene_begin(&scene, "cutline");
+    for (int64_t at_ns = 0, step = 0; step < 100; step++, at_ns += 5 * MS) {
+        bool sleeps = step % 9 % 2 == 0;
+        sampled(&scene, at_ns, at_ns + 4 * MS, sleeps ? HOST_SLEEPING : HOST_RUNNING,
+                sleeps ? "step,/app/train.py,6" : "load,/app/train.py,2", UNKNOWN);
+        scene_kernel(&scene, "work", 7, at_ns + 4 * MS, at_ns + 4 * MS + 6 * US, at_ns + 5 * MS - 5 * US);
+        scene_call(&scene, "cudaDeviceSynchronize", at_ns + 4 * MS + 5 * US, at_ns + 5 * MS);
+    }
+    scene_open(&scene);
+    assert_near(saved_by("--no-gap train.py:6"), 4 * MS * 5 / 9);
+    assert_near(saved_by("--faster load=2"), 2 * MS * 4 / 9);
+}
+
+/* The main thread makes no call. It hands over after 40 ms of `load`, or else only ever sleeps. */
+static const struct finding *run_pool(bool main_feeds)
+{
+    end(NULL);
+    scene_begin(&scene, "cutline");
+    for (int64_t at_ns = 0, step = 0; step < STEPS; step++, at_ns += 45 * MS) {
+        scene.thread = 2;
+        sampled(&scene, at_ns, at_ns + 40 * MS, HOST_LOCK,
+                "_worker,/lib/python3.12/concurrent/futures/thread.py,1", UNKNOWN);
+        scene_kernel(&scene, "work", 7, at_ns + 40 * MS, at_ns + 40 * MS + 6 * US, at_ns + 45 * MS - 5 * US);
+        scene_call(&scene, "cudaDeviceSynchronize", at_ns + 40 * MS + 5 * US, at_ns + 45 * MS);
+        scene.thread = 100; /* the pid */
+        if (main_feeds)
+            sampled(&scene, at_ns, at_ns + 40 * MS, HOST_RUNNING, "load,/app/train.py,2", UNKNOWN);
+    }
+    if (!main_feeds)
+        sampled(&scene, 0, 1000 * MS, HOST_SLEEPING, "watch,/app/train.py,9", UNKNOWN);
+    scene_open(&scene);
+    assert_true(findings_of(scene.explainer, NULL, &found));
+    return found.list.items;
+}
+
+static void a_pool_that_launches_is_replayed_by_the_thread_that_it_waits_for(void **state)
+{
+    (void)state;
+    assert_stall(run_pool(true), "running", "train.py:2 in load", "load", 40 * MS);
+    assert_near(saved_by("--faster load=2"), 20 * MS);
+    assert_string_equal(run_pool(false)->state, "lock");
+    assert_int_equal(saved_by("--no-gap watch"), UNKNOWN);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test_teardown(a_pool_that_launches_is_replayed_by_the_thread_that_it_waits_for, end),
+        cmocka_unit_test_teardown(stalls_that_share_a_sample_each_save_their_own_part, end),
         cmocka_unit_test_teardown(each_stall_has_its_line_state_remedy_and_own_saving, end),
         cmocka_unit_test_teardown(a_function_that_also_waits_is_replayed_by_its_lines, end),
         cmocka_unit_test_teardown(a_small_stall_does_not_claim_the_saving_of_a_large_one_on_its_line, end),
