@@ -118,20 +118,21 @@ static bool is_too_quick_for_turns(const struct tie *tie)
     return tie->quick_reductions >= FEWEST_GAPS && tie->quick_reductions * 2 > tie->reductions;
 }
 
-/* Whether the gaps may all come from turns on one GPU. Then some are as long as a turn. */
+/* Whether the gaps may all come from turns on one GPU. Then all ranks use it, and some gaps are as long as a
+ * turn. */
 static bool look_like_turns(const struct collectives *all, const tie_list *ties)
 {
     bool has_turn = false;
     vec_each (tie, ties) {
-        if (cannot_be_as_dated(tie) || outlasts_turns(tie, (int64_t)all->participants.count) ||
-            is_too_quick_for_turns(tie))
+        if (!tie->sharer || cannot_be_as_dated(tie) ||
+            outlasts_turns(tie, (int64_t)all->participants.count) || is_too_quick_for_turns(tie))
             return false;
         has_turn |= llabs(tie->gap_ns) >= SHORTEST_SLICE_NS;
     }
     if (!has_turn)
         return false;
     vec_each (tie, ties)
-        if (tie->sharer && computing_at_once(all, tie->sharer, tie->other_sharer))
+        if (computing_at_once(all, tie->sharer, tie->other_sharer))
             return false;
     return true;
 }

@@ -23,6 +23,18 @@ static void add_pair(pair_list *pairs, const member_indices *a, size_t i, const 
     vec_push(pairs, (struct pair){distance_ns, {a->items[i], b->items[j]}, 0});
 }
 
+/* How many of a lane's kernels ran while another lane's rank was recorded. */
+static size_t count_beside(const struct collectives *all, const member_indices *lane,
+                           const member_indices *other)
+{
+    const struct participant *rank = &all->participants.items[kernel_at(all, other, 0)->participant];
+    size_t count = 0;
+    for (size_t i = 0; i < lane->count; i++)
+        count += kernel_at(all, lane, i)->end_ns >= rank->start_ns &&
+                 kernel_at(all, lane, i)->start_ns <= rank->end_ns;
+    return count;
+}
+
 /* Two kernels that overlap, with the best choice among them and the pairs before them. */
 struct choice {
     size_t i, j;
@@ -54,7 +66,8 @@ static bool pair_by_overlap(pair_list *pairs, const struct collectives *all, con
             vec_push(&choices, choice);
         *(x->end_ns < y->end_ns ? &i : &j) += 1;
     }
-    bool are_partners = 100 * vec_last(&choices)->count >= least_percent * MAX(a->count, b->count);
+    bool are_partners = 100 * vec_last(&choices)->count >=
+                        least_percent * MAX(count_beside(all, a, b), count_beside(all, b, a));
     for (const struct choice *choice = vec_last(&choices); are_partners && choice->count;
          choice = &choices.items[choice->before])
         if (choice->is_taken)

@@ -15,12 +15,13 @@
 struct lane {
     member_indices members;
     int32_t participant;
-    int64_t time_ns;
     int32_t window;
     int32_t layout; /* the one that it took, counting from 1 */
 
     /* Under the layout being tried. */
-    int64_t paired_ns, gain_ns;
+    int64_t from_ns, to_ns;     /* in which all its neighbours were recorded */
+    int64_t time_ns, paired_ns; /* of its kernels in that time */
+    int64_t gain_ns;
     bool is_leaving; /* for its own gain */
 };
 
@@ -76,7 +77,6 @@ static void make_lanes(struct search *search)
         const struct collective *collective = &all->list.items[member->collective];
         vec_push(&lane->members, i);
         vec_push(&times, kernel->end_ns - kernel->start_ns);
-        lane->time_ns = MIN(lane->time_ns + kernel->end_ns - kernel->start_ns, TIME_LIMIT_NS);
         search->exchanges[i].lane = (int32_t)(lane - search->lanes.items);
         int32_t last = all->seats.items[collective->first + collective->count - 1];
         if (collective->match == MATCH_WHOLE)
@@ -88,15 +88,31 @@ static void make_lanes(struct search *search)
     map_free(&places);
 }
 
+static void narrow_to_neighbour(const struct search *search, struct lane *lane, const struct lane *neighbour)
+{
+    const struct participant *rank = &search->all->participants.items[neighbour->participant];
+    lane->from_ns = MAX(lane->from_ns, rank->start_ns);
+    lane->to_ns = MIN(lane->to_ns, rank->end_ns);
+}
+
 static void pair_ranks(struct search *search, int32_t one, int32_t other, bool is_ring)
 {
-    const struct lane *lanes = search->lanes.items, *end = lanes + search->lanes.count;
-    const struct lane *others = lanes + FIRST_WHERE(i, search->lanes.count, lanes[i].participant >= other);
-    for (const struct lane *a = lanes + FIRST_WHERE(i, search->lanes.count, lanes[i].participant >= one);
+    struct lane *lanes = search->lanes.items, *end = lanes + search->lanes.count;
+    struct lane *others = lanes + FIRST_WHERE(i, search->lanes.count, lanes[i].participant >= other);
+    for (struct lane *a = lanes + FIRST_WHERE(i, search->lanes.count, lanes[i].participant >= one);
          a < end && a->participant == one; a++)
-        for (const struct lane *b = others; b < end && b->participant == other; b++)
-            if (a->window == b->window)
+        for (struct lane *b = others; b < end && b->participant == other; b++)
+            if (a->window == b->window) {
                 pairing_add(&search->trial, search->all, &a->members, &b->members, is_ring);
+                narrow_to_neighbour(search, a, b);
+                narrow_to_neighbour(search, b, a);
+            }
+}
+
+static void add_time(const struct lane *lane, const struct nccl_kernel *kernel, int64_t *sum_ns)
+{
+    if (kernel->start_ns >= lane->from_ns && kernel->start_ns <= lane->to_ns)
+        *sum_ns = MIN(*sum_ns + kernel->end_ns - kernel->start_ns, TIME_LIMIT_NS);
 }
 
 /* Drops the pairs whose kernels both have closer partners, and fills in the kernels' `trial` and `paired_ns`.
@@ -105,8 +121,9 @@ static void measure_trial(struct search *search)
 {
     size_t kept = 0;
     vec_each (lane, &search->lanes) {
-        lane->paired_ns = lane->gain_ns = 0;
+        lane->time_ns = lane->paired_ns = lane->gain_ns = 0;
         vec_each (member, &lane->members) {
+            add_time(lane, kernel_of(search, *member), &lane->time_ns);
             search->exchanges[*member].trial = NO_WAIT;
             search->exchanges[*member].closest_ns = INT64_MAX;
         }
@@ -126,7 +143,7 @@ static void measure_trial(struct search *search)
             struct lane *lane = &search->lanes.items[lane_of(search, pair, side)];
             int64_t wait_ns = MAX(kernel_of(search, pair->members[!side])->start_ns - own->start_ns, 0);
             if (wait->awaited == NOBODY)
-                lane->paired_ns = MIN(lane->paired_ns + own->end_ns - own->start_ns, TIME_LIMIT_NS);
+                add_time(lane, own, &lane->paired_ns);
             if (wait_ns >= wait->ns)
                 *wait = (struct wait){wait_ns, (int32_t)pair->members[!side]};
         }
@@ -241,6 +258,10 @@ static void try_layout(struct search *search, size_t size, size_t stride, bool i
         return;
     search->layout++;
     search->trial.count = 0;
+    vec_each (lane, &search->lanes) {
+        lane->from_ns = INT64_MIN;
+        lane->to_ns = INT64_MAX;
+    }
     for (size_t rank = 0; rank < search->all->participants.count; rank++) {
         bool is_last = rank / stride % size == size - 1;
         if (!is_last || size > 2)

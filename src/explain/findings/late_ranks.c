@@ -41,6 +41,15 @@ static int64_t sum_ns(const late_list *late)
     return total_ns;
 }
 
+/* Half of all the lateness is in arrivals at least this late. Most others may be only jitter. */
+static int64_t usual_late_ns(const late_list *late)
+{
+    const struct late_kernel *kernel = late->items;
+    for (int64_t left_ns = sum_ns(late) / 2; kernel < vec_last(late) && left_ns > kernel->late_ns; kernel++)
+        left_ns -= kernel->late_ns;
+    return kernel->late_ns;
+}
+
 /* Of the rank's steady steps, as many as have collectives that were matched. */
 static int64_t matched_steps(const struct analysis *analysis, const struct ranks *ranks,
                              const struct participant *rank)
@@ -162,7 +171,7 @@ static void add_late_ranks(struct analysis *analysis, const struct ranks *ranks,
     int64_t error_ns = 0;
     vec_each (rank, &ranks->all.participants)
         error_ns = MAX(error_ns, ranks_clock_error_ns(ranks, analysis->trace, rank));
-    if (error_ns > latest.late.items[latest.late.count / 2].late_ns / 4) {
+    if (error_ns > usual_late_ns(&latest.late) / 4) {
         buffer_printf(
             &text,
             " The clocks agree only to %s, so this and the saving may be far off; profile fewer steps.",

@@ -172,6 +172,16 @@ class Exchanges(CutlineTest):
                 found["saved_ns"], step_ns(job) - step_ns(healthy), delta=step_ns(job) / 10
             )
 
+    def test_time_that_a_neighbour_did_not_record_counts_against_no_pair(self):
+        for healthy, late, short in (
+            (Pipeline(1, 4, 2, microbatches=8, layer_us=2000), 1, 2),
+            (Interleaved(1, 4, 1, layer_us=2000), 3, 3),
+        ):
+            job = replace(healthy, late={late: 30_000}, unrecorded={short: 2})
+            (found,) = self.blamed(job)
+            self.assertEqual(found["rank"], late)
+            self.assertAlmostEqual(found["saved_ns"], step_ns(job) - step_ns(healthy), delta=3e6)
+
     def test_one_step_blames_no_healthy_stage(self):
         for shards in 1, 2:
             healthy = Pipeline(2, 4, shards, microbatches=6, steps=1)

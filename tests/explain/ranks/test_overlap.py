@@ -116,6 +116,10 @@ class Overlap(CutlineTest):
         found = self.assert_only_late(Bucketed(slow={1: 1.5}), 1, 4000)
         self.assertIn("its work ran 4.0 ms slower: backward", found["text"])
 
+    def test_work_beside_a_slow_transfer_takes_no_lateness_back(self):
+        for transfer_us in 4000, 5000, 6000, 8000:
+            self.assert_only_late(Bucketed(late={1: 3500}, transfer_us=transfer_us), 1, 3500)
+
     def test_the_shards_beside_a_late_one_pass_the_blame_on(self):
         for trouble, late_us in ({"late": {1: 5000}}, 5000), ({"slow": {1: 1.5}}, 4000):
             self.assert_only_late(Bucketed(replicas=2, shards=3, **trouble), 1, late_us)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from case import CutlineTest
-from job import Job
+from job import Job, Rank
 
 SEEDS = range(int(os.environ.get("CUTLINE_SEEDS", 8)))
 LAYOUTS = [(2, 1, 1), (5, 1, 1), (2, 1, 2), (3, 1, 2), (1, 3, 1), (1, 4, 1), (2, 3, 1), (2, 2, 2)]
@@ -115,6 +115,23 @@ class RandomJobs(CutlineTest):
                 self.assertLess(max(row["clock_error_ns"] for row in rows), 100_000)
                 self.assertEqual(self.blamed(), [1])
                 self.assertAlmostEqual(self.step_on_time_ns(1), step_ns(healthy), delta=step_ns(job) / 20)
+
+    def test_ranks_on_several_devices_do_not_take_turns_on_one(self):
+        class OnTwoDevices(Rank):
+            def run(self):
+                self.scene.device = self.number % 2
+                return super().run()
+
+        job = Job(4, layer_us=10, transfer_us=4000, late={1: 6000}, offsets={0: 0, 1: 0, 2: 3000, 3: 3000})
+        job.rank_type = OnTwoDevices
+        self.assert_clocks_are_corrected(job, rows := self.ranks_of(job))
+        self.assertLess(max(row["clock_error_ns"] for row in rows), 100_000)
+
+    def test_jitter_at_many_collectives_casts_no_doubt_on_a_long_stall(self):
+        hosts = {rank: f"node{rank // 4}" for rank in range(8)}
+        offsets = {rank: 3000 * (rank // 4) for rank in range(8)}
+        self.ranks_of(Job(2, 1, 4, 8, labels="named", late={1: 20_000}, hosts=hosts, offsets=offsets))
+        self.assert_has(self.json_rows("explain")[0], cause="late_rank", rank=1, inferred=False)
 
     def test_the_first_rank_is_not_blamed_for_the_others_clocks(self):
         offsets = {0: 88, 1: -2455, 2: -947, 3: 1488}
