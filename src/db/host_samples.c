@@ -64,7 +64,7 @@ void host_samples(struct trace *trace, int64_t thread, int64_t from_ns, int64_t 
         vec_push(out, (struct host_sample){start_ns, end_ns, count,
                                            state < HOST_STATE_COUNT ? state : HOST_UNSTATED,
                                            sqlite3_column_int64(row, 4), store_column(row, 5),
-                                           sqlite3_column_int(row, 6) != 0});
+                                           .cut = sqlite3_column_int(row, 6) != 0});
     }
 }
 

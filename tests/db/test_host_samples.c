@@ -14,11 +14,11 @@ static void write_samples(struct scene *scene)
     int64_t thread = host_add_thread(host, 1, 42, "main");
     assert_int_equal(host_add_thread(host, 1, 42, NULL), thread);
     int64_t read = host_add_stack(host, LOAD, 3), load = host_add_stack(host, LOAD + 1, 2);
-    host_add_sample(host, thread, (struct host_sample){0, 100, 1, HOST_IO, read, UNKNOWN, false});
-    host_add_sample(host, thread, (struct host_sample){100, 400, 3, HOST_IO, read, UNKNOWN, false});
-    host_add_sample(host, thread, (struct host_sample){350, 500, 1, HOST_GIL, load, 43, true});
-    host_add_sample(host, thread, (struct host_sample){450, 500, 1, HOST_GC, load, 43, true});
-    host_add_sample(host, thread, (struct host_sample){700, 900, 0, HOST_UNSTATED, 0, UNKNOWN, false});
+    host_add_sample(host, thread, (struct host_sample){0, 100, 1, HOST_IO, read, UNKNOWN, .cut = false});
+    host_add_sample(host, thread, (struct host_sample){100, 400, 3, HOST_IO, read, UNKNOWN, .cut = false});
+    host_add_sample(host, thread, (struct host_sample){350, 500, 1, HOST_GIL, load, 43, .cut = true});
+    host_add_sample(host, thread, (struct host_sample){450, 500, 1, HOST_GC, load, 43, .cut = true});
+    host_add_sample(host, thread, (struct host_sample){700, 900, 0, HOST_UNSTATED, 0, UNKNOWN, .cut = false});
     host_writer_free(host);
 }
 

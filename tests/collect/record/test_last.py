@@ -86,7 +86,9 @@ class Last(StandinTest):
         self.assertNotIn("hang-2", self.finish(job).stderr)
 
     def test_work_whose_records_another_profiler_took_is_no_hang(self):
-        job = self.start_recording("init steps=2 take-buffers steps=600", "--last=100ms", "--hang-after=500ms")
+        job = self.start_recording(
+            "init steps=2 take-buffers steps=600", "--last=100ms", "--hang-after=500ms"
+        )
         self.assertNotIn("has not finished", self.finish(job).stderr)
 
     def test_fault(self):

@@ -72,7 +72,7 @@ void host_store_update(struct host_store *store)
         host_add_sample(store->writer, waiting->thread,
                         (struct host_sample){run->start_ns, run->end_ns, MAX(run->count, 1), run->state,
                                              stack ? *stack : 0, run->gil_tid > 0 ? run->gil_tid : UNKNOWN,
-                                             stack && run->cut});
+                                             .cut = stack && run->cut});
         written++;
     }
     store->waiting.count -= written;
