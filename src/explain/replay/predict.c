@@ -158,15 +158,19 @@ static void state_recorder_cost(struct replay *replay, const struct prediction *
 /* `outlooks` are a figure's three values. The range takes in those, the noise, and the doubt about the
  * saving. */
 static void set_range(const struct replay *replay, const int64_t outlooks[OUTLOOK_COUNT], int64_t before_ns,
-                      double noise_ns, double doubt, double unexplained, int64_t *low_ns, int64_t *high_ns)
+                      double noise_ns, double host_share, double doubt, double unexplained, int64_t *low_ns,
+                      int64_t *high_ns)
 {
     double saved_ns = (double)(before_ns - outlooks[OUTLOOK_LIKELY]);
-    noise_ns += fabs(saved_ns) * (replay->error_percent / 100.0 + replay->sample_error);
+    noise_ns += fabs(saved_ns) * replay->error_percent / 100;
+    /* More of the sampled time could not save more than the host's time that is left. */
+    double sampled_ns = fabs(saved_ns) * replay->sample_error;
+    double further_ns = MIN(sampled_ns, host_share * (double)outlooks[OUTLOOK_LIKELY]);
     double lost_ns = MIN(fabs(saved_ns), fabs(saved_ns) * doubt + unexplained * (double)before_ns);
     int64_t least_ns = MIN(outlooks[OUTLOOK_LIKELY], MIN(outlooks[OUTLOOK_BEST], outlooks[OUTLOOK_WORST]));
     int64_t most_ns = MAX(outlooks[OUTLOOK_LIKELY], MAX(outlooks[OUTLOOK_BEST], outlooks[OUTLOOK_WORST]));
-    *low_ns = MAX(least_ns - (int64_t)(noise_ns + (saved_ns < 0 ? lost_ns : 0)), 0);
-    *high_ns = most_ns + (int64_t)(noise_ns + (saved_ns > 0 ? lost_ns : 0));
+    *low_ns = MAX(least_ns - (int64_t)(noise_ns + further_ns + (saved_ns < 0 ? lost_ns : 0)), 0);
+    *high_ns = most_ns + (int64_t)(noise_ns + sampled_ns + (saved_ns > 0 ? lost_ns : 0));
 }
 
 /* A sample stands for all the time in which the GPU worked. */
@@ -257,19 +261,20 @@ bool replay_predict(struct replay *replay, const change_list *changes, bool with
         return true;
     double unexplained =
         (double)replay->recorded.time_ns[SHARE_UNEXPLAINED] / (double)MAX(replay->recorded.length_ns, 1);
-    double host_noise = (double)out->bottleneck.time_ns[SHARE_HOST] /
-                        (double)MAX(out->bottleneck.length_ns, 1) * HOST_NOISE_PERCENT / 100;
+    double host_share =
+        (double)out->bottleneck.time_ns[SHARE_HOST] / (double)MAX(out->bottleneck.length_ns, 1);
+    double host_noise = host_share * HOST_NOISE_PERCENT / 100;
     int64_t wholes[OUTLOOK_COUNT], steps[OUTLOOK_COUNT];
     for (int i = 0; i < OUTLOOK_COUNT; i++) {
         wholes[i] = whole_ns(replay, out->before_ns, &before, &after[i]);
         steps[i] = usual_step_ns(replay, &before, &after[i]);
     }
-    set_range(replay, wholes, out->before_ns, host_noise * (double)likely->gpu_span_ns, doubt, unexplained,
-              &out->after_low_ns, &out->after_high_ns);
+    set_range(replay, wholes, out->before_ns, host_noise * (double)likely->gpu_span_ns, host_share, doubt,
+              unexplained, &out->after_low_ns, &out->after_high_ns);
     if (!before.steps)
         return true;
     set_range(replay, steps, before.step_ns, 2 * likely->step_error_ns + host_noise * (double)likely->step_ns,
-              doubt, unexplained, &out->step_after_low_ns, &out->step_after_high_ns);
+              host_share, doubt, unexplained, &out->step_after_low_ns, &out->step_after_high_ns);
     /* Where predicted steps differ widely, as when a backlog drains or a thread keeps its own time, so may
      * the truth. */
     int64_t by_mean_ns = step_by_mean_ns(&before, likely);

@@ -7,7 +7,10 @@
 #include <limits.h>
 
 enum {
-    MOST_NEIGHBOURS = 8 /* on each side of a row */
+    MOST_NEIGHBOURS = 8, /* on each side of a row */
+    ROWS_AT_WAKING = 3,
+    CALLS_AT_WAKING = 64,
+    WAKING_NS = 2000000
 };
 
 struct reader {
@@ -196,15 +199,50 @@ int64_t thread_samples(struct places *places, struct sampled_thread thread, int6
     return until_ns;
 }
 
-/* A thread that slept through a moment woke no other then. */
-static bool sleeps_through(struct trace *trace, int64_t thread, int64_t at_ns)
+static bool is_parked(const struct host_sample *sample)
 {
-    host_sample_list found = {0};
-    host_samples(trace, thread, at_ns, at_ns + 1, 1, &found);
-    bool sleeps = found.count && found.items->start_ns < at_ns &&
-                  (found.items->state == HOST_SLEEPING || found.items->state == HOST_IO);
-    vec_free(&found);
-    return sleeps;
+    return sample->state == HOST_LOCK || sample->state == HOST_SLEEPING;
+}
+
+static int64_t waking_ns(struct trace *trace, int64_t thread, int64_t at_ns)
+{
+    host_sample_list later = {0};
+    host_samples(trace, thread, at_ns, TIME_LIMIT_NS, ROWS_AT_WAKING, &later);
+    vec_each (row, &later)
+        if (row->start_ns <= at_ns && is_parked(row))
+            at_ns = row->end_ns;
+    vec_free(&later);
+    return at_ns;
+}
+
+/* A thread that hands work over has just woken, or goes on to wait. One that computes or sleeps through the
+ * moment may have nothing to do with it. */
+static bool stirs_at(struct trace *trace, int64_t thread, int64_t at_ns)
+{
+    host_sample_list rows = {0};
+    bool waits = false, sleeps = false, runs = false;
+    host_samples(trace, thread, at_ns - 1, TIME_LIMIT_NS, ROWS_AT_WAKING, &rows);
+    vec_each (row, &rows) {
+        waits |= row->state == HOST_LOCK || row->state == HOST_CUDA;
+        *(row->state == HOST_SLEEPING || row->state == HOST_IO ? &sleeps : &runs) = true;
+        if (row->end_ns > at_ns && row->count > 1)
+            break;
+    }
+    vec_free(&rows);
+    return waits || (sleeps && runs);
+}
+
+static bool main_calls_at(struct trace *trace, int64_t process, int64_t at_ns)
+{
+    struct cursor *cursor =
+        events_open(trace, &(struct filter){CATEGORIES_CALL, (int32_t)process, .by_time = true,
+                                            .from_ns = at_ns - WAKING_NS, .to_ns = at_ns + WAKING_NS});
+    struct event call;
+    bool found = false;
+    for (int i = 0; !found && i < CALLS_AT_WAKING && events_read(cursor, &call); i++)
+        found = trace_track(trace, call.track)->tid == trace_process(trace, process)->pid;
+    events_close(cursor);
+    return found;
 }
 
 struct sampled_thread sample_awaited_thread(struct places *places, struct sampled_thread thread,
@@ -214,11 +252,11 @@ struct sampled_thread sample_awaited_thread(struct places *places, struct sample
     struct sampled_thread main = {thread.process, .id = 0};
     const struct place *place = places_of_sample(places, sample->stack);
     int64_t pid = trace_process(trace, thread.process)->pid;
-    if ((sample->state != HOST_LOCK && sample->state != HOST_SLEEPING) || (place && place->file) ||
-        trace_track(trace, thread.track)->tid == pid)
+    if (!is_parked(sample) || (place && place->file) || trace_track(trace, thread.track)->tid == pid)
         return main;
-    int64_t id = host_find_thread(trace, thread.process, pid);
-    main.id = sleeps_through(trace, id, sample->end_ns) ? 0 : id;
+    int64_t id = host_find_thread(trace, thread.process, pid),
+            at_ns = waking_ns(trace, thread.id, sample->end_ns);
+    main.id = stirs_at(trace, id, at_ns) || main_calls_at(trace, thread.process, at_ns) ? id : 0;
     return main;
 }
 

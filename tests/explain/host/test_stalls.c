@@ -215,8 +215,8 @@ static void stalls_that_share_a_sample_each_save_their_own_part(void **state)
     assert_near(saved_by("--faster load=2"), 2 * MS * 4 / 9);
 }
 
-/* The main thread makes no call. It hands over after 40 ms of `load`, or else only ever sleeps. */
-static const struct finding *run_pool(bool main_feeds)
+/* The main thread makes no call. It hands over after 40 ms of `load`, or else is in that state throughout. */
+static const struct finding *run_pool(bool main_feeds, enum host_state otherwise)
 {
     end(NULL);
     scene_begin(&scene, "cutline");
@@ -229,9 +229,11 @@ static const struct finding *run_pool(bool main_feeds)
         scene.thread = 100; /* the pid */
         if (main_feeds)
             sampled(&scene, at_ns, at_ns + 40 * MS, HOST_RUNNING, "load,/app/train.py,2", UNKNOWN);
+        if (main_feeds)
+            sampled(&scene, at_ns + 40 * MS, at_ns + 45 * MS, HOST_LOCK, "step,/app/train.py,7", UNKNOWN);
     }
     if (!main_feeds)
-        sampled(&scene, 0, 1000 * MS, HOST_SLEEPING, "watch,/app/train.py,9", UNKNOWN);
+        sampled(&scene, 0, 1000 * MS, otherwise, "watch,/app/train.py,9", UNKNOWN);
     scene_open(&scene);
     assert_true(findings_of(scene.explainer, NULL, &found));
     return found.list.items;
@@ -240,9 +242,11 @@ static const struct finding *run_pool(bool main_feeds)
 static void a_pool_that_launches_is_replayed_by_the_thread_that_it_waits_for(void **state)
 {
     (void)state;
-    assert_stall(run_pool(true), "running", "train.py:2 in load", "load", 40 * MS);
+    assert_stall(run_pool(true, HOST_UNSTATED), "running", "train.py:2 in load", "load", 40 * MS);
     assert_near(saved_by("--faster load=2"), 20 * MS);
-    assert_string_equal(run_pool(false)->state, "lock");
+    assert_string_equal(run_pool(false, HOST_RUNNING)->state, "lock");
+    assert_int_equal(saved_by("--faster watch=2"), UNKNOWN);
+    assert_string_equal(run_pool(false, HOST_SLEEPING)->state, "lock");
     assert_int_equal(saved_by("--no-gap watch"), UNKNOWN);
 }
 

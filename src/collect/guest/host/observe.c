@@ -287,9 +287,10 @@ static bool is_still_blocked(struct observer *observer, const struct observed *t
 static bool ran_when_due(const struct observer *observer, const struct observed *thread,
                          const struct task *task, int64_t cpu_ns)
 {
+    bool was_ready = thread->task.state == HOST_RUNNING;
+    int64_t least_ns = (was_ready ? observer->now_ns - thread->seen_ns : observer->delay_ns) - WAKING_NS;
     return task->registers.address && thread->seen_ns && observer->delay_ns > WAKING_NS &&
-           cpu_ns - thread->cpu_ns > observer->delay_ns - WAKING_NS &&
-           task_core(thread->tid) == sched_getcpu();
+           cpu_ns - thread->cpu_ns > least_ns && task_core(thread->tid) == sched_getcpu();
 }
 
 static bool observe_afresh(struct observer *observer, struct observed *thread, struct observation *seen)

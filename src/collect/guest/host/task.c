@@ -94,18 +94,6 @@ static enum host_state state_on_descriptor(int descriptor)
     return is_network ? HOST_IO : HOST_SLEEPING;
 }
 
-/* An event loop that watches the network, and has no timer to wait for. */
-static enum host_state state_in_loop(int descriptor)
-{
-    char path[64], text[2048];
-    snprintf(path, sizeof path, "/proc/self/fdinfo/%d", descriptor);
-    read_path(path, text, sizeof text);
-    for (const char *at = text; (at = strstr(at, "tfd:"));)
-        if (state_on_descriptor((int)strtol(at += strlen("tfd:"), NULL, 10)) == HOST_IO)
-            return HOST_IO;
-    return HOST_SLEEPING;
-}
-
 static enum host_state state_in_call(long call, const uintptr_t *arguments, struct memory *memory)
 {
     struct pollfd polled;
@@ -133,11 +121,6 @@ static enum host_state state_in_call(long call, const uintptr_t *arguments, stru
         return arguments[1] == 1 && memory_read(memory, arguments[0], &polled, sizeof polled)
                    ? state_on_descriptor(polled.fd)
                    : HOST_SLEEPING;
-#ifdef SYS_epoll_wait
-    case SYS_epoll_wait:
-#endif
-    case SYS_epoll_pwait:
-        return (int)arguments[3] < 0 ? state_in_loop((int)arguments[0]) : HOST_SLEEPING;
     case NO_SYSTEM_CALL: /* a page fault, as on a mapped file */
 #ifdef SYS_open
     case SYS_open:

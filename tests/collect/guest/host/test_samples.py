@@ -203,11 +203,6 @@ class Python(SamplesTest):
         self.assertTrue("running" in states and "io" not in states, states)
 
     @by_chance
-    def test_an_event_loop_that_waits_for_the_network_is_in_io(self):
-        self.record_python("awaits_a_reply")
-        self.assert_mostly("io", place("cases.py", "awaits"))
-
-    @by_chance
     def test_short_sleeps_do_not_draw_the_samples_of_the_work_between_them(self):
         slept_s = float(self.record_python("alternates").stdout)
         sampled_ns = self.value("SELECT sum(duration_ns) FROM host_samples WHERE state = 'sleeping'")

@@ -3,7 +3,6 @@
 import ctypes
 import gc
 import os
-import socket
 import sys
 import threading
 import time
@@ -31,18 +30,6 @@ def reads_at_once():
 
 def drains_a_pipe():
     native.drains_a_pipe()  # drains
-
-
-def awaits_a_reply():
-    import asyncio
-
-    async def ask(address):
-        reader, _ = await asyncio.open_connection(*address)
-        await reader.read(1)
-
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        threading.Thread(target=lambda: time.sleep(SECONDS) or server.accept()[0].close()).start()
-        asyncio.run(ask(server.getsockname()))  # awaits
 
 
 def alternates():
