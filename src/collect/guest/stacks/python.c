@@ -184,6 +184,15 @@ static bool add_frame(struct python *python, struct memory *memory, const struct
     return entry_list_add(record, (struct list_entry){STACK_ENTRY_PYTHON, line, python->file, python->name});
 }
 
+void python_want_names(struct memory *memory, const struct python_frame *frames, int count)
+{
+    for (int i = 0; i < count; i++) {
+        memory_want(memory, frames[i].file, 3 * USUAL_TEXT_BYTES);
+        memory_want(memory, frames[i].name, USUAL_TEXT_BYTES);
+        memory_want(memory, frames[i].lines, 3 * USUAL_TEXT_BYTES);
+    }
+}
+
 /* In sweeps, over code objects and then their texts, so that each needs about one system call. */
 bool python_add_listed(struct python *python, struct memory *memory, struct entry_list *record)
 {
@@ -195,11 +204,7 @@ bool python_add_listed(struct python *python, struct memory *memory, struct entr
     for (int i = 0; i < chain->count; i++)
         if (read_code(python, memory, &frames[i]))
             frames[running++] = frames[i];
-    for (int i = 0; i < running; i++) {
-        memory_want(memory, frames[i].file, 3 * USUAL_TEXT_BYTES);
-        memory_want(memory, frames[i].name, USUAL_TEXT_BYTES);
-        memory_want(memory, frames[i].lines, 3 * USUAL_TEXT_BYTES);
-    }
+    python_want_names(memory, frames, running);
     while (added < running && add_frame(python, memory, &frames[added], record))
         added++;
     chain->count = added;

@@ -57,5 +57,7 @@ bool python_add_frames_of(struct python *python, struct memory *memory, uintptr_
 /* Its two halves, which fill and use python->chain. Either may find the chain cut or damaged. */
 void python_list_frames(struct python *python, struct memory *memory, uintptr_t thread, int most);
 bool python_add_listed(struct python *python, struct memory *memory, struct entry_list *record);
+/* Has the next fetch bring the texts of frames whose code has been read. */
+void python_want_names(struct memory *memory, const struct python_frame *frames, int count);
 /* Reads python->file and python->name of a listed frame. */
 bool python_name_frame(struct python *python, struct memory *memory, struct python_frame *frame);

@@ -169,18 +169,32 @@ static void list_running(struct python *python, struct memory *memory, uintptr_t
     chain->damaged = true;
 }
 
+/* New code and its texts often get the very addresses of the old, so the names themselves are read again. */
+static bool is_unchanged(struct python *python, struct memory *memory, const char *entries, const char *end)
+{
+    struct python_chain *chain = &python->chain;
+    memory_begin_other(memory, 0, NULL, 0);
+    want_code(memory, chain);
+    python_want_names(memory, chain->frames, chain->count);
+    struct list_entry entry;
+    for (struct python_frame *frame = chain->frames; entry_list_next(&entries, end, &entry); frame++)
+        if (!frame->identity || frame->identity != identity_of(python->layout, memory, frame->code) ||
+            !python_name_frame(python, memory, frame) || strcmp(entry.first, python->file) != 0 ||
+            strcmp(entry.second, python->name) != 0)
+            return false;
+    return true;
+}
+
 bool python_add_running(struct python *python, struct memory *memory, uintptr_t thread,
                         struct python_chain *scratch, struct entry_list *record)
 {
     struct python_chain *chain = &python->chain;
+    size_t earlier_bytes = record->size;
     list_running(python, memory, thread, scratch);
     if (chain->damaged || !python_add_listed(python, memory, record))
         return false;
-    memory_begin_other(memory, 0, NULL, 0);
-    want_code(memory, chain);
-    for (const struct python_frame *frame = chain->frames; frame < chain->frames + chain->count; frame++)
-        chain->damaged |=
-            !frame->identity || frame->identity != identity_of(python->layout, memory, frame->code);
+    chain->damaged |=
+        !is_unchanged(python, memory, record->bytes + earlier_bytes, record->bytes + record->size);
     return !chain->damaged;
 }
 
