@@ -49,10 +49,11 @@ class Attach(gpu.GpuTest):
         self.assertEqual(failures, {})
 
     def shake_hands(self, *options, status=0):
-        (self.folder / "end").unlink(missing_ok=True)
+        for earlier in self.folder / "end", self.trace:
+            earlier.unlink(missing_ok=True)
         job = self.start("record", "--standby", *options, "--", gpu.program("handshake"))
         self.assertEqual(job.stdout.readline(), "ready\n")
-        self.run_cutline("attach", job.pid, "-f", "-o", self.trace, "-d", "100ms")
+        self.start("attach", job.pid, "-o", self.trace, "-d", "100ms").communicate()
         (self.folder / "end").touch()
         self.finish(job, status)
 
