@@ -53,13 +53,15 @@ class Attach(gpu.GpuTest):
             earlier.unlink(missing_ok=True)
         job = self.start("record", "--standby", *options, "--", gpu.program("handshake"))
         self.assertEqual(job.stdout.readline(), "ready\n")
-        self.start("attach", job.pid, "-o", self.trace, "-d", "100ms").communicate()
+        attach = self.start("attach", job.pid, "-o", self.trace, "-d", "100ms")
+        attach.communicate()
         (self.folder / "end").touch()
         self.finish(job, status)
+        return attach.returncode
 
     def test_first_windows_while_a_kernel_waits_for_a_later_launch(self):
         for _ in range(CYCLES // 10):
-            self.shake_hands()
+            self.assertEqual(self.shake_hands(), 0)
             self.assertGreater(self.value("SELECT count(end_ns) FROM kernels WHERE name = 'receive'"), 0)
 
     def test_a_cold_job_is_held_up_there(self):

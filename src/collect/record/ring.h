@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/map.h"
+#include "collect/record/recover.h"
 #include "collect/record/spool_folder.h"
 #include "collect/record/triggers.h"
 
@@ -23,7 +24,7 @@ struct held_process {
 struct ring {
     struct spool_folder *folder;
     struct trigger_limits limits;
-    __attribute__((format(printf, 1, 2))) void (*say)(const char *format, ...);
+    say_function *say;
     VEC(struct held_process) processes;
     int64_t running, ended;
     int64_t whole_from_ns; /* records before this were given up for lack of room */
