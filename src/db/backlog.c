@@ -2,15 +2,19 @@
 
 #include "base/thread.h"
 
+#include <string.h>
+
 enum {
     HANDED_BYTES = 256 << 10, /* a millisecond of work, beside which starting a thread is little */
     MOST_GATHERED_BYTES = 7 << 20
 };
 
-/* Its integers follow it, and then its blob, padded to a whole number of them. */
+/* Its integers follow it, and then its blob, padded to a whole number of them. For a row of a table, those
+ * are its fields and its texts. */
 struct entry {
     const char *sql;
     size_t count, blob_bytes;
+    const struct table_layout *table; /* in place of `sql` */
 };
 
 struct backlog {
@@ -34,13 +38,35 @@ static void run(struct store *store, const struct entry *entry, const int64_t *v
     store_step(store, statement);
 }
 
+static const char **text_of(const void *row, const struct table_column *column)
+{
+    const char **text = (void *)((char *)row + column->offset);
+    return column->is_text && *text ? text : NULL;
+}
+
+static void put_row(struct store *store, const struct table_layout *table, void *row)
+{
+    const char *texts = (char *)row + table->row_size;
+    for (int i = 0; i < table->column_count; i++) {
+        const char **text = text_of(row, &table->columns[i]);
+        if (text) {
+            *text = texts;
+            texts += strlen(texts) + 1;
+        }
+    }
+    rows_put(store, table, row);
+}
+
 static void *run_handed(void *context)
 {
     struct backlog *backlog = context;
     for (size_t at = 0; at < backlog->handed.size;) {
-        const struct entry *entry = (const void *)(backlog->handed.data + at);
-        const int64_t *values = (const void *)(entry + 1);
-        run(&backlog->runner, entry, values, values + entry->count);
+        struct entry *entry = (void *)(backlog->handed.data + at);
+        int64_t *values = (void *)(entry + 1);
+        if (entry->table)
+            put_row(&backlog->runner, entry->table, values);
+        else
+            run(&backlog->runner, entry, values, values + entry->count);
         at += sizeof *entry + entry->count * sizeof *values + entry->blob_bytes + padding(entry->blob_bytes);
     }
     buffer_clear(&backlog->handed);
@@ -83,7 +109,7 @@ void backlog_begin(struct store *store)
 void backlog_add(struct store *store, const char *sql, const int64_t *values, size_t count,
                  const struct buffer *blob)
 {
-    struct entry entry = {sql, count, blob ? blob->size : 0};
+    struct entry entry = {sql, count, blob ? blob->size : 0, NULL};
     if (!store->backlog || store->failed) {
         run(store, &entry, values, blob ? blob->data : NULL);
         return;
@@ -98,6 +124,25 @@ void backlog_add(struct store *store, const char *sql, const int64_t *values, si
     }
     if (gathered->size >= (store->backlog->is_busy ? MOST_GATHERED_BYTES : HANDED_BYTES))
         hand_over(store, true);
+}
+
+void backlog_add_row(struct store *store, const struct table_layout *table, const void *row)
+{
+    struct buffer *gathered = &store->backlog->gathered;
+    struct entry entry = {.count = table->row_size / sizeof(int64_t), .table = table};
+    size_t start = gathered->size;
+    buffer_append(gathered, &entry, sizeof entry);
+    buffer_append(gathered, row, table->row_size);
+    for (int i = 0; i < table->column_count; i++) {
+        const char **text = text_of(row, &table->columns[i]);
+        if (text)
+            buffer_append(gathered, *text, strlen(*text) + 1);
+    }
+    entry.blob_bytes = gathered->size - start - sizeof entry - table->row_size;
+    memcpy(gathered->data + start, &entry, sizeof entry);
+    buffer_append(gathered, &(int64_t){0}, padding(entry.blob_bytes));
+    if (gathered->size >= MOST_GATHERED_BYTES)
+        backlog_finish(store);
 }
 
 void backlog_finish(struct store *store)

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "db/store.h"
+#include "db/rows.h"
 
 /* Without this, the statements of backlog_add run at once. */
 void backlog_begin(struct store *store);
@@ -13,6 +13,8 @@ void backlog_begin(struct store *store);
 void backlog_add(struct store *store, const char *sql, const int64_t *values, size_t count,
                  const struct buffer *blob);
 
+/* For rows.c. It starts no thread, so a statement may be in use. */
+void backlog_add_row(struct store *store, const struct table_layout *table, const void *row);
 /* For store.c. */
 void backlog_finish(struct store *store);
 void backlog_free(struct store *store);

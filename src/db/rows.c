@@ -1,6 +1,7 @@
 #include "db/rows.h"
 
 #include "base/units.h"
+#include "db/backlog.h"
 
 static void *field(const void *row, const struct table_column *column)
 {
@@ -19,6 +20,10 @@ void rows_define(const struct table_layout *table, struct buffer *sql)
 
 void rows_put(struct store *store, const struct table_layout *table, const void *row)
 {
+    if (store->backlog) {
+        backlog_add_row(store, table, row);
+        return;
+    }
     sqlite3_stmt *statement = store_insertion(store, table->name);
     for (int i = 0; i < table->column_count; i++) {
         const void *value = field(row, &table->columns[i]);

@@ -19,7 +19,7 @@
 
 static void copy_trace_file(struct job *job, struct writer *writer)
 {
-    merge_traces(job, &(struct merge_part){job->name, job->path}, 1, writer);
+    merge_traces(job, &(struct merge_part){job->name, .path = job->path}, 1, writer);
 }
 
 const struct format CUTLINE_FORMAT = {.import = copy_trace_file};
@@ -129,7 +129,8 @@ static void convert_one_of_several(struct job *job, size_t index, void *context)
     const struct several *several = context;
     point_at(job, &several->sources->items[index]);
     job->keep_host = true;
-    several->parts[index] = (struct merge_part){job->name, make_part(job, (int)index)};
+    several->parts[index] = (struct merge_part){job->name, .path = make_part(job, (int)index)};
+    merge_describe(job, &several->parts[index]);
 }
 
 static void import_several(struct job *job, const source_list *sources, const char *output)

@@ -1,7 +1,6 @@
 #include "import/runs.h"
 
 #include "base/text.h"
-#include "db/trace.h"
 
 #include <string.h>
 
@@ -14,37 +13,20 @@ enum {
 
 struct file {
     const struct source *source;
+    struct merge_part part;
     int64_t start_ns, end_ns; /* by the wall clock, if it states one */
-    int64_t events, rank, pid, host;
-    bool is_dated, is_of_a_host; /* JAX writes a file for each host, with neither date nor rank */
-    bool is_copy, is_cut;
+    bool is_dated, is_copy;
     int64_t run; /* from 1 */
 };
 
 typedef VEC(struct file *) file_list;
 
-static struct file describe(struct job *job, const struct source *source, const char *path)
+static struct file file_of(const struct source *source, const struct merge_part *part)
 {
-    struct file file = {.source = source};
-    struct trace *trace = job->failed ? NULL : trace_open(path, &job->error);
-    job->failed = !trace;
-    if (!trace)
-        return file;
-    const struct process *process = trace_process(trace, 1);
-    const char *tool = trace_property(trace, 0, PROPERTY_SOURCE);
-    struct extent extent = trace_extent(trace, 0);
-    int64_t epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS);
-    file.is_dated = epoch_ns > 0 && epoch_ns < TIME_LIMIT_NS;
-    file.start_ns = extent.start_ns + (file.is_dated ? epoch_ns : 0);
-    file.end_ns = extent.end_ns + (file.is_dated ? epoch_ns : 0);
-    file.events = extent.count;
-    file.rank = process ? process->rank : UNKNOWN;
-    file.pid = process ? process->pid : UNKNOWN;
-    file.host = process && process->host ? (int64_t)hash_bytes(process->host, strlen(process->host)) : 0;
-    file.is_of_a_host = tool && strcmp(tool, "xla") == 0;
-    file.is_cut = trace_has_notice(trace, NOTICE_INCOMPLETE, 0);
-    trace_close(trace);
-    return file;
+    bool is_dated = part->epoch_ns > 0 && part->epoch_ns < TIME_LIMIT_NS;
+    int64_t epoch_ns = is_dated ? part->epoch_ns : 0;
+    return (struct file){source, *part, part->extent.start_ns + epoch_ns, part->extent.end_ns + epoch_ns,
+                         .is_dated = is_dated};
 }
 
 static int folder_length(const struct file *file)
@@ -58,7 +40,7 @@ static bool share_folder(const struct file *a, const struct file *b)
            strncmp(a->source->name, b->source->name, (size_t)folder_length(a)) == 0;
 }
 
-static bool is_same_process(const struct file *a, const struct file *b)
+static bool is_same_process(const struct merge_part *a, const struct merge_part *b)
 {
     if (a->rank != UNKNOWN || b->rank != UNKNOWN)
         return a->rank == b->rank;
@@ -68,10 +50,10 @@ static bool is_same_process(const struct file *a, const struct file *b)
 /* `a` begins no later than `b`. */
 static bool ran_together(const struct file *a, const struct file *b)
 {
-    bool are_ranks = a->rank != UNKNOWN && b->rank != UNKNOWN;
-    if (a->is_dated && b->is_dated && a->events && b->events)
+    bool are_ranks = a->part.rank != UNKNOWN && b->part.rank != UNKNOWN;
+    if (a->is_dated && b->is_dated && a->part.extent.count && b->part.extent.count)
         return b->start_ns - (are_ranks ? RANK_SKEW_NS : 0) <= a->end_ns;
-    return are_ranks || (a->is_of_a_host && b->is_of_a_host && share_folder(a, b));
+    return are_ranks || (a->part.is_of_a_host && b->part.is_of_a_host && share_folder(a, b));
 }
 
 /* Puts files[index] into the latest run that it fits, or a new one. Returns how many runs there now are. */
@@ -85,10 +67,13 @@ static int64_t place(struct file **files, size_t index, int64_t runs)
     char *fit = xcalloc((size_t)runs + 1, 1);
     for (size_t i = 0; i < index; i++) {
         const struct file *other = files[i];
-        bool is_same = is_same_process(other, file);
-        file->is_copy |= is_same && file->events && other->events == file->events &&
+        bool is_same = is_same_process(&other->part, &file->part);
+        file->is_copy |= is_same && file->part.extent.count &&
+                         other->part.extent.count == file->part.extent.count &&
                          other->start_ns == file->start_ns && other->end_ns == file->end_ns;
-        fit[other->run] |= is_same && !file->is_of_a_host ? CLASHES : ran_together(other, file) ? FITS : 0;
+        fit[other->run] |= is_same && !file->part.is_of_a_host ? CLASHES
+                           : ran_together(other, file)         ? FITS
+                                                               : 0;
     }
     for (int64_t run = 1; run <= runs && !file->is_copy; run++)
         file->run = fit[run] == FITS ? run : file->run;
@@ -116,7 +101,7 @@ static void name_run(struct buffer *out, const struct file *files, size_t count,
     for (const struct file *file = first; file < files + count; file++)
         if (file == first || (file->run == run && out->size + strlen(file->source->name) < limit))
             buffer_printf(out, " %s%s", file->source->name,
-                          file->is_cut ? " (cut short, so it may belong to another)" : "");
+                          file->part.is_cut ? " (cut short, so it may belong to another)" : "");
         else
             left_out += file->run == run;
     if (left_out)
@@ -160,10 +145,9 @@ size_t runs_check(struct job *job, const source_list *sources, struct merge_part
     for (size_t first = 0, end = 0; first < sources->count && !job->failed; first = end) {
         while (end < sources->count && sources->items[end].named == sources->items[first].named)
             end++;
-        for (size_t i = first; i < end && end - first > 1; i++)
-            files[i] = describe(job, &sources->items[i], parts[i].path);
-        if (end - first > 1 && !job->failed)
-            check_one_run(job, files + first, end - first);
+        for (size_t i = first; i < end; i++)
+            files[i] = file_of(&sources->items[i], &parts[i]);
+        check_one_run(job, files + first, end - first);
     }
     size_t kept = 0;
     for (size_t i = 0; i < sources->count; i++) {

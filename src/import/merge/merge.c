@@ -130,30 +130,44 @@ static void close_part(struct job *job, struct trace *trace)
     trace_close(trace);
 }
 
+static int64_t count_of(const struct trace *trace, const char *property)
+{
+    int64_t count = trace_number(trace, property);
+    return CLAMP(count, 0, INT64_C(1) << 40);
+}
+
+void merge_describe(struct job *job, struct merge_part *part)
+{
+    struct trace *trace = open_part(job, part);
+    if (!trace)
+        return;
+    const struct process *first = trace_process(trace, 1);
+    const char *tool = trace_property(trace, 0, PROPERTY_SOURCE);
+    part->extent = trace_extent(trace, 0);
+    part->epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS);
+    part->pid = first ? first->pid : UNKNOWN;
+    part->rank = first ? first->rank : UNKNOWN;
+    part->host = first && first->host ? hash_bytes(first->host, strlen(first->host)) : 0;
+    part->sync_records = count_of(trace, PROPERTY_SYNC_RECORDS);
+    part->skipped_api_rows = count_of(trace, PROPERTY_SKIPPED_API_ROWS);
+    part->is_of_a_host = tool && strcmp(tool, "xla") == 0;
+    part->is_cut = trace_has_notice(trace, NOTICE_INCOMPLETE, 0);
+    close_part(job, trace);
+}
+
 /* Finds each part's place in time, and writes what holds for the whole. */
-static void place_parts(struct job *job, const struct merge_part *parts, size_t count, struct writer *writer,
+static void place_parts(const struct merge_part *parts, size_t count, struct writer *writer,
                         struct part_clock *clocks)
 {
-    static const char *const SUMMED[] = {PROPERTY_SYNC_RECORDS, PROPERTY_SKIPPED_API_ROWS};
-    int64_t sums[COUNT_OF(SUMMED)] = {0};
-    struct trace *trace;
-    for (size_t i = 0; i < count && (trace = open_part(job, &parts[i])); i++) {
-        const struct process *first = trace_process(trace, 1);
-        clocks[i] = (struct part_clock){.name = basename(parts[i].name),
-                                        .epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS),
-                                        .pid = first ? first->pid : UNKNOWN,
-                                        .rank = first ? first->rank : UNKNOWN,
-                                        .extent = trace_extent(trace, 0)};
-        for (size_t j = 0; j < COUNT_OF(SUMMED); j++) {
-            int64_t value = trace_number(trace, SUMMED[j]);
-            sums[j] += CLAMP(value, 0, INT64_C(1) << 40);
-        }
-        close_part(job, trace);
+    int64_t sync_records = 0, skipped_api_rows = 0;
+    for (size_t i = 0; i < count; i++) {
+        clocks[i] = (struct part_clock){basename(parts[i].name), parts[i].epoch_ns, parts[i].pid,
+                                        parts[i].rank, .extent = parts[i].extent};
+        sync_records += parts[i].sync_records;
+        skipped_api_rows += parts[i].skipped_api_rows;
     }
-    if (job->failed)
-        return;
-    for (size_t j = 0; j < COUNT_OF(SUMMED); j++)
-        writer_number(writer, 0, SUMMED[j], sums[j]);
+    writer_number(writer, 0, PROPERTY_SYNC_RECORDS, sync_records);
+    writer_number(writer, 0, PROPERTY_SKIPPED_API_ROWS, skipped_api_rows);
     writer_property(writer, 0, PROPERTY_SOURCE, "merged");
     writer_number(writer, 0, PROPERTY_EPOCH_NS, merge_clock_align(clocks, count, writer));
 }
@@ -181,7 +195,7 @@ void merge_traces(struct job *job, const struct merge_part *parts, size_t count,
     struct part_clock *clocks = xcalloc(count, sizeof *clocks);
     int64_t end_ns = UNKNOWN;
     if (count > 1) {
-        place_parts(job, parts, count, writer, clocks);
+        place_parts(parts, count, writer, clocks);
         correct_clocks(job, parts, count, writer, clocks);
     }
     for (size_t i = 0; i < count; i++) {
