@@ -7,9 +7,10 @@ enum column_style {
     COLUMN_NAME,   /* text that is cut short to fit a terminal */
     COLUMN_NUMBER, /* an id or other number, as it is */
     COLUMN_COUNT,
-    COLUMN_DURATION, /* of nanoseconds */
-    COLUMN_CHANGE,   /* a duration with its sign */
-    COLUMN_TIME,     /* a position in the trace */
+    COLUMN_DURATION,      /* of nanoseconds */
+    COLUMN_RARE_DURATION, /* the same, which a report leaves out of text if it is 0 in every row */
+    COLUMN_CHANGE,        /* a duration with its sign */
+    COLUMN_TIME,          /* a position in the trace */
     COLUMN_BYTES,
     COLUMN_RATE,          /* of bytes a second */
     COLUMN_PERCENT,       /* a real from 0 to 100 */

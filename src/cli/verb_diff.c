@@ -251,6 +251,8 @@ static void compare_report(struct comparison *comparison, const struct report *r
         with_rows += stats[side].rows.count > 0;
         if (stats[side].sampled)
             verb_say("%s is large, so its %s are from a sample of it", comparison->paths[side], report->name);
+        if (stats[side].caveat)
+            verb_say("in %s, %s", comparison->paths[side], stats[side].caveat);
     }
     char *other_loop =
         sound && with_rows == 2 && report == &report_steps

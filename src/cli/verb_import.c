@@ -30,9 +30,14 @@ static bool import_apart(const char *folder, int count, char *const *paths, stru
                          struct error *error)
 {
     string_list current = input_recover(count, paths);
+    string_list incomplete = {0};
     int64_t written;
-    bool done = import_parts(count, current.items, options, folder, progress_bar_show(), &written, error);
+    bool done = import_parts(count, current.items, options, folder, progress_bar_show(), &written,
+                             &incomplete, error);
     progress_bar_hide();
+    vec_each (name, &incomplete)
+        verb_say("warning: %s is incomplete; `cutline info` says why", *name);
+    strings_free(&incomplete);
     strings_free(&current);
     if (done)
         verb_say("wrote %s trace%s in %s", units_count(written).text, units_plural(written), folder);

@@ -189,6 +189,9 @@ static void print_gpu_totals(const struct totals *totals, struct buffer *line)
             100.0 * (double)totals->gpu_busy_ns / (double)totals->devices / (double)totals->gpu_span_ns,
             units_duration(totals->gpu_span_ns).text, units_count(totals->streams).text,
             units_plural(totals->streams), units_count(totals->devices).text, units_plural(totals->devices));
+    if (totals->nccl_ns)
+        text_print(stdout, "  %-9s %.1f%% of the kernels' time is in NCCL, sending or waiting\n", "",
+                   100.0 * (double)totals->nccl_ns / (double)totals->kernel_ns);
     add_count(line, totals->unified_memcpys, "unified-memory migration among the copies",
               "unified-memory migrations among the copies");
     add_count(line, totals->gpu_without_api, "operation with no call in the trace",

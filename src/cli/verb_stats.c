@@ -23,6 +23,7 @@ struct request {
     enum stats_key key;
     int64_t limit;
     enum table_format format;
+    bool is_sorted; /* on request; without one, some reports keep an order of their own */
     bool printed;
 };
 
@@ -51,7 +52,20 @@ static void put_common(struct table *table, const struct stats_row *row, int64_t
     table_integer(table, row->example_id);
 }
 
-static struct column *list_columns(const struct report *report)
+static bool is_all_zero(struct trace *trace, const struct report *report, const struct stats *stats,
+                        const struct column *column)
+{
+    vec_each (row, &stats->rows) {
+        struct value values[REPORT_MAX_COLUMNS] = {0};
+        report->fill(trace, row, values);
+        if (values[column - report->columns].integer)
+            return false;
+    }
+    return true;
+}
+
+static struct column *list_columns(struct trace *trace, const struct report *report,
+                                   const struct stats *stats)
 {
     VEC(struct column) columns = {0};
     for (size_t i = 0; report->figures != FIGURES_NONE && i < COUNT_OF(common); i++) {
@@ -59,8 +73,13 @@ static struct column *list_columns(const struct report *report)
         if (report->figures == FIGURES_BRIEF && !common[i].brief)
             vec_last(&columns)->title = NULL;
     }
-    for (const struct column *column = report->columns; column && (column->key || column->title); column++)
+    for (const struct column *column = report->columns; column && (column->key || column->title); column++) {
         vec_push(&columns, *column);
+        if (column->style == COLUMN_RARE_DURATION)
+            *vec_last(&columns) =
+                (struct column){column->key, is_all_zero(trace, report, stats, column) ? NULL : column->title,
+                                COLUMN_DURATION};
+    }
     if (report->figures != FIGURES_NONE) {
         vec_push(&columns, (struct column){"full_name", NULL, COLUMN_NAME});
         vec_push(&columns, (struct column){NULL, report->label, COLUMN_NAME});
@@ -75,7 +94,7 @@ static void print_rows(const struct request *request, const struct report *repor
     struct labels labels = {0};
     vec_each (row, &stats->rows)
         labels_note(&labels, row);
-    struct column *columns = list_columns(report);
+    struct column *columns = list_columns(request->trace, report, stats);
     struct table *table = table_open(stdout, request->format, columns);
     for (size_t index = 0; index < count; index++) {
         const struct stats_row *row = &stats->rows.items[index];
@@ -98,9 +117,10 @@ static void print_rows(const struct request *request, const struct report *repor
 
 static void print_report(struct request *request, const struct report *report, struct stats *stats)
 {
-    size_t count = stats->rows.count,
-           shown = report->figures == FIGURES_NONE ? count : MIN(count, (size_t)request->limit);
-    if (report->figures != FIGURES_NONE)
+    size_t count = stats->rows.count, shown = report->figures == FIGURES_NONE && !request->report
+                                                  ? count
+                                                  : MIN(count, (size_t)request->limit);
+    if (report->figures != FIGURES_NONE || (request->report && request->is_sorted))
         stats_sort(stats, request->key, false);
     if (count || request->format == TABLE_CSV) {
         fputs(request->printed ? "\n" : "", stdout);
@@ -172,7 +192,7 @@ static int answer(struct request *request)
 static int run(const struct verb *verb, int argc, char **argv)
 {
     struct request request = {.scope = NO_SCOPE_CHOICE, .limit = UNKNOWN};
-    const char *report = NULL, *sort = "total";
+    const char *report = NULL, *sort = NULL;
     const struct flag flags[] = {
         {"report", 0, "NAME", "one of:" REPORTS(REPORT_NAME), .text = &report, .once = true},
         SCOPE_FLAGS(&request.scope),
@@ -191,7 +211,8 @@ static int run(const struct verb *verb, int argc, char **argv)
         return verb_misused(verb, "%s", error.message);
     if (request.scope.shapes && request.report != &report_operators)
         return verb_misused(verb, "--shapes goes with --report operators");
-    if (!choose_rows(verb, sort, &request))
+    request.is_sorted = sort;
+    if (!choose_rows(verb, sort ? sort : "total", &request))
         return EXIT_USAGE;
     request.trace = input_open(argc, argv);
     return request.trace ? input_close(request.trace, answer(&request)) : EXIT_FAILED;

@@ -6,6 +6,7 @@
 #include "cli/stats_common.h"
 #include "cli/steps_table.h"
 #include "cli/warnings.h"
+#include "explain/work/busy.h"
 
 enum {
     STRIP_COLUMNS = 64,
@@ -190,6 +191,25 @@ static void print_text(const struct trace *trace, const loop_list *loops)
         print_processes(trace, loops);
 }
 
+static void say_processes_without_steps(struct trace *trace, const loop_list *loops)
+{
+    struct gpus gpus;
+    struct map left_out = {0};
+    int64_t first = 0;
+    gpus_open(&gpus, trace, true);
+    vec_each (gpu, &gpus.list)
+        if (!steps_loop_of(loops, gpu->process)) {
+            first = first ? first : gpu->process;
+            map_slot(&left_out, gpu->process, 0);
+        }
+    if (first)
+        verb_say("no steps were found in the GPU work of %s%s",
+                 process_title(trace_process(trace, first)).text,
+                 left_out.count > 1 ? units_format(" and %zu more", left_out.count - 1).text : "");
+    map_free(&left_out);
+    gpus_close(&gpus);
+}
+
 static int answer(struct trace *trace, const struct stats_scope *scope, bool infer, enum table_format format)
 {
     struct error error;
@@ -207,6 +227,8 @@ static int answer(struct trace *trace, const struct stats_scope *scope, bool inf
             steps_print_rows(trace, &loops, format);
         else if (loops.count)
             print_text(trace, &loops);
+        if (loops.count && !scope->by_pid)
+            say_processes_without_steps(trace, &loops);
         if (!loops.count)
             verb_say("no steps: %s", !trace_gpu_extent(trace).count ? "the trace has no GPU work"
                                      : scope->by_time               ? "no loop runs in that time"

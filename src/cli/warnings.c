@@ -16,7 +16,8 @@ void warnings_say_other(const struct trace *trace)
     size_t count;
     const struct notice *notices = trace_notices(trace, &count);
     for (size_t i = 0; i < count; i++)
-        if (notices[i].kind == NOTICE_OTHER && notices[i].process <= 0)
+        if ((notices[i].kind == NOTICE_OTHER || notices[i].kind == NOTICE_UNMATCHED) &&
+            notices[i].process <= 0)
             verb_say("warning: %s", notices[i].text);
 }
 

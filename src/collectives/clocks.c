@@ -241,6 +241,14 @@ void collectives_correct_clocks(struct collectives *all)
     map_free(&places);
 }
 
+int64_t collectives_largest_offset_ns(const struct collectives *all)
+{
+    int64_t largest_ns = 0;
+    vec_each (clock, &all->clocks)
+        largest_ns = MAX(largest_ns, llabs(clock->offset_ns));
+    return largest_ns;
+}
+
 int64_t collectives_stated_error_ns(const struct collectives *all, const struct machine_clock *clock)
 {
     if (all->clocks.count == 1)

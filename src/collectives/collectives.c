@@ -99,6 +99,7 @@ void collectives_free(struct collectives *all)
     vec_free(&all->list);
     vec_free(&all->seats);
     map_free(&all->places);
+    map_free(&all->stated_ranks);
     bytemap_free(&all->group_names);
     bytemap_free(&all->clock_names);
     strings_free(&all->problems);

@@ -144,7 +144,8 @@ struct collectives {
     member_list members;
     VEC(struct rank_group) groups;
     VEC(struct machine_clock) clocks;
-    struct map places; /* by group and participant: its rank within the group, plus 1 */
+    struct map places;       /* by group and participant: its rank within the group, plus 1 */
+    struct map stated_ranks; /* of all processes, with or without collectives */
     struct bytemap group_names, clock_names;
     int32_t sources;
 
@@ -161,6 +162,7 @@ void collectives_read(struct collectives *all, struct trace *trace, int64_t shif
 void collectives_match(struct collectives *all);
 void collectives_free(struct collectives *all);
 
+int64_t collectives_largest_offset_ns(const struct collectives *all);
 /* What to tell of a clock's error: UNKNOWN if it is a guess, and 0 if it is the only clock. */
 int64_t collectives_stated_error_ns(const struct collectives *all, const struct machine_clock *clock);
 /* How far two ranks' clocks may still differ, as far as that is known. */

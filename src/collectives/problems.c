@@ -43,24 +43,33 @@ bool collectives_lack_ranks(const struct collectives *all)
 static void state_missing(struct collectives *all, const struct census *census)
 {
     struct buffer text = {0};
-    int64_t missing = census->job_size - census->present, named = 0;
+    int64_t missing = census->job_size - census->present, named = 0, empty = UNKNOWN;
     for (int64_t rank = 0; census->ranks.count && named < MIN(missing, RANKS_NAMED); rank++)
-        if (!map_find(&census->ranks, rank, 0))
+        if (!map_find(&census->ranks, rank, 0)) {
+            empty = empty == UNKNOWN && map_find(&all->stated_ranks, rank, 0) ? rank : empty;
             buffer_printf(&text, "%s%" PRId64,
                           !named++           ? missing > 1 ? "Ranks " : "Rank "
                           : named == missing ? " and "
                                              : ", ",
                           rank);
+        }
     if (named < missing)
         buffer_printf(&text, named ? " and %s more" : "%s", units_count(missing - named).text);
     buffer_printf(&text,
                   " of the job's %s %s missing, so who waited for whom is unknown in the collectives that %s "
-                  "part in. Open every rank's file together.",
+                  "part in. ",
                   units_count(census->job_size).text,
                   missing > 1 ? "ranks are"
                   : named     ? "is"
                               : "ranks is",
                   missing > 1 ? "they took" : "it took");
+    if (empty == UNKNOWN)
+        buffer_puts(&text, "Open every rank's file together.");
+    else
+        buffer_printf(&text,
+                      "The file of rank %" PRId64
+                      " holds no NCCL kernel; `cutline info` tells if it is cut short.",
+                      empty);
     vec_push(&all->problems, buffer_take(&text));
 }
 

@@ -71,10 +71,12 @@ static int32_t clock_of(struct reader *reader, const struct process *process)
     struct trace *trace = reader->trace;
     const char *part = trace_property(trace, process->id, PROPERTY_PART);
     const char *source = trace_property(trace, part ? process->id : 0, PROPERTY_SOURCE);
+    bool is_joined = source && strcmp(source, "kineto") == 0 &&
+                     !trace_property(trace, part ? process->id : 0, PROPERTY_ONE_CLOCK);
     bool dated = trace_number(trace, PROPERTY_EPOCH_NS) > 0;
     char *key = process->host && dated ? xasprintf("host %s", process->host)
                                        : xasprintf("%d %s %" PRId64, reader->all->sources, part ? part : "",
-                                                   source && strcmp(source, "kineto") == 0 ? process->id : 0);
+                                                   is_joined ? process->id : 0);
     struct machine_clock *clock =
         vec_at_slot(&reader->all->clocks, bytemap_slot(&reader->all->clock_names, key, strlen(key)),
                     (struct machine_clock){.error_ns = UNKNOWN});
@@ -205,6 +207,8 @@ void collectives_read(struct collectives *all, struct trace *trace, int64_t shif
         else if (track->kind == TRACK_RANGES && track->domain && strcmp(track->domain, "NCCL") == 0)
             vec_push(&tracks[track->process].nccl_ranges, id);
     }
+    for (int32_t id = 1; id <= processes; id++)
+        map_slot(&all->stated_ranks, trace_process(trace, id)->rank, 0);
     size_t first_new = all->participants.count;
     struct reader reader = {all, trace, labels_open(all, trace), shift_ns, .names = names};
     for (int32_t id = 1; any && id <= processes; id++) {

@@ -33,6 +33,12 @@ static int64_t *new_id(struct copy *copy, int kind, int64_t old)
     return map_slot(&copy->new_ids, kind, old);
 }
 
+static int64_t shift_of(const struct copy *copy, int64_t process)
+{
+    return copy->options->shifts_ns && trace_process(copy->trace, process) ? copy->options->shifts_ns[process]
+                                                                           : 0;
+}
+
 static int32_t copy_name(struct copy *copy, int64_t old, enum name_style style)
 {
     int64_t *name = new_id(copy, ID_NAME + (int)style, old);
@@ -94,9 +100,10 @@ static void copy_event(struct copy *copy, struct event event)
     event.detail = event.detail ? copy_detail(copy, &event) : 0;
     event.name = name;
     event.args = event.args ? copy_args(copy, &event) : 0;
+    int64_t shift_ns = shift_of(copy, trace_track(copy->trace, event.track)->process);
     event.track = (int32_t)*new_id(copy, ID_TRACK, event.track);
-    event.start_ns += copy->options->shift_ns;
-    event.end_ns += copy->options->shift_ns;
+    event.start_ns += shift_ns;
+    event.end_ns += shift_ns;
     writer_event(copy->writer, &event);
 }
 
@@ -197,6 +204,7 @@ static void copy_counters(struct copy *copy, int64_t metric_shift)
 static void copy_series(struct copy *copy, const struct sample_series *series, int64_t metric_shift)
 {
     const struct copy_options *options = copy->options;
+    int64_t shift_ns = shift_of(copy, series->process);
     reading_list readings = {0};
     for (int64_t from_ns = -TIME_LIMIT_NS; !writer_failed(copy->writer);) {
         samples_read(copy->trace, series->id, from_ns, READINGS_AT_ONCE, &readings);
@@ -206,9 +214,8 @@ static void copy_series(struct copy *copy, const struct sample_series *series, i
         size_t kept = 0;
         vec_each (reading, &readings)
             if (!options->keeps_reading || options->keeps_reading(options->context, reading))
-                readings.items[kept++] =
-                    (struct reading){reading->start_ns + options->shift_ns,
-                                     reading->end_ns + options->shift_ns, reading->value};
+                readings.items[kept++] = (struct reading){reading->start_ns + shift_ns,
+                                                          reading->end_ns + shift_ns, reading->value};
         if (kept)
             samples_add(copy->writer, series->process + copy->process_shift, series->device,
                         series->metric + metric_shift, readings.items, kept);
@@ -232,6 +239,7 @@ static void copy_host_thread(struct copy *copy, struct host_writer *host, const 
 {
     const struct copy_options *options = copy->options;
     int64_t id = host_add_thread(host, thread->process + copy->process_shift, thread->tid, thread->name);
+    int64_t shift_ns = shift_of(copy, thread->process);
     host_sample_list samples = {0};
     for (int64_t from_ns = -TIME_LIMIT_NS; !writer_failed(copy->writer);) {
         host_samples(copy->trace, thread->id, from_ns, TIME_LIMIT_NS, READINGS_AT_ONCE, &samples);
@@ -241,8 +249,8 @@ static void copy_host_thread(struct copy *copy, struct host_writer *host, const 
         vec_each (sample, &samples) {
             if (options->edit_host_sample && !options->edit_host_sample(options->context, thread, sample))
                 continue;
-            sample->start_ns += options->shift_ns;
-            sample->end_ns += options->shift_ns;
+            sample->start_ns += shift_ns;
+            sample->end_ns += shift_ns;
             sample->stack = copy_host_stack(copy, host, sample->stack);
             host_add_sample(host, id, *sample);
         }
@@ -270,9 +278,10 @@ static void copy_windows(struct copy *copy)
         if (!trace_process(copy->trace, window->process) ||
             (options->edit_window && !options->edit_window(options->context, window)))
             continue;
+        int64_t shift_ns = shift_of(copy, window->process);
         window->process += copy->process_shift;
-        window->start_ns += options->shift_ns;
-        window->end_ns += window->end_ns == UNKNOWN ? 0 : options->shift_ns;
+        window->start_ns += shift_ns;
+        window->end_ns += window->end_ns == UNKNOWN ? 0 : shift_ns;
         writer_window(copy->writer, window);
     }
     vec_free(&windows);

@@ -19,7 +19,7 @@ enum copy_choice {
 
 /* Zeroed copies everything unchanged. The callbacks see the source's ids and times. */
 struct copy_options {
-    int64_t shift_ns; /* added to every time */
+    const int64_t *shifts_ns; /* added to every time of a process, by its id */
     /* Is shown each event in order of start, and may change its times and its lane. */
     enum copy_choice (*edit_event)(void *context, struct event *event);
     /* May give a line to a call that has no stack; or returns NULL. */

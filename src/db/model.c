@@ -84,7 +84,7 @@ const char *measurement_state_name(int64_t state)
 const char *notice_kind_name(int64_t kind)
 {
     NAME_OF(kind, "other", "incomplete", "dropped", "gpu_not_traced", "api_not_traced", "clock_skew",
-            "untimed", "distorted", "partial", "no_counters", "samples_lost", "predicted");
+            "untimed", "distorted", "partial", "no_counters", "samples_lost", "predicted", "unmatched");
 }
 
 /* By position, so that -Wextra reports a field that is added to a struct and not here. */

@@ -262,7 +262,8 @@ enum notice_kind {
     NOTICE_PARTIAL,     /* covers only part of the run, by choice */
     NOTICE_NO_COUNTERS, /* counters or samples were asked for, and could not be had */
     NOTICE_SAMPLES_LOST,
-    NOTICE_PREDICTED /* the times are a replay's, and were never measured */
+    NOTICE_PREDICTED, /* the times are a replay's, and were never measured */
+    NOTICE_UNMATCHED  /* why the collectives of merged files could not all be matched */
 };
 
 const char *notice_kind_name(int64_t kind);
@@ -292,6 +293,7 @@ struct property {
 #define PROPERTY_JOB_SIZE "job_size" /* how many ranks a process's job has */
 /* What merging added to its times, from its collectives. */
 #define PROPERTY_CLOCK_OFFSET_NS "clock_offset_ns"
+#define PROPERTY_ONE_CLOCK "one_clock" /* the processes ran on one machine, which is not named */
 #define PROPERTY_SKIPPED_API_ROWS "api_rows_skipped"
 
 struct graph_node {

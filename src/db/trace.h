@@ -53,6 +53,8 @@ static inline bool trace_lacks_work(const struct trace *trace, int64_t process)
     return trace_has_notice(trace, NOTICE_DROPPED, process) ||
            trace_has_notice(trace, NOTICE_UNTIMED, process);
 }
+/* What merging added to a process's times, going by its collectives. */
+int64_t trace_clock_offset_ns(const struct trace *trace, int64_t process);
 /* A property of the whole trace that is an integer, or UNKNOWN. */
 int64_t trace_number(const struct trace *trace, const char *key);
 

@@ -75,6 +75,15 @@ const char *trace_failed_status(const struct trace *trace)
     return NULL;
 }
 
+int64_t trace_clock_offset_ns(const struct trace *trace, int64_t process)
+{
+    const char *text = trace_property(trace, process, PROPERTY_CLOCK_OFFSET_NS);
+    int64_t offset_ns = 0;
+    if (text)
+        units_parse_integer(text, &offset_ns);
+    return CLAMP(offset_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS);
+}
+
 const char *trace_property(const struct trace *trace, int64_t process, const char *key)
 {
     const struct property *rows = trace->properties.items;

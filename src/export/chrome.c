@@ -247,6 +247,11 @@ static void write_devices(struct chrome *chrome)
         json_object(json, NULL);
         json_integer(json, "id", *number);
         json_string(json, "name", device->name);
+        if (device->uuid) /* the real one stays private: this only tells who shared it */
+            json_string(
+                json, "cutlineGpu",
+                units_format("%" PRIx64 "-%" PRId64, trace_number(chrome->trace, PROPERTY_EPOCH_NS), *number)
+                    .text);
         put_known(json, "totalGlobalMem", device->memory_bytes);
         put_known(json, "computeMajor", device->compute_major);
         put_known(json, "computeMinor", device->compute_minor);
@@ -276,6 +281,16 @@ static void write_notices(struct chrome *chrome)
     json_array_end(&chrome->json);
 }
 
+static bool has_one_clock(const struct trace *trace)
+{
+    for (int32_t id = 1; id <= trace_process_count(trace); id++) {
+        const char *host = trace_process(trace, id)->host;
+        if (!host || strcmp(host, trace_process(trace, 1)->host) != 0)
+            return trace_property(trace, 0, PROPERTY_ONE_CLOCK) != NULL;
+    }
+    return true;
+}
+
 static void write_header(struct chrome *chrome)
 {
     int64_t base_ns = trace_number(chrome->trace, PROPERTY_EPOCH_NS);
@@ -283,7 +298,8 @@ static void write_header(struct chrome *chrome)
     json_string(&chrome->json, "displayTimeUnit", "ns");
     if (base_ns > 0)
         json_integer(&chrome->json, "baseTimeNanoseconds", base_ns + chrome->zero_ns);
-    write_devices(chrome);
+    if (has_one_clock(chrome->trace))
+        json_bool(&chrome->json, "cutlineOneClock", true);
     write_notices(chrome);
 }
 
@@ -299,6 +315,7 @@ bool export_chrome(struct trace *trace, bool keep_arguments, FILE *out, const st
     bool finished = write_events(&chrome, progress);
     if (finished) {
         json_array_end(&chrome.json);
+        write_devices(&chrome); /* by the numbers that its rows gave them */
         json_object_end(&chrome.json);
     }
     json_finish(&chrome.json);

@@ -20,11 +20,14 @@ void chrome_begin_event(struct json *json, const char *phase, const char *name, 
     json_integer(json, "tid", place.tid);
 }
 
-static void write_name(struct json *json, const char *what, struct place place, const char *name)
+static void write_name(struct json *json, const char *what, struct place place, const char *name,
+                       int64_t rank)
 {
     chrome_begin_event(json, "M", what, place);
     json_object(json, "args");
     json_string(json, "name", name);
+    if (rank != UNKNOWN)
+        json_integer(json, "rank", rank);
     json_object_end(json);
     json_object_end(json);
 }
@@ -38,8 +41,9 @@ void chrome_rows_open(struct chrome_rows *rows, const struct trace *trace, struc
                                  .next_id = FIRST_MADE_UP_ID};
     for (int32_t id = 1; id <= trace_process_count(trace); id++) {
         const char *name = rows->ids.names.items[id];
-        if (name)
-            write_name(json, "process_name", (struct place){rows->ids.pids[id], 0}, name);
+        int64_t rank = trace_process(trace, id)->rank;
+        if (name || rank != UNKNOWN)
+            write_name(json, "process_name", (struct place){rows->ids.pids[id], 0}, name ? name : "", rank);
     }
 }
 
@@ -68,7 +72,7 @@ static int64_t gpu_pid(struct chrome_rows *rows, const struct track *track)
         buffer_printf(&name, " (%s)", device->name);
     if (trace_process_count(rows->trace) > 1)
         buffer_printf(&name, " of process %lld", (long long)rows->ids.pids[track->process]);
-    write_name(rows->json, "process_name", (struct place){*pid, 0}, name.data);
+    write_name(rows->json, "process_name", (struct place){*pid, 0}, name.data, UNKNOWN);
     buffer_free(&name);
     return *pid;
 }
@@ -88,7 +92,7 @@ static size_t add_row(struct chrome_rows *rows, const struct track *track, bool 
         buffer_printf(&name, "%s%s", name.size ? " " : "", track->name);
     buffer_puts(&name, extra ? " (overlapping)" : "");
     if (name.size)
-        write_name(rows->json, "thread_name", place, name.data);
+        write_name(rows->json, "thread_name", place, name.data, UNKNOWN);
     buffer_free(&name);
     vec_push(&rows->list, (struct chrome_row){.place = place});
     return rows->list.count;

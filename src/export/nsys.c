@@ -243,9 +243,13 @@ static void describe_stream(struct nsys *nsys, const struct track *track)
 
 static void describe_tracks(struct nsys *nsys)
 {
-    for (int32_t id = 1; id <= trace_process_count(nsys->trace); id++)
+    for (int32_t id = 1; id <= trace_process_count(nsys->trace); id++) {
+        int64_t rank = trace_process(nsys->trace, id)->rank;
         INSERT(nsys, NSYS_PROCESSES, N(global_pid(nsys, id)), N(nsys->ids.pids[id]),
                T(nsys->ids.names.items[id]));
+        if (rank != UNKNOWN)
+            INSERT(nsys, NSYS_RANKS, N(global_pid(nsys, id) | nsys->ids.pids[id]), N(rank));
+    }
     struct map described = {0};
     for (int32_t id = 1; id <= trace_track_count(nsys->trace); id++) {
         const struct track *track = trace_track(nsys->trace, id);

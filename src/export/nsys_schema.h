@@ -17,6 +17,7 @@ static const struct nsys_table NSYS_START_TIME = {"TARGET_INFO_SESSION_START_TIM
                                                   "utcEpochNs INTEGER, utcTime TEXT, localTime TEXT"};
 static const struct nsys_table NSYS_ANALYSIS = {
     "ANALYSIS_DETAILS", "globalVid INTEGER, duration INTEGER, startTime INTEGER, stopTime INTEGER"};
+static const struct nsys_table NSYS_RANKS = {"MPI_RANKS", "globalTid INTEGER, rank INTEGER"};
 static const struct nsys_table NSYS_PROCESSES = {"PROCESSES", "globalPid INTEGER, pid INTEGER, name TEXT"};
 static const struct nsys_table NSYS_THREADS = {"ThreadNames",
                                                "nameId INTEGER, globalTid INTEGER, priority INTEGER"};

@@ -19,7 +19,9 @@
 
 static void copy_trace_file(struct job *job, struct writer *writer)
 {
-    merge_traces(job, &(struct merge_part){job->name, .path = job->path}, 1, writer);
+    struct merge_part part = {job->name, .path = job->path};
+    merge_describe(job, &part);
+    merge_traces(job, &part, 1, writer);
 }
 
 const struct format CUTLINE_FORMAT = {.import = copy_trace_file};
@@ -157,6 +159,23 @@ static bool take_as_it_is(struct job *job, const char *output)
     return is_whole && rename(job->path, output) == 0;
 }
 
+/* A file that a script joined from several ranks' profiles has the clock of each. */
+static void align_ranks(struct job *job, int number, const char *output)
+{
+    struct merge_part part = {job->name, .path = output};
+    merge_describe(job, &part);
+    if (!merge_would_move(job, &part))
+        return;
+    char *unaligned = xasprintf("%s/unaligned-%d.db", job->scratch, number);
+    job->path = unaligned;
+    if (rename(output, unaligned) == 0)
+        convert(job, &CUTLINE_FORMAT, output);
+    else
+        job_fail_scratch(job, "move it into");
+    unlink(unaligned);
+    free(unaligned);
+}
+
 static void import_one(struct job *job, const struct source *source, int number, bool keeps_own_file,
                        const char *output)
 {
@@ -165,6 +184,8 @@ static void import_one(struct job *job, const struct source *source, int number,
     const struct format *format = unwrap(job, number, &copy);
     if (format != &CUTLINE_FORMAT || !keeps_own_file || !take_as_it_is(job, output))
         convert(job, format, output);
+    if (format == &KINETO_FORMAT)
+        align_ranks(job, number, output);
     if (copy)
         unlink(copy);
     free(copy);
@@ -225,6 +246,7 @@ struct parts {
     source_list sources;
     const char *folder;
     _Atomic int64_t written;
+    bool *is_cut; /* by source */
 };
 
 static bool lies_in(const char *path, const char *folder)
@@ -254,7 +276,10 @@ static void convert_unless_taken(struct job *job, size_t index, void *context)
     /* The folder of parts may lie among the traces. */
     bool is_part = source->format == &CUTLINE_FORMAT && lies_in(source->path, parts->folder);
     if (lock >= 0 && !is_part && access(path, F_OK) != 0) {
+        struct merge_part part = {source->name, .path = draft};
         import_one(job, source, (int)index, false, draft);
+        merge_describe(job, &part);
+        parts->is_cut[index] = part.is_cut;
         if (!job->failed && rename(draft, path) != 0)
             job_fail_scratch(job, "move it out of");
         parts->written++;
@@ -268,7 +293,8 @@ static void convert_unless_taken(struct job *job, size_t index, void *context)
 }
 
 bool import_parts(int count, char *const *paths, struct import_options options, const char *folder,
-                  const struct progress *progress, int64_t *written, struct error *error)
+                  const struct progress *progress, int64_t *written, string_list *incomplete,
+                  struct error *error)
 {
     char *prefix = xasprintf("%s.cutline", folder);
     char *scratch = mkdir(folder, 0777) == 0 || errno == EEXIST ? scratch_create(prefix) : NULL;
@@ -279,9 +305,14 @@ bool import_parts(int count, char *const *paths, struct import_options options, 
         return false;
     _Atomic int64_t expansion_left_bytes = 2 * FREE_EXPANSION_BYTES;
     struct job job = job_for(paths[0], options, scratch, progress, &expansion_left_bytes);
-    struct parts parts = {sources_find(&job, count, paths), folder, 0};
+    struct parts parts = {sources_find(&job, count, paths), .folder = folder};
     sources_unpack(&job, &parts.sources);
+    parts.is_cut = xcalloc(parts.sources.count + 1, sizeof *parts.is_cut);
     workers_run(&job, parts.sources.count, convert_unless_taken, &parts);
+    for (size_t i = 0; i < parts.sources.count; i++)
+        if (parts.is_cut[i])
+            strings_add(incomplete, parts.sources.items[i].name);
+    free(parts.is_cut);
     sources_free(&parts.sources);
     scratch_remove(scratch);
     free(scratch);

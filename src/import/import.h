@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/progress.h"
+#include "base/string_list.h"
 
 enum import_result {
     IMPORT_DONE,
@@ -26,6 +27,7 @@ enum import_result import_files(int count, char *const *paths, struct import_opt
 
 /* Converts each file to a trace of its own in `folder`. Any number of processes, on any machines, may be
  * given the same task: each converts the files that it can see and that no other has taken. Counts those it
- * wrote. */
+ * wrote, and names the files among them that are incomplete. */
 bool import_parts(int count, char *const *paths, struct import_options options, const char *folder,
-                  const struct progress *progress, int64_t *written, struct error *error);
+                  const struct progress *progress, int64_t *written, string_list *incomplete,
+                  struct error *error);

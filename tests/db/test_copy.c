@@ -36,7 +36,7 @@ static void a_copy_may_move_events_and_leave_some_out(void **state)
     struct writer *writer = writer_create(path, WRITER_BULK, &error);
     writer_process(writer, &NO_PROCESS);
     struct copy_options options = {
-        .shift_ns = 7, .edit_event = halve_all_but_marks, .keeps_reading = is_early};
+        .shifts_ns = (const int64_t[]){0, 7}, .edit_event = halve_all_but_marks, .keeps_reading = is_early};
     assert_int_equal(copy_trace(writer, scene_open(&from), &options), 1);
     assert_true(writer_finish(writer, &error));
     scene_end(&from);

@@ -60,7 +60,7 @@ static void a_copy_has_the_samples_and_their_stacks(void **state)
     const char *path = test_path("host-copy.db");
     struct writer *writer = writer_create(path, WRITER_BULK, &error);
     writer_process(writer, &NO_PROCESS);
-    copy_trace(writer, scene_open(&scene), &(struct copy_options){.shift_ns = 7});
+    copy_trace(writer, scene_open(&scene), &(struct copy_options){.shifts_ns = (const int64_t[]){0, 7}});
     assert_true(writer_finish(writer, &error));
     scene_end(&scene);
     assert_string_equal(

@@ -108,7 +108,7 @@ static void the_quick_search_finds_the_gaps_that_the_reports_count(void **state)
     struct viewer *viewer = sample_view(sample_finish(&scene), 100, 24, UNICODE);
     for (int64_t least_ns = US; least_ns < 100 * US; least_ns *= 3) {
         struct gap_check check = {viewer, least_ns, .at_ns = -MS};
-        gaps_each(viewer->trace, -MS, 30 * MS, check_gap, &check);
+        gaps_each(viewer->trace, false, -MS, 30 * MS, check_gap, &check);
         assert_true(check.count > 5);
     }
     close_view(viewer);

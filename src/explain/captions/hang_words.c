@@ -92,10 +92,15 @@ void hang_describe(struct buffer *out, struct explainer *explainer, struct host 
     const struct collectives *all = &ranks->all;
     struct quantity culprit = hang->culprit ? participant_label(hang->culprit) : (struct quantity){""};
     *where = (struct activity){0};
-    buffer_printf(out, "%s was launched by %s at %s, and had not ended %s later, where the trace ends.",
+    int32_t others =
+        hang->kind == HANG_MISMATCH || hang->kind == HANG_ALL_THERE ? 0 : hang->collective->count - 1;
+    struct phrase company =
+        phrase_format(" (and %s other%s)", units_count(others).text, units_plural(others));
+    buffer_printf(out, "%s was launched by %s%s at %s, and had not ended %s later, where the trace ends.",
                   phrase_collective(all, hang->waiting).text,
                   participant_label(ranks_participant(ranks, hang->waiting->kernel)).text,
-                  units_time(hang->since_ns).text, units_duration(hang->until_ns - hang->since_ns).text);
+                  others ? company.text : "", units_time(hang->since_ns).text,
+                  units_duration(hang->until_ns - hang->since_ns).text);
     if (hang->kind == HANG_ALL_THERE) {
         buffer_puts(out, " Every rank launched it.");
         say_blocked_rank(out, explainer, hang->collective);

@@ -64,6 +64,8 @@ char *analysis_range(struct analysis *analysis, const struct event *place);
 int64_t analysis_least_ns(const struct analysis *analysis);
 /* What nearly every step does is given for one step: the totals of so many cases are divided by this. */
 int64_t analysis_divisor(const struct analysis *analysis, int64_t cases);
+/* What a total is of, once divided by that. */
+const char *analysis_average_step(const struct analysis *analysis);
 /* Counts one event towards the progress report. Returns false if the analysis was cancelled. */
 bool analysis_advance(struct analysis *analysis);
 /* The filter, narrowed to the time to search unless it has a time of its own. */

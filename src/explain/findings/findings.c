@@ -97,6 +97,11 @@ int64_t analysis_divisor(const struct analysis *analysis, int64_t cases)
     return llabs(cases - steps) == 1 ? cases : steps; /* one may lie on the edge */
 }
 
+const char *analysis_average_step(const struct analysis *analysis)
+{
+    return analysis->loops.count > 1 ? "an average step of an average rank" : "an average step";
+}
+
 struct finding *analysis_add(struct analysis *analysis, enum cause cause, const char *subject,
                              const struct event *call)
 {

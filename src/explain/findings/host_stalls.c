@@ -262,8 +262,7 @@ static char *describe(struct host_stalls *stalls, const struct stall *stall, con
     int64_t samples = activity_samples(&(struct activity){.samples = stall->samples});
     struct buffer text = {0};
     if (each > 1)
-        buffer_puts(&text, analysis->loops.count > 1 ? "In an average step of an average rank"
-                                                     : "In an average step");
+        buffer_printf(&text, "In %s", analysis_average_step(analysis));
     else
         buffer_printf(&text, "In %s gap%s", units_count(stall->gaps).text, units_plural(stall->gaps));
     if (each > 1 && steps_in_phase(analysis->loop, STEP_OUTLIER))

@@ -54,7 +54,7 @@ static void describe_totals(struct buffer *text, const struct analysis *analysis
     int64_t steps = group->phase == PHASE_STEADY ? analysis->steps : 0, each = divisor_of(analysis, group);
     int64_t count = (group->count + each / 2) / each;
     if (each > 1)
-        buffer_puts(text, "In an average step, ");
+        buffer_printf(text, "In %s, ", analysis_average_step(analysis));
     else if (steps > 1)
         buffer_printf(text, "In %s steps%s, ", units_count(steps).text,
                       analysis->loops.count > 1 ? " of all processes" : "");

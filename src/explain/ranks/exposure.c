@@ -18,15 +18,16 @@ struct turning_point {
 
 typedef VEC(struct stretch) stretch_list;
 
-/* Times are by the rank's own clock, which is `offset_ns` behind the others'. */
-static stretch_list list_stretches(const struct ranks *ranks, const struct participant *rank,
-                                   int64_t offset_ns, int64_t from_ns, int64_t to_ns)
+/* Times are by the rank's own clock. `chosen` may be NULL. */
+static stretch_list list_stretches(const struct ranks *ranks, const struct participant *rank, int64_t from_ns,
+                                   int64_t to_ns, const bool *chosen)
 {
+    int64_t offset_ns = ranks->all.clocks.items[rank->clock].offset_ns;
     VEC(struct turning_point) points = {0};
     for (int32_t i = rank->first_kernel; i < rank->first_kernel + rank->kernel_count; i++) {
         const struct nccl_kernel *kernel = &ranks->all.kernels.items[i];
         int64_t start_ns = kernel->start_ns - offset_ns, end_ns = MIN(kernel->end_ns - offset_ns, to_ns);
-        if (!kernel->timed || end_ns <= MAX(start_ns, from_ns))
+        if (!kernel->timed || (chosen && !chosen[i]) || end_ns <= MAX(start_ns, from_ns))
             continue;
         int64_t release_ns = CLAMP(start_ns + MAX(ranks->arrivals[i].wait_ns, 0), from_ns, end_ns);
         vec_push(&points, (struct turning_point){MAX(start_ns, from_ns), 0, 1, 0});
@@ -72,7 +73,7 @@ void ranks_enter_communication(const struct ranks *ranks, struct trace *trace, c
                                struct ledgers *ledgers)
 {
     int64_t offset_ns = ranks->all.clocks.items[rank->clock].offset_ns;
-    stretch_list stretches = list_stretches(ranks, rank, offset_ns, INT64_MIN, INT64_MAX);
+    stretch_list stretches = list_stretches(ranks, rank, INT64_MIN, INT64_MAX, NULL);
     find_computing(trace, rank, &stretches);
     vec_each (stretch, &stretches) {
         int64_t exposed_ns = stretch->end_ns - stretch->start_ns - stretch->beside_ns;
@@ -84,11 +85,10 @@ void ranks_enter_communication(const struct ranks *ranks, struct trace *trace, c
     vec_free(&stretches);
 }
 
-struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace, const struct participant *rank,
-                               int64_t from_ns, int64_t to_ns)
+/* Frees the stretches. */
+static struct exposure exposure_in(struct trace *trace, const struct participant *rank,
+                                   stretch_list stretches)
 {
-    stretch_list stretches =
-        list_stretches(ranks, rank, ranks->all.clocks.items[rank->clock].offset_ns, from_ns, to_ns);
     find_computing(trace, rank, &stretches);
     struct exposure exposure = {0};
     int64_t most_ns = 0;
@@ -104,4 +104,16 @@ struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace, c
     }
     vec_free(&stretches);
     return exposure;
+}
+
+struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace, const struct participant *rank,
+                               int64_t from_ns, int64_t to_ns)
+{
+    return exposure_in(trace, rank, list_stretches(ranks, rank, from_ns, to_ns, NULL));
+}
+
+struct exposure ranks_exposure_of(const struct ranks *ranks, struct trace *trace,
+                                  const struct participant *rank, const bool *chosen)
+{
+    return exposure_in(trace, rank, list_stretches(ranks, rank, INT64_MIN, INT64_MAX, chosen));
 }

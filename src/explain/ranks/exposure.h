@@ -13,3 +13,6 @@ struct exposure {
 /* Reads the rank's operations within [from_ns, to_ns), and counts only that time. */
 struct exposure ranks_exposure(const struct ranks *ranks, struct trace *trace, const struct participant *rank,
                                int64_t from_ns, int64_t to_ns);
+/* Of the kernels that are chosen, by their index. */
+struct exposure ranks_exposure_of(const struct ranks *ranks, struct trace *trace,
+                                  const struct participant *rank, const bool *chosen);

@@ -144,14 +144,15 @@ void ranks_partners(const struct ranks *ranks, int64_t id, id_list *out)
     }
 }
 
-struct rank_total *ranks_totals(const struct ranks *ranks, int64_t from_ns, int64_t to_ns)
+static struct rank_total *sum_up(const struct ranks *ranks, int64_t from_ns, int64_t to_ns,
+                                 const bool *chosen)
 {
     const struct collectives *all = &ranks->all;
     struct rank_total *totals = xcalloc(all->participants.count + 1, sizeof *totals);
     vec_each (kernel, &all->kernels) {
         const struct arrival *arrival = &ranks->arrivals[kernel - all->kernels.items];
         struct rank_total *total = &totals[kernel->participant];
-        if (!kernel->timed || kernel->start_ns >= to_ns ||
+        if (!kernel->timed || (chosen && !chosen[kernel - all->kernels.items]) || kernel->start_ns >= to_ns ||
             MAX(kernel->end_ns, kernel->start_ns + 1) <= from_ns)
             continue;
         total->kernels++;
@@ -168,6 +169,16 @@ struct rank_total *ranks_totals(const struct ranks *ranks, int64_t from_ns, int6
         if (!total->matched)
             total->waited_ns = total->caused_ns = total->late_ns = UNKNOWN;
     return totals;
+}
+
+struct rank_total *ranks_totals(const struct ranks *ranks, int64_t from_ns, int64_t to_ns)
+{
+    return sum_up(ranks, from_ns, to_ns, NULL);
+}
+
+struct rank_total *ranks_totals_of(const struct ranks *ranks, const bool *chosen)
+{
+    return sum_up(ranks, INT64_MIN, INT64_MAX, chosen);
 }
 
 bool ranks_set_out_apart(const struct ranks *ranks, const struct collective *collective)
@@ -208,11 +219,7 @@ int64_t ranks_last_met_ns(const struct ranks *ranks, const struct collective *co
 int64_t ranks_clock_offset_ns(const struct ranks *ranks, const struct trace *trace,
                               const struct participant *participant)
 {
-    const char *text = trace_property(trace, participant->process, PROPERTY_CLOCK_OFFSET_NS);
-    int64_t merged_ns = 0;
-    if (text)
-        units_parse_integer(text, &merged_ns);
-    return CLAMP(merged_ns, -TIME_LIMIT_NS, TIME_LIMIT_NS) +
+    return trace_clock_offset_ns(trace, participant->process) +
            ranks->all.clocks.items[participant->clock].offset_ns;
 }
 

@@ -60,6 +60,8 @@ struct rank_total {
 
 /* One for each participant, of the kernels that overlap [from_ns, to_ns). The caller frees the array. */
 struct rank_total *ranks_totals(const struct ranks *ranks, int64_t from_ns, int64_t to_ns);
+/* Of those that are chosen, by their index. */
+struct rank_total *ranks_totals_of(const struct ranks *ranks, const bool *chosen);
 
 /* When the last member of a whole collective began. */
 static inline int64_t ranks_release_ns(const struct ranks *ranks, const struct collective *collective)

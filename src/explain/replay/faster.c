@@ -1,6 +1,7 @@
 /* --faster NAME=FACTOR */
 #include "explain/replay/replay_state.h"
 
+#include "explain/ranks/ranks.h"
 #include "explain/stats/sample_choice.h"
 #include "explain/work/pattern.h"
 
@@ -75,6 +76,16 @@ static bool speed_up_sampled(struct replay *replay, const struct change *change)
     return any;
 }
 
+/* Of one that was matched, the wait is a vertex of no length. */
+static bool is_unmatched_collective(struct replay *replay, const struct vertex *vertex)
+{
+    if (!gpu_communicates(replay->trace, vertex->name, vertex->category))
+        return false;
+    const struct ranks *ranks = explainer_ranks(replay->explainer);
+    int32_t kernel = ranks_kernel(ranks, vertex->id);
+    return kernel == NOBODY || ranks->arrivals[kernel].wait_ns == UNKNOWN;
+}
+
 bool change_speed(struct replay *replay, const struct change *change, struct error *error)
 {
     const struct graph *graph = replay->graph;
@@ -93,11 +104,8 @@ bool change_speed(struct replay *replay, const struct change *change, struct err
         if (!names[graph->vertices.items[at].name] &&
             !(is_op && operators && is_in_operator(replay, &operator_tracks, names, at)))
             continue;
-        /* Of a collective that was matched, the wait is a vertex of no length. */
-        if (!graph->vertices.items[at].is_transfer &&
-            gpu_communicates(replay->trace, graph->vertices.items[at].name,
-                             graph->vertices.items[at].category)) {
-            collectives += graph->vertices.items[at].length_ns > 0;
+        if (is_unmatched_collective(replay, &graph->vertices.items[at])) {
+            collectives++;
             continue;
         }
         replay->schedule.length_ns[at] = scaled_ns(replay->schedule.length_ns[at], 1 / change->factor);
@@ -105,7 +113,9 @@ bool change_speed(struct replay *replay, const struct change *change, struct err
     }
     map_free(&operator_tracks);
     free(names);
-    if (ranges)
+    if (ranges && ops)
+        replay_assume(replay, "Both the ranges and the GPU work named %s change.", change->target);
+    else if (ranges)
         replay_assume(replay, "Only the host's time in %s changes, and not the GPU work that it launches.",
                       change->target);
     if (operators)

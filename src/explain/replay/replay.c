@@ -2,6 +2,7 @@
 #include "explain/replay/replay_state.h"
 
 #include "base/buffer.h"
+#include "explain/ranks/ranks.h"
 
 #include <math.h>
 #include <string.h>
@@ -75,6 +76,11 @@ static bool build(struct replay *replay, const struct replay_scope *scope, const
                              units_count(scope->most_events).text);
         choose_sample(replay, loop, scope->most_events);
     }
+    int64_t apart_ns = collectives_largest_offset_ns(&explainer_ranks(replay->explainer)->all);
+    if (apart_ns)
+        return error_set(
+            error, NO_PREDICTION "its ranks' clocks differ by %s; `cutline import FILE -o NEW` aligns them",
+            units_duration(apart_ns).text);
     replay->graph = graph_build(replay->explainer, 0, replay->start_ns, replay->end_ns, progress);
     if (!replay->graph)
         return error_set(error, "cancelled");

@@ -1,5 +1,5 @@
 /* Each collective, matched across its ranks, in the order of time. */
-#include "explain/ranks/ranks.h"
+#include "explain/reports/nccl_scope.h"
 #include "explain/reports/reports.h"
 #include "explain/stats/grouping.h"
 
@@ -21,21 +21,12 @@ static const char *match_name(const struct collective *collective)
     return collective->match == MATCH_WHOLE && collective->inferred ? "inferred" : names[collective->match];
 }
 
-static bool is_in_scope(const struct grouping *grouping, const struct collectives *all,
+static bool is_in_scope(const bool *chosen, const struct collectives *all,
                         const struct collective *collective)
 {
-    for (int32_t seat = 0; seat < collective->count; seat++) {
-        struct event kernel;
-        const struct stats_scope *scope = grouping->selection->scope;
-        if (!scope->by_time && !scope->range && !scope->name && !scope->by_pid && !scope->by_device &&
-            !scope->by_stream)
+    for (int32_t seat = 0; seat < collective->count; seat++)
+        if (chosen[collective_member(all, collective, seat)->kernel])
             return true;
-        if (events_get(grouping->trace, collective_kernel(all, collective, seat)->id, &kernel) &&
-            (!scope->by_time || (kernel.start_ns < scope->to_ns && kernel.end_ns > scope->from_ns)) &&
-            (!grouping->selection->names || grouping->selection->names[kernel.name]) &&
-            grouping->selection->tracks[kernel.track] && selection_has(grouping->selection, &kernel))
-            return true;
-    }
     return false;
 }
 
@@ -66,18 +57,20 @@ static void add_row(struct grouping *grouping, const struct ranks *ranks, const 
         row->last_id = kernel->id;
     }
     char *name = xstrdup(operation_name(last->operation));
-    vec_push(&grouping->groups,
-             (struct group){.row = {name, name, .category = CATEGORY_KERNEL,
-                                    .example_id = all->kernels.items[last->kernel].id, .own = row}});
+    vec_push(&grouping->groups, (struct group){.row = {name, name, .own = row}});
+    grouping_add(grouping, vec_last(&grouping->groups),
+                 &(struct event){all->kernels.items[last->kernel].id, .category = CATEGORY_KERNEL},
+                 MAX(row->wait_ns, 0) + MAX(row->transfer_ns, 0));
 }
 
 static bool finish(struct grouping *grouping)
 {
     const struct ranks *ranks = explainer_ranks(grouping->explainer);
+    bool *chosen = nccl_in_scope(grouping->selection, ranks);
     VEC(struct dated_collective) order = {0};
     vec_each (collective, &ranks->all.list) {
         const struct nccl_kernel *first = collective_kernel(&ranks->all, collective, 0);
-        if (is_in_scope(grouping, &ranks->all, collective))
+        if (is_in_scope(chosen, &ranks->all, collective))
             vec_push(&order, (struct dated_collective){first->timed ? first->start_ns : INT64_MAX,
                                                        collective - ranks->all.list.items});
     }
@@ -86,6 +79,7 @@ static bool finish(struct grouping *grouping)
         add_row(grouping, ranks, &ranks->all.list.items[next->index]);
     grouping->caveat = ranks_caveat(ranks, grouping->trace);
     vec_free(&order);
+    free(chosen);
     return true;
 }
 

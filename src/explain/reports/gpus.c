@@ -8,7 +8,7 @@
 
 struct usage {
     struct gpu_identity gpu;
-    struct busy busy, compute, copy;
+    struct busy busy, compute, copy, compute_or_copy, communication;
     int64_t span_ns;
     bool in_scope;
 };
@@ -38,10 +38,12 @@ static void add(struct grouping *grouping, const struct event *op)
     struct usage *usage = &state->usage[state->gpus.of_track[op->track]];
     int64_t start_ns = scope->by_time ? MAX(op->start_ns, scope->from_ns) : op->start_ns;
     int64_t end_ns = scope->by_time ? MIN(op->end_ns, scope->to_ns) : op->end_ns;
-    bool computes = op->category == CATEGORY_KERNEL || op->category == CATEGORY_GRAPH;
+    enum gpu_state kind = gpu_state_of(grouping->trace, op);
     busy_add(&state->any, start_ns, end_ns);
     busy_add(&usage->busy, start_ns, end_ns);
-    busy_add(computes ? &usage->compute : &usage->copy, start_ns, end_ns);
+    busy_add(kind == GPU_COMMUNICATION ? &usage->communication : &usage->compute_or_copy, start_ns, end_ns);
+    if (kind != GPU_COMMUNICATION)
+        busy_add(kind == GPU_COMPUTE ? &usage->compute : &usage->copy, start_ns, end_ns);
 }
 
 /* Ranks that are each shown only their own GPU all call it GPU 0, so then the row says whose it is. */
@@ -66,6 +68,7 @@ static void add_row(struct grouping *grouping, const struct gpus *gpus, const st
     struct usage *own = xcalloc(1, sizeof *own);
     *own = *usage;
     vec_push(&grouping->groups, (struct group){.row = {buffer_take(&name), buffer_take(&label), .own = own}});
+    grouping_add(grouping, vec_last(&grouping->groups), &(struct event){0}, usage->busy.total_ns);
 }
 
 /* With a time, the span is the part of it that the trace covers: the rest was not observed, so it is not
@@ -95,23 +98,18 @@ static bool finish(struct grouping *grouping)
     return true;
 }
 
-static const struct column COLUMNS[] = {{"name", NULL, COLUMN_NAME},
-                                        {"host", NULL, COLUMN_PLAIN},
-                                        {"device", "GPU", COLUMN_NUMBER},
-                                        {"span_ns", "Span", COLUMN_DURATION},
-                                        {"busy_ns", "Busy", COLUMN_DURATION},
-                                        {"percent", "Share", COLUMN_PERCENT},
-                                        {"idle_ns", "Idle", COLUMN_DURATION},
-                                        {"compute_ns", "Compute", COLUMN_DURATION},
-                                        {"copy_ns", "Copy", COLUMN_DURATION},
-                                        {"overlap_ns", "Overlap", COLUMN_DURATION},
-                                        {"rank", NULL, COLUMN_NUMBER},
-                                        {NULL, "Name", COLUMN_NAME},
-                                        {0}};
+static const struct column COLUMNS[] = {
+    {"name", NULL, COLUMN_NAME},          {"host", NULL, COLUMN_PLAIN},
+    {"device", "GPU", COLUMN_NUMBER},     {"span_ns", "Span", COLUMN_DURATION},
+    {"busy_ns", "Busy", COLUMN_DURATION}, {"percent", "Share", COLUMN_PERCENT},
+    {"idle_ns", "Idle", COLUMN_DURATION}, {"compute_ns", "Compute", COLUMN_DURATION},
+    {"copy_ns", "Copy", COLUMN_DURATION}, {"overlap_ns", "Overlap", COLUMN_DURATION},
+    {"rank", NULL, COLUMN_NUMBER},        {"communication_ns", "In NCCL", COLUMN_RARE_DURATION},
+    {NULL, "Name", COLUMN_NAME},          {0}};
 
 static int64_t overlap_ns(const struct usage *usage)
 {
-    return usage->compute.total_ns - usage->busy.total_ns + usage->copy.total_ns;
+    return usage->compute.total_ns - usage->compute_or_copy.total_ns + usage->copy.total_ns;
 }
 
 static void fill(struct trace *trace, const struct stats_row *row, struct value *values)
@@ -130,6 +128,7 @@ static void fill(struct trace *trace, const struct stats_row *row, struct value 
         value_integer(usage->copy.total_ns),
         value_integer(overlap_ns(usage)),
         value_integer(usage->gpu.rank),
+        value_integer(usage->communication.total_ns),
         value_text(row->full_name)};
     memcpy(values, all, sizeof all);
 }
@@ -142,6 +141,8 @@ static void note(const struct stats_row *row, struct buffer *out)
                   units_duration(busy_ns).text, stats_percent(busy_ns, usage->span_ns),
                   units_duration(usage->span_ns - busy_ns).text, units_duration(usage->compute.total_ns).text,
                   units_duration(usage->copy.total_ns).text, units_duration(overlap_ns(usage)).text);
+    if (usage->communication.total_ns)
+        buffer_printf(out, "; in NCCL %s", units_duration(usage->communication.total_ns).text);
 }
 
 const struct report report_gpus = {"gpus",

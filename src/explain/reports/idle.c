@@ -1,4 +1,5 @@
-/* The GPUs' idle time, by what the host was doing. A row counts once for each gap that it has a part in. */
+/* The GPUs' idle time, by what the host was doing. A row counts once for each gap that it has a part in. As
+ * in the findings and the steps, another process's work on the same GPU does not fill a gap. */
 #include "explain/reports/reports.h"
 #include "explain/stats/grouping.h"
 #include "explain/stats/host.h"
@@ -104,7 +105,7 @@ static bool read_gaps(struct grouping *grouping)
         span.end_ns = MIN(span.end_ns, scope->to_ns);
     }
     struct reading reading = {grouping, .host = host_open(grouping->explainer)};
-    bool done = gaps_each(grouping->trace, span.start_ns, span.end_ns, add_gap, &reading);
+    bool done = gaps_each(grouping->trace, true, span.start_ns, span.end_ns, add_gap, &reading);
     host_close(reading.host);
     activities_free(&reading.in_gap);
     bytemap_free(&reading.groups);

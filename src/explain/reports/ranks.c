@@ -1,5 +1,6 @@
 /* What communication cost each rank, and how much waiting it caused. */
 #include "explain/ranks/exposure.h"
+#include "explain/reports/nccl_scope.h"
 #include "explain/reports/reports.h"
 #include "explain/stats/grouping.h"
 
@@ -17,9 +18,8 @@ static bool finish(struct grouping *grouping)
     const struct ranks *ranks = explainer_ranks(grouping->explainer);
     const struct collectives *all = &ranks->all;
     const struct stats_scope *scope = grouping->selection->scope;
-    int64_t from_ns = scope->by_time ? scope->from_ns : -TIME_LIMIT_NS;
-    int64_t to_ns = scope->by_time ? scope->to_ns : TIME_LIMIT_NS;
-    struct rank_total *totals = ranks_totals(ranks, from_ns, to_ns);
+    bool *chosen = nccl_in_scope(grouping->selection, ranks);
+    struct rank_total *totals = ranks_totals_of(ranks, chosen);
     VEC(struct rank_row) rows = {0};
     bool going = true;
     for (size_t i = 0; going && i < all->participants.count; i++) {
@@ -30,7 +30,7 @@ static bool finish(struct grouping *grouping)
                  (struct rank_row){own->rank, own->pid, own->device,
                                    ranks_clock_offset_ns(ranks, grouping->trace, own),
                                    ranks_clock_error_ns(ranks, grouping->trace, own), totals[i],
-                                   ranks_exposure(ranks, grouping->trace, own, from_ns, to_ns), (int64_t)i});
+                                   ranks_exposure_of(ranks, grouping->trace, own, chosen), (int64_t)i});
         going = progress_report(grouping->selection->progress, "reading ranks", (int64_t)i,
                                 (int64_t)all->participants.count);
     }
@@ -40,10 +40,12 @@ static bool finish(struct grouping *grouping)
         vec_push(
             &grouping->groups,
             (struct group){.row = {name, name, .own = memcpy(xcalloc(1, sizeof *row), row, sizeof *row)}});
+        grouping_add(grouping, vec_last(&grouping->groups), &(struct event){0}, MAX(row->total.late_ns, 0));
     }
     grouping->caveat = ranks_caveat(ranks, grouping->trace);
     vec_free(&rows);
     free(totals);
+    free(chosen);
     return going;
 }
 

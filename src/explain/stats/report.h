@@ -20,7 +20,8 @@ struct report {
     enum {
         FIGURES_ALL,
         FIGURES_BRIEF, /* text leaves some out, to make room for its own columns */
-        FIGURES_NONE   /* its rows are no sets of durations: they keep their order, and cannot be compared */
+        FIGURES_NONE   /* its rows are no sets of durations: they have an order of their own, and cannot be
+                          compared */
     } figures;
     bool is_whole_and_parts; /* the first row is a typical something, and the rest are its parts */
 

@@ -41,7 +41,10 @@ static void count_op(struct trace *trace, const struct event *op, struct totals 
     totals->graphs += op->category == CATEGORY_GRAPH;
     if (op->category == CATEGORY_KERNEL) {
         totals->kernels++;
-        totals->kernel_ns = saturating_add(totals->kernel_ns, op->unfinished ? 0 : event_duration_ns(op));
+        int64_t time_ns = op->unfinished ? 0 : event_duration_ns(op);
+        totals->kernel_ns = saturating_add(totals->kernel_ns, time_ns);
+        if (gpu_state_of(trace, op) == GPU_COMMUNICATION)
+            totals->nccl_ns = saturating_add(totals->nccl_ns, time_ns);
     } else if (event_is(op, CATEGORIES_MEMCPY)) {
         const struct op_detail *detail = trace_op_detail(trace, op);
         totals->memcpys++;

@@ -14,6 +14,7 @@ struct totals {
     int64_t devices, streams; /* that have operations */
     int64_t gpu_without_api;  /* operations that no call in the trace made */
     int64_t gpu_busy_ns;      /* during which something ran, summed over the devices */
+    int64_t nccl_ns;          /* of kernel_ns */
     int64_t gpu_span_ns;      /* from the first operation's start to the last one's end, less any time between
                                  windows */
 };

@@ -109,11 +109,11 @@ bool gaps_find(struct trace *trace, int32_t stream, int64_t at_ns, struct idle_g
            !gaps_unrecorded_ns(trace, out->start_ns, out->end_ns);
 }
 
-bool gaps_each(struct trace *trace, int64_t from_ns, int64_t to_ns,
+bool gaps_each(struct trace *trace, bool by_process, int64_t from_ns, int64_t to_ns,
                bool (*visit)(void *context, const struct idle_gap *gap), void *context)
 {
     struct gpus gpus;
-    gpus_open(&gpus, trace, false);
+    gpus_open(&gpus, trace, by_process);
     struct idle_gap *gaps = xcalloc(gpus.list.count + 1, sizeof *gaps); /* each GPU's, while it is open */
     for (size_t gpu = 0; gpu < gpus.list.count; gpu++)
         gaps[gpu].start_ns = from_ns;

@@ -25,7 +25,7 @@ bool gaps_doubts_graph(struct trace *trace, const struct event *op);
  * outside the trace. Before the first operation and after the last, a gap reaches to the trace's edge. */
 bool gaps_find(struct trace *trace, int32_t stream, int64_t at_ns, struct idle_gap *out);
 
-/* Visits every GPU's gaps, cut to the time from from_ns until before to_ns, and each GPU's in order. Returns
- * false if `visit` did. */
-bool gaps_each(struct trace *trace, int64_t from_ns, int64_t to_ns,
+/* Visits every GPU's gaps, cut to the time from from_ns until before to_ns, and each GPU's in order. With
+ * `by_process`, as if each process had its GPUs to itself. Returns false if `visit` did. */
+bool gaps_each(struct trace *trace, bool by_process, int64_t from_ns, int64_t to_ns,
                bool (*visit)(void *context, const struct idle_gap *gap), void *context);

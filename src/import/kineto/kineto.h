@@ -51,6 +51,7 @@ struct wait {
 
 struct label {
     int64_t pid, tid; /* tid is UNKNOWN for a process */
+    int64_t rank;     /* of a process, or UNKNOWN */
     int32_t text;
 };
 
@@ -102,6 +103,7 @@ struct label {
     ROW(ARG_DESTINATION, "dst", IN_CALLS)                          \
     /* those of `cutline export` */                                \
     ROW(ARG_PID, "pid", IN_OPS)                                    \
+    ROW(ARG_RANK, "rank", 0)                                       \
     ROW(ARG_TID, "tid", IN_ALL)                                    \
     ROW(ARG_STREAM_KIND, "stream kind", IN_OPS)                    \
     ROW(ARG_MIGRATION, "migration", IN_OPS)                        \

@@ -356,7 +356,7 @@ static void read_label(struct kineto *kineto)
     if ((!is_thread && !token_is(kineto->fields[FIELD_NAME], "process_name")) ||
         kineto->fields[ARG_NAME].type != '"' || kineto->labels.count >= 8 * MAX_IMPORTED_TRACKS)
         return;
-    struct label label = {.pid = host_id_in(kineto, FIELD_PID), .tid = UNKNOWN};
+    struct label label = {host_id_in(kineto, FIELD_PID), UNKNOWN, .rank = integer(kineto, ARG_RANK)};
     if (is_thread && (label.tid = host_id_in(kineto, FIELD_TID)) == UNKNOWN)
         return;
     label.text = pooled_text(kineto, ARG_NAME);

@@ -34,6 +34,7 @@ static void read_device(struct kineto *kineto, struct token object)
     int64_t threads = count_in(object, "maxThreadsPerMultiprocessor"), warp = count_in(object, "warpSize");
     device.device = count_in(object, "id");
     device.name = copy_text(kineto, member_of(object, "name"));
+    device.uuid = copy_text(kineto, member_of(object, "cutlineGpu"));
     device.memory_bytes = count_in(object, "totalGlobalMem");
     device.compute_major = count_in(object, "computeMajor");
     device.compute_minor = count_in(object, "computeMinor");
@@ -102,6 +103,8 @@ void kineto_keep_member(void *context, struct token key, struct token value)
         read_items(kineto, value, read_device);
     else if (token_is(key, "cutlineNotices"))
         read_items(kineto, value, read_notice);
+    else if (token_is(key, "cutlineOneClock"))
+        writer_number(kineto->writer, 0, PROPERTY_ONE_CLOCK, 1);
     else if (token_is(key, "INFO") || token_is(key, "WARNING") || token_is(key, "ERROR"))
         read_log(kineto, value);
 }

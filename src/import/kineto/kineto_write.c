@@ -173,7 +173,8 @@ static void describe(struct kineto *kineto)
         int32_t process = builder_find_process(kineto->builder, label->pid);
         const char *text = pool_get(&kineto->texts, label->text);
         if (label->tid == UNKNOWN)
-            builder_describe_process(kineto->builder, process, text, UNKNOWN, NULL);
+            builder_describe_process(kineto->builder, process, text && *text ? text : NULL, label->rank,
+                                     NULL);
         else
             name_thread(kineto, process, label->tid, text);
     }

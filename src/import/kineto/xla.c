@@ -270,8 +270,8 @@ static void read_label(struct xla *xla, int64_t pid, int64_t tid)
         if (text_starts_with(name, "Stream #"))
             map_slot(&xla->streams, pid, tid);
         else if (!map_find(&xla->devices, pid, 0) && kineto->labels.count < MAX_IMPORTED_TRACKS)
-            vec_push(&kineto->labels,
-                     (struct label){UNKNOWN, tid, pool_add(&kineto->texts, name, strcspn(name, "/"))});
+            vec_push(&kineto->labels, (struct label){UNKNOWN, tid, UNKNOWN,
+                                                     pool_add(&kineto->texts, name, strcspn(name, "/"))});
     }
 }
 

@@ -35,7 +35,7 @@ static enum copy_choice report_progress(void *context, struct event *event)
 }
 
 /* A process that has no rank to tell it from the others is also named after its file. */
-static void label_processes(struct copy *copy, const struct part_clock *clock)
+static void label_processes(struct copy *copy)
 {
     for (int32_t id = 1; id <= trace_process_count(copy->trace); id++) {
         const struct process *source = trace_process(copy->trace, id);
@@ -49,12 +49,27 @@ static void label_processes(struct copy *copy, const struct part_clock *clock)
             writer_process(copy->writer, &process);
         writer_property(copy->writer, process.id, PROPERTY_FILE, file);
         writer_number(copy->writer, process.id, PROPERTY_PART, process_of(copy, 1));
-        if (clock->correction_ns) {
-            writer_number(copy->writer, process.id, PROPERTY_CLOCK_OFFSET_NS, clock->correction_ns);
-            writer_number(copy->writer, process.id, PROPERTY_CLOCK_ERROR_NS, clock->error_ns);
-        }
         free(label);
         free(name);
+    }
+}
+
+/* Of a process that began after its recording was described, nothing is known. */
+static struct clock_correction correction_of(const struct part_clock *clock, int32_t process)
+{
+    return process <= clock->part->processes ? clock->corrections[process] : (struct clock_correction){0};
+}
+
+/* The part may have been merged before. */
+static void note_corrections(struct copy *copy, const struct part_clock *clock)
+{
+    for (int32_t id = 1; id <= trace_process_count(copy->trace); id++) {
+        struct clock_correction correction = correction_of(clock, id);
+        if (!correction.offset_ns)
+            continue;
+        writer_number(copy->writer, process_of(copy, id), PROPERTY_CLOCK_OFFSET_NS,
+                      trace_clock_offset_ns(copy->trace, id) + correction.offset_ns);
+        writer_number(copy->writer, process_of(copy, id), PROPERTY_CLOCK_ERROR_NS, correction.error_ns);
     }
 }
 
@@ -83,7 +98,8 @@ static void copy_notices(struct copy *copy)
     size_t count;
     const struct notice *notices = trace_notices(copy->trace, &count);
     for (size_t i = 0; i < count; i++)
-        copy_notice(copy, notices[i]);
+        if (copy->is_alone || notices[i].kind != NOTICE_UNMATCHED) /* the others may hold what it lacked */
+            copy_notice(copy, notices[i]);
     if (trace_is_live(copy->trace))
         copy_notice(copy, COPIED_WHILE_LIVE);
 }
@@ -97,6 +113,8 @@ static void copy_property(struct copy *copy, int64_t process, const char *key, c
         writer_property(copy->writer, process_of(copy, process), key, value);
     else if (strcmp(key, PROPERTY_STACK_LINES) == 0) /* better too cautious than a wrong line */
         writer_property(copy->writer, 0, key, value);
+    else if (strcmp(key, PROPERTY_EXIT_STATUS) == 0) /* a launcher's is not each rank's; a failure stays */
+        writer_property(copy->writer, 0, key, strcmp(value, "0") == 0 ? NULL : value);
     else if (strcmp(key, PROPERTY_EPOCH_NS) != 0 && strcmp(key, PROPERTY_END_NS) != 0)
         for (int32_t id = 1; id <= trace_process_count(copy->trace); id++)
             if (!trace_property(copy->trace, id, key))
@@ -143,6 +161,7 @@ void merge_describe(struct job *job, struct merge_part *part)
         return;
     const struct process *first = trace_process(trace, 1);
     const char *tool = trace_property(trace, 0, PROPERTY_SOURCE);
+    part->processes = trace_process_count(trace);
     part->extent = trace_extent(trace, 0);
     part->epoch_ns = trace_number(trace, PROPERTY_EPOCH_NS);
     part->pid = first ? first->pid : UNKNOWN;
@@ -161,8 +180,6 @@ static void place_parts(const struct merge_part *parts, size_t count, struct wri
 {
     int64_t sync_records = 0, skipped_api_rows = 0;
     for (size_t i = 0; i < count; i++) {
-        clocks[i] = (struct part_clock){basename(parts[i].name), parts[i].epoch_ns, parts[i].pid,
-                                        parts[i].rank, .extent = parts[i].extent};
         sync_records += parts[i].sync_records;
         skipped_api_rows += parts[i].skipped_api_rows;
     }
@@ -173,12 +190,12 @@ static void place_parts(const struct merge_part *parts, size_t count, struct wri
 }
 
 /* The parts are read one at a time, and only their collectives are kept. */
-static void correct_clocks(struct job *job, const struct merge_part *parts, size_t count,
-                           struct writer *writer, struct part_clock *clocks)
+static struct collectives match_parts(struct job *job, const struct part_clock *clocks, size_t count)
 {
     struct collectives collectives = {0};
     for (size_t i = 0; i < count; i++) {
-        struct trace *trace = clocks[i].is_repeat ? NULL : open_part(job, &parts[i]);
+        bool has_peers = count > 1 || clocks[i].part->processes > 1;
+        struct trace *trace = clocks[i].is_repeat || !has_peers ? NULL : open_part(job, clocks[i].part);
         if (!trace)
             continue;
         collectives_read(&collectives, trace, clocks[i].shift_ns);
@@ -186,38 +203,63 @@ static void correct_clocks(struct job *job, const struct merge_part *parts, size
         close_part(job, trace);
     }
     collectives_match(&collectives);
-    merge_clock_correct(clocks, count, &collectives, writer);
+    return collectives;
+}
+
+bool merge_would_move(struct job *job, const struct merge_part *part)
+{
+    struct collectives collectives = match_parts(job, &(struct part_clock){.part = part}, 1);
+    bool would_move = collectives_largest_offset_ns(&collectives) > 0;
     collectives_free(&collectives);
+    return would_move;
+}
+
+/* Returns how far the part now reaches, if it states that; or UNKNOWN. */
+static int64_t copy_part(struct copy *copy, const struct part_clock *clock)
+{
+    struct trace *trace = copy->trace;
+    int64_t *shifts_ns = xcalloc((size_t)trace_process_count(trace) + 1, sizeof *shifts_ns);
+    int64_t most_ns = clock->shift_ns + correction_of(clock, 1).offset_ns;
+    for (int32_t id = 1; id <= trace_process_count(trace); id++) {
+        shifts_ns[id] = clock->shift_ns + correction_of(clock, id).offset_ns;
+        most_ns = MAX(most_ns, shifts_ns[id]);
+    }
+    copy->process_shift = copy_trace(copy->writer, trace,
+                                     &(struct copy_options){.shifts_ns = shifts_ns,
+                                                            .drops_arguments = !copy->job->keep_arguments,
+                                                            .edit_event = report_progress,
+                                                            .context = copy});
+    free(shifts_ns);
+    if (!copy->is_alone)
+        label_processes(copy);
+    copy_notices(copy);
+    copy_properties(copy);
+    note_corrections(copy, clock);
+    int64_t stated_ns = MIN(trace_number(trace, PROPERTY_END_NS), TIME_LIMIT_NS);
+    return stated_ns > -TIME_LIMIT_NS ? stated_ns + most_ns : UNKNOWN;
 }
 
 void merge_traces(struct job *job, const struct merge_part *parts, size_t count, struct writer *writer)
 {
     struct part_clock *clocks = xcalloc(count, sizeof *clocks);
     int64_t end_ns = UNKNOWN;
-    if (count > 1) {
+    for (size_t i = 0; i < count; i++)
+        clocks[i].part = &parts[i];
+    if (count > 1)
         place_parts(parts, count, writer, clocks);
-        correct_clocks(job, parts, count, writer, clocks);
-    }
+    struct collectives collectives = match_parts(job, clocks, count);
+    merge_clock_correct(clocks, count, &collectives, writer);
+    collectives_free(&collectives);
     for (size_t i = 0; i < count; i++) {
         struct trace *trace = clocks[i].is_repeat ? NULL : open_part(job, &parts[i]);
-        if (!trace)
-            continue;
-        struct copy copy = {job, writer, trace, count == 1, .total = trace_extent(trace, 0).count};
-        copy.process_shift = copy_trace(writer, trace,
-                                        &(struct copy_options){.shift_ns = clocks[i].shift_ns,
-                                                               .drops_arguments = !job->keep_arguments,
-                                                               .edit_event = report_progress,
-                                                               .context = &copy});
-        if (count > 1)
-            label_processes(&copy, &clocks[i]);
-        copy_notices(&copy);
-        copy_properties(&copy);
-        int64_t stated_ns = MIN(trace_number(trace, PROPERTY_END_NS), TIME_LIMIT_NS);
-        if (stated_ns > -TIME_LIMIT_NS)
-            end_ns = MAX(end_ns, stated_ns + clocks[i].shift_ns);
-        close_part(job, trace);
+        if (trace) {
+            struct copy copy = {job, writer, trace, count == 1, .total = trace_extent(trace, 0).count};
+            int64_t its_end_ns = copy_part(&copy, &clocks[i]);
+            end_ns = MAX(end_ns, its_end_ns);
+            close_part(job, trace);
+        }
+        free(clocks[i].corrections);
     }
-    if (count > 1)
-        writer_number(writer, 0, PROPERTY_END_NS, end_ns);
+    writer_number(writer, 0, PROPERTY_END_NS, end_ns);
     free(clocks);
 }

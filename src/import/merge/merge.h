@@ -9,6 +9,7 @@ struct merge_part {
     const char *name; /* of the source, as the user gave it */
     const char *path; /* the source as a cutline trace */
     /* The rest is set by merge_describe. */
+    int32_t processes;
     struct extent extent;
     int64_t epoch_ns;  /* or UNKNOWN */
     int64_t pid, rank; /* of its first process */
@@ -19,5 +20,7 @@ struct merge_part {
 };
 
 void merge_describe(struct job *job, struct merge_part *part);
-/* One part alone is copied as it is, and needs no description. */
+/* Whether the collectives of one trace show that its ranks' clocks differ. */
+bool merge_would_move(struct job *job, const struct merge_part *part);
+/* One part alone is copied as it is, but for that. */
 void merge_traces(struct job *job, const struct merge_part *parts, size_t count, struct writer *writer);

@@ -2,18 +2,19 @@
 #pragma once
 
 #include "collectives/collectives.h"
-#include "db/writer.h"
+#include "import/merge/merge.h"
+
+/* What the collectives show of one process's clock. */
+struct clock_correction {
+    int64_t offset_ns; /* to add to its times */
+    int64_t error_ns;  /* that remains, or UNKNOWN */
+};
 
 struct part_clock {
-    const char *name;
-    int64_t epoch_ns;  /* or UNKNOWN */
-    int64_t pid, rank; /* of its first process */
-    struct extent extent;
-    int64_t shift_ns;      /* the answer: what to add to its times */
-    int64_t correction_ns; /* the part of that which comes from its collectives */
-    bool is_repeat;        /* and whether to leave it out, since an earlier part is the same recording */
-    int64_t error_ns;      /* that remains after the correction, or UNKNOWN */
-    bool is_guess;         /* the correction may be whole steps off */
+    const struct merge_part *part;
+    int64_t shift_ns;                     /* to add to its times, by the dates alone */
+    bool is_repeat;                       /* an earlier part is the same recording, so it is left out */
+    struct clock_correction *corrections; /* by process id; the caller frees them */
 };
 
 /* Returns the epoch of the result, or UNKNOWN. */

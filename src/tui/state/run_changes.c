@@ -43,7 +43,7 @@ static struct sample sample_whole(struct trace *trace)
                                                    ? MIN(launch.start_ns, work.start_ns)
                                                    : work.start_ns,
                                                .to_ns = work.end_ns + 1};
-    gaps_each(trace, work.start_ns, work.end_ns, add_gap, &sample.idle_ns);
+    gaps_each(trace, false, work.start_ns, work.end_ns, add_gap, &sample.idle_ns);
     return sample;
 }
 

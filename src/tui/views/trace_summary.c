@@ -74,7 +74,8 @@ static void describe_notices(const struct trace *trace, bool grave, struct docum
         const char *text = text_of(trace, &notices[i]);
         int64_t *alike = bytemap_find(&counts, text, strlen(text));
         if (!*alike /* it has been told */ ||
-            grave == (notices[i].kind == NOTICE_PARTIAL || notices[i].kind == NOTICE_OTHER))
+            grave == (notices[i].kind == NOTICE_PARTIAL || notices[i].kind == NOTICE_OTHER ||
+                      notices[i].kind == NOTICE_UNMATCHED))
             continue;
         struct quantity where = {""};
         if (*alike > 1)
