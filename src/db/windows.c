@@ -10,6 +10,15 @@ void trace_windows(struct trace *trace, int64_t process, recorded_window_list *o
               process, process ? process : INT32_MAX, TIME_LIMIT_NS);
 }
 
+bool trace_has_windows(struct trace *trace, int64_t process)
+{
+    recorded_window_list windows = {0};
+    trace_windows(trace, process, &windows);
+    bool any = windows.count;
+    vec_free(&windows);
+    return any;
+}
+
 void writer_window(struct writer *writer, const struct recorded_window *window)
 {
     rows_put(&writer->trace->store, &TABLE_WINDOWS, window);

@@ -16,6 +16,7 @@ typedef VEC(struct recorded_window) recorded_window_list;
 
 /* Replaces the contents of `out` with the process's windows in order; process 0 asks for those of all. */
 void trace_windows(struct trace *trace, int64_t process, recorded_window_list *out);
+bool trace_has_windows(struct trace *trace, int64_t process);
 /* Replaces a window with the same process and start. */
 void writer_window(struct writer *writer, const struct recorded_window *window);
 

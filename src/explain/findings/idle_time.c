@@ -237,11 +237,7 @@ static void blame_queued_gap(struct analysis *analysis, int64_t last_op, const s
 /* At the start of a window, work is queued behind earlier work that the trace lacks. */
 static bool begins_in_mid_run(const struct analysis *analysis, const struct event *op)
 {
-    recorded_window_list windows = {0};
-    trace_windows(analysis->trace, explainer_process(analysis->explainer, op), &windows);
-    bool any = windows.count;
-    vec_free(&windows);
-    return any;
+    return trace_has_windows(analysis->trace, explainer_process(analysis->explainer, op));
 }
 
 /* The step of a process that was profiled for just one, or NULL. No work of another step lies before or after

@@ -127,10 +127,8 @@ static char *describe_start_up(const struct analysis *analysis)
             largest = finding;
     if (!largest)
         return NULL;
-    recorded_window_list windows = {0};
-    trace_windows(analysis->trace, 0, &windows);
-    const char *when = windows.count ? "outside the steady steps" : "of start-up, warm-up or ending";
-    vec_free(&windows);
+    const char *when =
+        trace_has_windows(analysis->trace, 0) ? "outside the steady steps" : "of start-up, warm-up or ending";
     return xasprintf("The largest loss %s, %s%s: %s%s.", when, units_duration(largest->lost_ns).text,
                      analysis->loops.count > 1 ? " over all processes" : "", largest->title,
                      largest->inferred ? " (likely)" : "");

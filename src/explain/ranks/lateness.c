@@ -183,11 +183,6 @@ static int64_t extra_work_ns(const struct judge *judge, const struct standing *s
     return standing->work_ns - (standing->work_ns >= upper_ns ? lower_ns : upper_ns);
 }
 
-static int64_t hidden_ns(const struct judge *judge, const struct nccl_kernel *kernel)
-{
-    return ledger_sum_ns(&judge->ledgers[kernel->participant].hidden, kernel->start_ns, kernel->end_ns);
-}
-
 /* An exchange among many may be several pairs of a pipeline in lock step, so there too gains count. Until the
  * ranks are level again, some may have run ahead, and what one seems to gain now it will seem to lose later.
  */
@@ -224,10 +219,12 @@ static void judge_meeting(struct judge *judge, const struct collective *collecti
             counts_gains ? settle(&standing->in_exchanges, lost_ns, least_ns) : MIN(lost_ns, most_ns);
         if (late_ns > least_ns)
             count_late(judge, collective, kernel, late_ns - turns_ns(judge, collective, seat));
-        /* Work that it has yet to do beside this collective is no gain. */
-        int64_t owed_ns = hidden_ns(judge, kernel) - hidden_ns(judge, median);
-        if (!carries && !counts_gains && lost_ns < 0 && standing->before)
+        if (!carries && !counts_gains && lost_ns < 0 && standing->before) {
+            /* Work that it has yet to do beside this collective is no gain. */
+            int64_t owed_ns =
+                ledger_hidden_ns(judge->ledgers, kernel) - ledger_hidden_ns(judge->ledgers, median);
             take_back(judge, collective, kernel, -lost_ns - MAX(owed_ns, 0));
+        }
         if (carries && !counts_gains && gap_ns > -LEAST_LEAD_NS)
             judge->carried_ns[kernel - kernels] =
                 CLAMP(lost_ns - (late_ns > least_ns ? late_ns : 0), -TIME_LIMIT_NS, TIME_LIMIT_NS);

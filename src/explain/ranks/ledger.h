@@ -43,6 +43,12 @@ static inline int64_t ledger_waited_ns(const struct ledgers *ledgers, const stru
     return ledger_sum_ns(&ledgers[kernel->participant].waits, since_ns, kernel->start_ns - 1);
 }
 
+/* How long its rank computed beside a kernel. */
+static inline int64_t ledger_hidden_ns(const struct ledgers *ledgers, const struct nccl_kernel *kernel)
+{
+    return ledger_sum_ns(&ledgers[kernel->participant].hidden, kernel->start_ns, kernel->end_ns);
+}
+
 /* In order of their ends. */
 static inline void ledger_add(ledger *entries, int64_t end_ns, int64_t time_ns)
 {

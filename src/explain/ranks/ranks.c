@@ -68,8 +68,7 @@ static void find_levels(struct ranks *ranks, const struct ledgers *ledgers)
                            collective_takes_turns(all, collective) || !has_backlog(all, collective);
         for (int32_t seat = 0; collective->match == MATCH_WHOLE && seat < collective->count; seat++) {
             const struct nccl_kernel *kernel = collective_kernel(all, collective, seat);
-            ranks->levels[i] &= ledger_sum_ns(&ledgers[kernel->participant].hidden, kernel->start_ns,
-                                              kernel->end_ns) <= (kernel->end_ns - kernel->start_ns) / 2;
+            ranks->levels[i] &= ledger_hidden_ns(ledgers, kernel) <= (kernel->end_ns - kernel->start_ns) / 2;
         }
         ranks->level_since_ns[i] = collective->previous == NOBODY || ranks->levels[collective->previous] ||
                                            collective_takes_turns(all, collective)

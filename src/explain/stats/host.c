@@ -185,19 +185,14 @@ static struct thread *partner_of(struct host *host, const struct event *launch, 
     return last.track ? &host->threads[last.track] : NULL;
 }
 
-static bool is_parked(const struct activity *activity)
-{
-    return activity->state == HOST_LOCK || activity->state == HOST_SLEEPING;
-}
-
 /* Between its passes the backward thread is parked, and has no Python or operator open. */
 static bool has_turn(const struct activity *backward, const struct activity *caller)
 {
     if (caller->kind == ACTIVITY_CALL ||
-        (caller->place && caller->place->role != PLACE_BACKWARD && !is_parked(caller)))
+        (caller->place && caller->place->role != PLACE_BACKWARD && !host_is_parked(caller->state)))
         return backward->kind == ACTIVITY_CALL && caller->kind != ACTIVITY_CALL;
     if (backward->kind == ACTIVITY_SAMPLED)
-        return !is_parked(backward) ||
+        return !host_is_parked(backward->state) ||
                (caller->place && caller->place->role == PLACE_BACKWARD && backward->site);
     return backward->kind == ACTIVITY_CALL || backward->kind == ACTIVITY_OPERATOR;
 }

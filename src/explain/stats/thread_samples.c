@@ -199,17 +199,12 @@ int64_t thread_samples(struct places *places, struct sampled_thread thread, int6
     return until_ns;
 }
 
-static bool is_parked(const struct host_sample *sample)
-{
-    return sample->state == HOST_LOCK || sample->state == HOST_SLEEPING;
-}
-
 static int64_t waking_ns(struct trace *trace, int64_t thread, int64_t at_ns)
 {
     host_sample_list later = {0};
     host_samples(trace, thread, at_ns, TIME_LIMIT_NS, ROWS_AT_WAKING, &later);
     vec_each (row, &later)
-        if (row->start_ns <= at_ns && is_parked(row))
+        if (row->start_ns <= at_ns && host_is_parked(row->state))
             at_ns = row->end_ns;
     vec_free(&later);
     return at_ns;
@@ -252,7 +247,8 @@ struct sampled_thread sample_awaited_thread(struct places *places, struct sample
     struct sampled_thread main = {thread.process, .id = 0};
     const struct place *place = places_of_sample(places, sample->stack);
     int64_t pid = trace_process(trace, thread.process)->pid;
-    if (!is_parked(sample) || (place && place->file) || trace_track(trace, thread.track)->tid == pid)
+    if (!host_is_parked(sample->state) || (place && place->file) ||
+        trace_track(trace, thread.track)->tid == pid)
         return main;
     int64_t id = host_find_thread(trace, thread.process, pid),
             at_ns = waking_ns(trace, thread.id, sample->end_ns);

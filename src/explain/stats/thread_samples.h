@@ -17,6 +17,11 @@ struct sampled_thread sampled_thread_of(struct trace *trace, int32_t track);
 int64_t thread_samples(struct places *places, struct sampled_thread thread, int64_t from_ns, int64_t to_ns,
                        int limit, host_sample_list *out);
 
+static inline bool host_is_parked(int64_t state)
+{
+    return state == HOST_LOCK || state == HOST_SLEEPING;
+}
+
 /* Whether it was taken in a call that the trace has. */
 bool sample_is_in_call(struct places *places, const struct host_sample *sample);
 
