@@ -227,7 +227,7 @@ static int answer(struct trace *trace, const struct stats_scope *scope, bool inf
             steps_print_rows(trace, &loops, format);
         else if (loops.count)
             print_text(trace, &loops);
-        if (loops.count && !scope->by_pid)
+        if (loops.count && !scope->by_pid && !scope->by_time && !scope->range)
             say_processes_without_steps(trace, &loops);
         if (!loops.count)
             verb_say("no steps: %s", !trace_gpu_extent(trace).count ? "the trace has no GPU work"

@@ -70,13 +70,10 @@ static int32_t clock_of(struct reader *reader, const struct process *process)
 {
     struct trace *trace = reader->trace;
     const char *part = trace_property(trace, process->id, PROPERTY_PART);
-    const char *source = trace_property(trace, part ? process->id : 0, PROPERTY_SOURCE);
-    bool is_joined = source && strcmp(source, "kineto") == 0 &&
-                     !trace_property(trace, part ? process->id : 0, PROPERTY_ONE_CLOCK);
     bool dated = trace_number(trace, PROPERTY_EPOCH_NS) > 0;
     char *key = process->host && dated ? xasprintf("host %s", process->host)
                                        : xasprintf("%d %s %" PRId64, reader->all->sources, part ? part : "",
-                                                   is_joined ? process->id : 0);
+                                                   trace_may_be_joined(trace, process->id) ? process->id : 0);
     struct machine_clock *clock =
         vec_at_slot(&reader->all->clocks, bytemap_slot(&reader->all->clock_names, key, strlen(key)),
                     (struct machine_clock){.error_ns = UNKNOWN});

@@ -53,6 +53,8 @@ static inline bool trace_lacks_work(const struct trace *trace, int64_t process)
     return trace_has_notice(trace, NOTICE_DROPPED, process) ||
            trace_has_notice(trace, NOTICE_UNTIMED, process);
 }
+/* Whether the process came in a file that a script may have joined from several machines' profiles. */
+bool trace_may_be_joined(const struct trace *trace, int64_t process);
 /* What merging added to a process's times, going by its collectives. */
 int64_t trace_clock_offset_ns(const struct trace *trace, int64_t process);
 /* A property of the whole trace that is an integer, or UNKNOWN. */

@@ -75,6 +75,13 @@ const char *trace_failed_status(const struct trace *trace)
     return NULL;
 }
 
+bool trace_may_be_joined(const struct trace *trace, int64_t process)
+{
+    int64_t holder = trace_property(trace, process, PROPERTY_PART) ? process : 0;
+    const char *source = trace_property(trace, holder, PROPERTY_SOURCE);
+    return source && strcmp(source, "kineto") == 0 && !trace_property(trace, holder, PROPERTY_ONE_CLOCK);
+}
+
 int64_t trace_clock_offset_ns(const struct trace *trace, int64_t process)
 {
     const char *text = trace_property(trace, process, PROPERTY_CLOCK_OFFSET_NS);

@@ -286,7 +286,7 @@ static bool has_one_clock(const struct trace *trace)
     for (int32_t id = 1; id <= trace_process_count(trace); id++) {
         const char *host = trace_process(trace, id)->host;
         if (!host || strcmp(host, trace_process(trace, 1)->host) != 0)
-            return trace_property(trace, 0, PROPERTY_ONE_CLOCK) != NULL;
+            return !trace_property(trace, id, PROPERTY_PART) && !trace_may_be_joined(trace, id);
     }
     return true;
 }

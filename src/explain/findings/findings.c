@@ -99,7 +99,11 @@ int64_t analysis_divisor(const struct analysis *analysis, int64_t cases)
 
 const char *analysis_average_step(const struct analysis *analysis)
 {
-    return analysis->loops.count > 1 ? "an average step of an average rank" : "an average step";
+    if (analysis->loops.count < 2)
+        return "an average step";
+    return trace_process(analysis->trace, analysis->loop->process)->rank == UNKNOWN
+               ? "an average step of an average process"
+               : "an average step of an average rank";
 }
 
 struct finding *analysis_add(struct analysis *analysis, enum cause cause, const char *subject,

@@ -57,7 +57,7 @@ static void add_row(struct grouping *grouping, const struct ranks *ranks, const 
         row->last_id = kernel->id;
     }
     char *name = xstrdup(operation_name(last->operation));
-    vec_push(&grouping->groups, (struct group){.row = {name, name, .own = row}});
+    vec_push(&grouping->groups, (struct group){.row = {name, name, .own = row}, .count = row->ranks});
     grouping_add(grouping, vec_last(&grouping->groups),
                  &(struct event){all->kernels.items[last->kernel].id, .category = CATEGORY_KERNEL},
                  MAX(row->wait_ns, 0) + MAX(row->transfer_ns, 0));

@@ -1,8 +1,9 @@
-/* The GPUs' idle time, by what the host was doing. A row counts once for each gap that it has a part in. As
- * in the findings and the steps, another process's work on the same GPU does not fill a gap. */
+/* The GPUs' idle time, by what the host was doing. A row counts once for each gap that it has a part in. */
+#include "explain/ranks/ranks.h"
 #include "explain/reports/reports.h"
 #include "explain/stats/grouping.h"
 #include "explain/stats/host.h"
+#include "explain/work/busy.h"
 
 #include <string.h>
 
@@ -16,6 +17,7 @@ struct row {
 struct reading {
     struct grouping *grouping;
     struct host *host;
+    struct extent *lives; /* by process id, if each has its own gaps; or NULL */
     struct activities in_gap;
     struct bytemap groups; /* by activity, its index + 1 */
     VEC(int64_t) touched;  /* the groups of the gap in hand */
@@ -66,17 +68,23 @@ static int64_t group_of(struct reading *reading, const struct activity *activity
 }
 
 /* The scope chooses gaps by the work that ends them. It does not make a GPU idle that runs other work. */
-static bool add_gap(void *context, const struct idle_gap *gap)
+static bool add_gap(void *context, const struct idle_gap *whole)
 {
     struct reading *reading = context;
     struct grouping *grouping = reading->grouping;
     struct selection *selection = grouping->selection;
-    const struct event *op = gap->next.id ? &gap->next : &gap->before;
-    if (!selection_has(selection, op) || (selection->names && !selection->names[op->name]))
+    struct idle_gap gap = *whole;
+    const struct event *op = gap.next.id ? &gap.next : &gap.before;
+    int64_t process = trace_track(grouping->trace, op->track)->process;
+    if (reading->lives) {
+        gap.start_ns = MAX(gap.start_ns, reading->lives[process].start_ns);
+        gap.end_ns = MIN(gap.end_ns, reading->lives[process].end_ns);
+    }
+    if (gap.start_ns >= gap.end_ns || !selection_has(selection, op) ||
+        (selection->names && !selection->names[op->name]))
         return selection_keep_going(selection);
-    bool may_be_lost = trace_lacks_work(grouping->trace, trace_track(grouping->trace, op->track)->process) ||
-                       gaps_doubts_graph(grouping->trace, op);
-    host_explain(reading->host, gap, INT64_MAX, &reading->in_gap);
+    bool may_be_lost = trace_lacks_work(grouping->trace, process) || gaps_doubts_graph(grouping->trace, op);
+    host_explain(reading->host, &gap, INT64_MAX, &reading->in_gap);
     vec_each (activity, &reading->in_gap.list) {
         int64_t index = group_of(reading, activity, may_be_lost);
         struct row *row = grouping->groups.items[index].row.own;
@@ -94,6 +102,29 @@ static bool add_gap(void *context, const struct idle_gap *gap)
     return selection_keep_going(selection);
 }
 
+static size_t count_gpus(struct trace *trace, bool by_process)
+{
+    struct gpus gpus;
+    gpus_open(&gpus, trace, by_process);
+    size_t count = gpus.list.count;
+    gpus_close(&gpus);
+    return count;
+}
+
+/* On a shared GPU, the kernels in which ranks wait for a late one would hide all of its idle time. */
+static bool has_own_gaps(struct grouping *grouping)
+{
+    bool by_pid = grouping->selection->scope->by_pid;
+    if (count_gpus(grouping->trace, true) == count_gpus(grouping->trace, false) ||
+        (!by_pid && explainer_ranks(grouping->explainer)->all.participants.count < 2))
+        return false;
+    if (!grouping->caveat)
+        grouping->caveat = xstrdup(
+            by_pid ? "the GPU is shared, and counts as idle while it runs nothing of this process"
+                   : "ranks share a GPU, so this is the sum of the times in which it ran nothing of each");
+    return true;
+}
+
 /* The span is that of the report `gpus`. */
 static bool read_gaps(struct grouping *grouping)
 {
@@ -105,7 +136,14 @@ static bool read_gaps(struct grouping *grouping)
         span.end_ns = MIN(span.end_ns, scope->to_ns);
     }
     struct reading reading = {grouping, .host = host_open(grouping->explainer)};
-    bool done = gaps_each(grouping->trace, true, span.start_ns, span.end_ns, add_gap, &reading);
+    if (has_own_gaps(grouping))
+        reading.lives = xcalloc((size_t)trace_process_count(grouping->trace) + 1, sizeof *reading.lives);
+    for (int32_t id = 1; reading.lives && id <= trace_track_count(grouping->trace); id++)
+        extent_widen(&reading.lives[trace_track(grouping->trace, id)->process],
+                     trace_extent(grouping->trace, id));
+    bool done =
+        gaps_each(grouping->trace, reading.lives != NULL, span.start_ns, span.end_ns, add_gap, &reading);
+    free(reading.lives);
     host_close(reading.host);
     activities_free(&reading.in_gap);
     bytemap_free(&reading.groups);

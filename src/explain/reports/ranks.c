@@ -37,9 +37,9 @@ static bool finish(struct grouping *grouping)
     vec_sort_by(&rows, RISING(rank), RISING(participant));
     vec_each (row, &rows) {
         char *name = xstrdup(participant_label(&all->participants.items[row->participant]).text);
-        vec_push(
-            &grouping->groups,
-            (struct group){.row = {name, name, .own = memcpy(xcalloc(1, sizeof *row), row, sizeof *row)}});
+        vec_push(&grouping->groups,
+                 (struct group){.row = {name, name, .own = memcpy(xcalloc(1, sizeof *row), row, sizeof *row)},
+                                .count = row->total.kernels});
         grouping_add(grouping, vec_last(&grouping->groups), &(struct event){0}, MAX(row->total.late_ns, 0));
     }
     grouping->caveat = ranks_caveat(ranks, grouping->trace);

@@ -8,6 +8,7 @@
 struct group {
     struct stats_row row;
     struct series time, *parts; /* STATS_PARTS of those, once one is used */
+    int64_t count;              /* to sort by, in a row that is no set of durations */
 };
 
 struct grouping {

@@ -121,6 +121,8 @@ static struct stats take_rows(struct grouping *grouping)
                           .caveat = grouping->caveat};
     vec_each (group, &grouping->groups) {
         group->row.time = series_figures(&group->time);
+        if (grouping->report->figures == FIGURES_NONE)
+            group->row.time.count = group->count;
         if (grouping->report->is_whole_and_parts && group->time.count) /* as `steps` gives it: a real one */
             group->row.time.median_ns = group->time.low;
         series_free(&group->time);

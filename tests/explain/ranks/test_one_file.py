@@ -71,6 +71,12 @@ class OneFile(CutlineTest):
         uuid = self.value("SELECT DISTINCT uuid FROM devices", trace=trace)
         self.assertNotIn(uuid, (self.folder / "out.json").read_text())
 
+    def test_one_machines_clock_survives_two_exports(self):
+        self.run_cutline("export", self.unpack("ranks/turns.db"), "--format", "nsys", "-o", "out.sqlite")
+        self.run_cutline("export", "out.sqlite", "--format", "chrome", "-o", "out.json")
+        rows = self.json_rows("stats", "out.json", "--report", "ranks")
+        self.assertEqual({(row["clock_offset_ns"], row["clock_error_ns"]) for row in rows}, {(0, 0)})
+
     def test_the_launchers_status_is_no_ranks(self):
         files = self.unpack("ranks/hang.db"), self.unpack("recordings/channels.db")
         first = self.json_rows("explain", *files)[0]

@@ -5,6 +5,7 @@ import unittest
 
 from case import CutlineTest
 from job import Job
+from scene import Scene
 
 US = 1000
 
@@ -42,6 +43,10 @@ class Reports(CutlineTest):
         self.assertEqual([row["wait_ns"] + row["transfer_ns"] for row in worst], lengths[:-3:-1])
         self.assertEqual([row["rank"] for row in self.report("ranks", "--sort", "total", "--limit", 1)], [3])
         self.assertEqual([row["rank"] for row in self.report("ranks", "--limit", 2)], [0, 1])
+        self.files = [self.unpack("ranks/layouts.db")]
+        self.assertEqual(
+            [row["collectives"] for row in self.report("ranks", "--sort", "count")], [56, 40, 40]
+        )
 
     def test_filters_choose_the_kernels(self):
         for name in "AllGather", "nccl*AllGather*":
@@ -56,13 +61,27 @@ class Reports(CutlineTest):
     def test_another_ranks_waiting_does_not_fill_a_shared_gpus_idle_time(self):
         trace = self.unpack("ranks/hang.db")
         pid = self.json_rows("stats", trace, "--report", "ranks")[2]["pid"]
-        rows = self.json_rows("stats", trace, "--report", "idle", "--pid", pid)
-        slept_ns = sum(row["idle_ns"] for row in rows if row["state"] == "sleeping")
-        self.assertAlmostEqual(slept_ns, 4 * 80e6, delta=90e6)
+        for options in (), ("--pid", pid):
+            rows = self.json_rows("stats", trace, "--report", "idle", *options)
+            slept_ns = sum(row["idle_ns"] for row in rows if row["state"] == "sleeping")
+            self.assertAlmostEqual(slept_ns, 4 * 80e6, delta=90e6)
+
+    def test_processes_that_use_a_gpu_in_turn_leave_it_busy(self):
+        scenes = [Scene() for _ in range(3)]
+        for turn, scene in enumerate(scenes):
+            scene.pid = 100 + turn
+            for start in range(10_000 * turn + 100, 10_000 * (turn + 1), 1000):
+                scene.kernel("gemm", start - 50, start, start + 990)
+        scenes[0].events += scenes[1].events + scenes[2].events
+        self.files = [self.import_scene(scenes[0])]
+        self.assertEqual(sum(row["idle_ns"] for row in self.report("idle")), 29 * 10 * US)
+        own_ns = sum(row["idle_ns"] for row in self.report("idle", "--pid", 101))
+        self.assertEqual(own_ns, (50 + 9 * 10) * US)
 
     def test_a_rank_without_steps_is_named(self):
         said = self.run_cutline("steps", self.unpack("ranks/hang.db")).stderr
         self.assertIn("no steps were found in the GPU work of rank 1\n", said)
+        self.assertNotIn("no steps", self.run_cutline("steps", self.folder / "hang.db", "--to", "99s").stderr)
 
     def test_a_late_rank_does_not_read_as_a_slow_network(self):
         for name, job in ("good", Job()), ("late", Job(late={1: 5000})), ("slow", Job(transfer_us=5000)):
