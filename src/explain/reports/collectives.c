@@ -107,20 +107,5 @@ static void fill(struct trace *trace, const struct stats_row *row, struct value 
     memcpy(values, all, sizeof all);
 }
 
-static void note(const struct stats_row *row, struct buffer *out)
-{
-    const struct collective_row *own = row->own;
-    if (own->start_ns != UNKNOWN)
-        buffer_printf(out, "at %s, ", units_time(own->start_ns).text);
-    buffer_printf(out, "%s rank%s", units_count(own->ranks).text, units_plural(own->ranks));
-    if (own->wait_ns == UNKNOWN)
-        buffer_printf(out, ", %s", own->match);
-    else
-        buffer_printf(out, ", wait %s, transfer %s", units_duration(own->wait_ns).text,
-                      units_duration(own->transfer_ns).text);
-    if (own->last_rank != UNKNOWN)
-        buffer_printf(out, "; rank %s came last", units_count(own->last_rank).text);
-}
-
-const struct report report_collectives = {
-    "collectives", .figures = FIGURES_NONE, .finish = finish, .columns = COLUMNS, .fill = fill, .note = note};
+const struct report report_collectives = {"collectives", .figures = FIGURES_NONE, .finish = finish,
+                                          .columns = COLUMNS, .fill = fill};

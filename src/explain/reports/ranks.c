@@ -83,18 +83,6 @@ static void fill(struct trace *trace, const struct stats_row *row, struct value 
         values[i] = value_integer(figures[i]);
 }
 
-static void note(const struct stats_row *row, struct buffer *out)
-{
-    const struct rank_row *own = row->own;
-    buffer_printf(out, "in NCCL %s, exposed %s; ", units_duration(own->exposure.communication_ns).text,
-                  units_duration(own->exposure.exposed_ns).text);
-    if (own->total.matched)
-        buffer_printf(out, "waited %s, made others wait %s", units_duration(own->total.waited_ns).text,
-                      units_duration(own->total.caused_ns).text);
-    else
-        buffer_puts(out, "waiting unknown");
-}
-
-const struct report report_ranks = {
-    "ranks",      .figures = FIGURES_NONE,   .finish = finish, .columns = COLUMNS, .fill = fill,
-    .note = note, .subjects = "NCCL kernels"};
+const struct report report_ranks = {"ranks",          .figures = FIGURES_NONE,
+                                    .finish = finish, .columns = COLUMNS,
+                                    .fill = fill,     .subjects = "NCCL kernels"};

@@ -27,8 +27,8 @@ struct sample_choice {
     struct map threads;  /* by track: the id of its sampled thread, plus 1 */
     interval_list times; /* the last answer */
     int64_t samples;     /* that all answers rest on */
-    int64_t
-        awaited_samples; /* the same of main threads, while a worker waited; `samples` may have them too */
+    /* The same of main threads, while a worker waited. `samples` may have them too. */
+    int64_t awaited_samples;
 };
 
 /* Whether any frame of a sampled stack is at that line, or in that function. */

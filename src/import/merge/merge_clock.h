@@ -18,7 +18,7 @@ struct part_clock {
 };
 
 /* Returns the epoch of the result, or UNKNOWN. */
-int64_t merge_clock_align(struct part_clock *parts, size_t count, struct writer *writer);
+int64_t merge_clock_align(struct part_clock *clocks, size_t count, struct writer *writer);
 /* After that, given the collectives of the parts that are no repeats, read with their shifts and matched. */
-void merge_clock_correct(struct part_clock *parts, size_t count, const struct collectives *all,
+void merge_clock_correct(struct part_clock *clocks, size_t count, const struct collectives *all,
                          struct writer *writer);
