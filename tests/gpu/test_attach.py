@@ -57,7 +57,7 @@ class Attach(gpu.GpuTest):
         attach = self.start("attach", job.pid, "-o", self.trace, "-d", "100ms")
         attach.communicate()
         (self.folder / "end").touch()
-        job.communicate(timeout=120)
+        self.assertNotIn("Sanitizer", job.communicate(timeout=120)[1])
         return job.returncode, attach.returncode
 
     def test_first_windows_while_a_kernel_waits_for_a_later_launch(self):
